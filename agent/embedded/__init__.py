@@ -1,0 +1,1 @@
+"""Models that run inside Leadline, on llama.cpp."""

@@ -1,0 +1,1 @@
+"""Where evidence comes from: a corpus, a folder of documents or the web."""

@@ -1,0 +1,68 @@
+"""The search seam."""
+
+from collections.abc import Iterator
+from typing import Literal, Protocol
+
+from leadline.agent.records import Record
+
+Trust = Literal["high", "low"]
+
+
+class Page(Record):
+    url: str
+    title: str = ""
+    text: str
+    published: str | None = None  # an ISO date, where the source gives one
+
+
+class Hit(Record):
+    url: str
+    title: str
+    snippet: str
+    published: str | None = None
+
+
+class Search(Protocol):
+    """One attempt at a search or a read. The session adds retries, the journal, fees and the trace.
+
+    Both raise `TransientError` for what may pass, `ToolError` for a final no, and `RunStopped` for a
+    wrong key or an empty quota.
+    """
+
+    @property
+    def identity(self) -> str:
+        """A fingerprint of all that decides the answers."""
+
+    @property
+    def remote(self) -> bool:
+        """Whether answers cost money or can change, and so must be recorded."""
+
+    @property
+    def trust(self) -> Trust: ...
+
+    @property
+    def fee_usd(self) -> float:
+        """The price of one search."""
+
+    async def search(self, query: str, top_k: int) -> list[Hit]:
+        """Return at most `top_k` distinct pages, best first."""
+
+    async def read(self, url: str) -> Page: ...
+
+    async def aclose(self) -> None: ...
+
+
+class Corpus(Protocol):
+    """Pages that come with a task set."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def pages(self) -> Iterator[Page]: ...
+
+
+class SearchOptions(Protocol):
+    """What a `search` config builds."""
+
+    def open(self, corpus: Corpus | None, *, offline: bool = False) -> Search:
+        """Check the settings and build the index. `offline` is a replay, which needs no key."""

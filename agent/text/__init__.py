@@ -1,0 +1,1 @@
+"""Sentences, terms and passages, in English and Chinese."""

@@ -1,0 +1,1 @@
+"""The harness: tasks, runs, scores, statistics and their views."""

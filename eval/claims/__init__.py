@@ -1,0 +1,1 @@
+"""Claims and their citations, read from any Markdown report without a model."""

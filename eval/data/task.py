@@ -1,0 +1,55 @@
+"""A task, a set of them, and the seam that a `dataset` config fills."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from leadline.agent.records import Record, digest
+from leadline.agent.search.base import Corpus
+
+
+class MinedFailure(Record):
+    """Why a task is in a mined set. `cause` and `fix` are for a person to fill in."""
+
+    type: str
+    step: int | None = None
+    expected: str = ""
+    actual: str = ""
+    run: str = ""
+    flaky: bool | None = None
+    cause: str = ""
+    fix: str = ""
+
+
+class Task(Record):
+    id: str
+    question: str
+    language: str = "en"
+    answers: tuple[str, ...] = ()
+    key_points: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    answerable: bool = True
+    turns: tuple[str, ...] = ()
+    failure: MinedFailure | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers what is asked and what counts as right; tags and notes may change freely."""
+        return digest(self.model_dump(exclude={"tags", "failure"}))
+
+
+@dataclass(frozen=True)
+class TaskSet:
+    name: str
+    tasks: tuple[Task, ...]
+    corpus: Corpus | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(sorted(task.fingerprint for task in self.tasks))
+
+
+class Dataset(Protocol):
+    def load(self, seed: int) -> TaskSet:
+        """Read and check every row; `seed` decides the sample that `limit` takes."""

@@ -1,0 +1,1 @@
+"""Judges decide whether a source supports a claim."""

@@ -1,0 +1,1 @@
+"""Making a run, and the folder that records it."""

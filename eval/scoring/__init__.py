@@ -1,0 +1,1 @@
+"""From one task's report to its scores, and from all scores to a summary."""
