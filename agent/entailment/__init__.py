@@ -1,0 +1,1 @@
+"""Whether a text supports a claim: evidence selection, exact checks and entailment models."""
