@@ -1,0 +1,62 @@
+"""Search over a fixed set of pages: a task set's own, a corpus file or a folder of documents."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from leadline.agent.errors import InputError, ToolError
+from leadline.agent.records import Options, digest
+from leadline.agent.search.base import Corpus, Hit, Page, Trust
+from leadline.agent.search.index import VERSION, open_index
+
+
+class IndexedCorpus:
+    """Both a `Search` and a `Corpus`."""
+
+    remote = False
+    trust: Trust = "high"
+    fee_usd = 0.0
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._index = open_index(corpus)
+        self.fingerprint = corpus.fingerprint
+        self.identity = digest("corpus", VERSION, self.fingerprint)
+
+    def pages(self) -> Iterator[Page]:
+        return self._corpus.pages()
+
+    async def search(self, query: str, top_k: int) -> list[Hit]:
+        return self._index.search(query, top_k)
+
+    async def read(self, url: str) -> Page:
+        if (page := self._index.page(url)) is None:
+            raise ToolError(f"The corpus has no page at {url!r}. Use a URL that a search returned.")
+        return page
+
+    async def aclose(self) -> None:
+        """The index is shared, and closes when its last user is gone."""
+
+
+class CorpusSearch(Options):
+    path: str | None = None  # a corpus file or a folder, in place of the task set's own corpus
+
+    def open(self, corpus: Corpus | None, *, offline: bool = False) -> IndexedCorpus:
+        if self.path is not None:
+            corpus = corpus_at(self.path)
+        if corpus is None:
+            raise InputError(
+                "There is nothing to search: the tasks come with no corpus. Set search.path to a corpus "
+                "file or a folder of documents, or pick a web engine, such as search=tavily."
+            )
+        return IndexedCorpus(corpus)
+
+
+def corpus_at(location: str) -> Corpus:
+    from leadline.agent.files.corpus import CorpusFile
+
+    path = Path(location).expanduser()
+    if not location or not path.exists():
+        raise InputError(
+            f"search.path is {location!r}, which does not exist. Name a corpus file or a folder."
+        )
+    return CorpusFile(path / "corpus.jsonl" if path.is_dir() else path)

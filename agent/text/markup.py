@@ -1,0 +1,48 @@
+"""Scraped Markdown as prose. Every pattern is bounded, so time is linear in the size of a page."""
+
+import re
+
+_TARGET = r"""\((?:[^()\s]|\([^()\s]{0,200}\)){0,2000}+(?: +"[^\n]{0,500}?")?\)"""
+_IMAGE = re.compile(rf"!\[[^\[\]]{{0,1000}}+\](?:\(data:[^()]*+\)|{_TARGET})")
+_LINK = re.compile(rf"\[((?:[^\[\]]|\[[^\[\]]{{0,100}}+\]){{0,1000}}+)\]{_TARGET}")
+_FOOTNOTE = re.compile(r"\[\d{1,3}\]|\^")
+_EMPHASIS = re.compile(r"\*\*(?=\S)([^*]{1,500}+)\*\*|(?<![\w\\])_(?=\S)([^_]{1,200}+)_(?!\w)")
+_LINE_MARK = re.compile(r"^(?:#{1,6} |[*+•] |- (?!\d)|> (?!\d))+")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_MENU_LABEL_BYTES = 32
+_WRAPPED_LINE_CHARACTERS = 40
+
+
+def strip_markup(text: str) -> str:
+    """Drop images, link targets, rules and menus, and rejoin sentences that a PDF wrapped."""
+    paragraphs: list[list[str]] = []
+    wrapped = False
+    for raw in text.splitlines():
+        line = _prose_of(raw)
+        if wrapped and line and raw[0].islower():
+            paragraphs[-1].append(line)
+        elif line:
+            paragraphs.append([line])
+        wrapped = len(line) >= _WRAPPED_LINE_CHARACTERS and line[-1] not in ".!?:|。！？"
+    return "\n".join(" ".join(lines) for lines in paragraphs)
+
+
+def _prose_of(line: str) -> str:
+    if "](" in line:
+        line = _IMAGE.sub("", line)
+        if _is_menu(line):
+            return ""
+        line = _LINK.sub(
+            lambda link: "" if _FOOTNOTE.fullmatch(link[1]) else link[1], line.replace(")[", ") [")
+        )
+    if "**" in line or "_" in line:
+        line = _EMPHASIS.sub(lambda marked: marked[1] or marked[2], line)
+    line = _LINE_MARK.sub("", " ".join(line.split()))
+    return line if _LETTER_OR_DIGIT.search(line) else ""
+
+
+def _is_menu(line: str) -> bool:
+    """Whether the line is nothing but short links. A long label is a headline, and may be evidence."""
+    labels = _LINK.findall(line)
+    short = len("".join(labels).encode()) <= _MENU_LABEL_BYTES * len(labels)
+    return short and not _LETTER_OR_DIGIT.search(_LINK.sub("", line))
