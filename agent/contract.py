@@ -1,0 +1,30 @@
+"""The agent seam."""
+
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from leadline.agent.session import Session
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that an agent may know of a task; the gold data stays with the scorer."""
+
+    text: str
+    language: str = "en"
+    turns: tuple[str, ...] = ()  # earlier questions of the same conversation
+
+
+@dataclass(frozen=True)
+class Report:
+    markdown: str
+    stop: str = "finished"  # or why it is less than it could be: no_evidence, truncated, step_limit, loop...
+    # False for an agent that retrieves outside the session: its citations are then looked up, not refused.
+    sources_known: bool = True
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """One instance serves every task of a run, at the same time, so it keeps no state of its own."""
+
+    async def research(self, question: Question, session: Session) -> Report: ...

@@ -1,0 +1,128 @@
+"""The journal's SQLite file: calls, what was paid for them, the pages read and each task's trace."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from leadline.agent.errors import InputError
+from leadline.agent.model.usage import Usage
+from leadline.agent.records import digest
+from leadline.agent.search.base import Page
+from leadline.agent.trace import Span
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS calls (
+    key TEXT PRIMARY KEY, task_id TEXT, repeat INTEGER, kind TEXT, identity TEXT, request BLOB, answer BLOB);
+CREATE TABLE IF NOT EXISTS payments (role TEXT, is_model INTEGER, tokens INTEGER, estimated INTEGER, usd REAL);
+CREATE TABLE IF NOT EXISTS pages (id TEXT PRIMARY KEY, url TEXT, title TEXT, published TEXT, text TEXT);
+CREATE TABLE IF NOT EXISTS traces (task_id TEXT, repeat INTEGER, spans BLOB, PRIMARY KEY (task_id, repeat));
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    key: str
+    task_id: str
+    repeat: int
+    kind: str  # "model", "search", "read", "verdicts"...
+    identity: str  # of the model, engine or judge that answers
+    request: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Paid:
+    """What a run itself paid for, over all its sittings."""
+
+    calls: int = 0
+    tokens: int = 0
+    estimated_tokens: int = 0
+    usd: float | None = 0.0  # None if any price is unknown
+    known_usd: float = 0.0
+
+
+class Journal:
+    def __init__(self, path: Path | None, *, write: bool = False) -> None:
+        """With no path, the journal lives in memory."""
+        self._write = write
+        address = f"{path.resolve().as_uri()}?mode={'rwc' if write else 'ro'}" if path else ":memory:"
+        try:
+            self._db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+            self._db.execute("PRAGMA trusted_schema = OFF")
+            if write or not path:
+                self._db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {_SCHEMA}")
+            self._db.execute("SELECT 1 FROM calls LIMIT 1")
+        except sqlite3.Error as error:
+            raise InputError(f"The call journal {path} cannot be opened: {error}.") from None
+
+    def answer(self, key: str) -> Any | None:
+        row = self._db.execute("SELECT answer FROM calls WHERE key = ?", (key,)).fetchone()
+        return orjson.loads(row[0]) if row else None
+
+    def request(self, key: str) -> Any | None:
+        row = self._db.execute("SELECT request FROM calls WHERE key = ?", (key,)).fetchone()
+        return orjson.loads(row[0]) if row else None
+
+    def record(self, call: Call, answer: Any) -> None:
+        row = (call.key, call.task_id, call.repeat, call.kind, call.identity)
+        blobs = (orjson.dumps(call.request), orjson.dumps(answer))
+        self._db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)", row + blobs)
+
+    def calls(self, kind: str, task: tuple[str, int] | None = None) -> Iterator[Call]:
+        """Yield the calls of one kind, of the whole run or of one task and repeat, oldest first."""
+        query = "SELECT key, task_id, repeat, kind, identity, request FROM calls WHERE kind = ?"
+        query += " AND task_id = ? AND repeat = ?" if task else ""
+        for key, task_id, repeat, _, identity, request in self._db.execute(query, (kind, *(task or ()))):
+            yield Call(key, task_id, repeat, kind, identity, orjson.loads(request))
+
+    def pay(self, role: str, usage: Usage | None, usd: float | None) -> None:
+        """Record a model's reply, or with no usage a tool's fee."""
+        counts = (1, usage.tokens, usage.estimated) if usage else (0, 0, False)
+        self._db.execute("INSERT INTO payments VALUES (?, ?, ?, ?, ?)", (role, *counts, usd))
+
+    def paid(self, role: str | None = None) -> Paid:
+        calls, tokens, estimated, usd, unpriced = self._db.execute(
+            "SELECT TOTAL(is_model), TOTAL(tokens * (1 - estimated)), TOTAL(tokens * estimated), TOTAL(usd),"
+            " COUNT(*) - COUNT(usd) FROM payments WHERE :role IS NULL OR role = :role",
+            {"role": role},
+        ).fetchone()
+        return Paid(int(calls), int(tokens), int(estimated), None if unpriced else usd, usd)
+
+    def keep_page(self, page: Page) -> str:
+        """Store a page once, however many tasks read it, and return its id."""
+        page_id = digest(page.url, page.title, page.text)
+        row = (page_id, page.url, page.title, page.published, page.text)
+        self._db.execute("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?)", row)
+        return page_id
+
+    def page(self, page_id: str) -> Page | None:
+        return next(self._pages("WHERE id = ?", page_id), None)
+
+    def pages(self) -> Iterator[Page]:
+        return self._pages("ORDER BY url, id")
+
+    def _pages(self, clause: str, *values: str) -> Iterator[Page]:
+        for url, title, published, text in self._db.execute(
+            f"SELECT url, title, published, text FROM pages {clause}", values
+        ):
+            yield Page(url=url, title=title, published=published, text=text)
+
+    def keep_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
+        blob = orjson.dumps(spans, default=str)
+        self._db.execute("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
+
+    def trace(self, task_id: str, repeat: int) -> list[Span]:
+        query = "SELECT spans FROM traces WHERE task_id = ? AND repeat = ?"
+        row = self._db.execute(query, (task_id, repeat)).fetchone()
+        return [Span(**span) for span in orjson.loads(row[0])] if row else []
+
+    def close(self) -> None:
+        if self._write:
+            # One plain file can be copied, and read from a read-only folder. A reader may prevent it.
+            with contextlib.suppress(sqlite3.OperationalError):
+                self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        self._db.close()

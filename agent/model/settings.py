@@ -1,0 +1,133 @@
+"""How to reach one model, what it costs, and how much it is asked to do at a time."""
+
+from importlib.resources import files
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+import yaml
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from leadline.agent.records import Options
+
+Quantization = Literal["q8_0", "q4_0", "f16"]
+
+
+class Price(Options):
+    """US dollars per million tokens. Reasoning tokens are output."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+
+
+class Limits(Options):
+    """The defaults suit a frontier model; a small model's config lowers them."""
+
+    queries: PositiveInt = 4  # searches in one round
+    pages: PositiveInt = 3  # pages read for one search
+    sections: PositiveInt = 12
+    sources: PositiveInt = 12  # pieces of evidence behind one section
+    page_tokens: PositiveInt = 12_000  # of one page, shown to the reader
+    evidence_tokens: PositiveInt = 1_200  # of one page, kept as evidence
+    section_words: PositiveInt = 500
+    reads: bool = True  # false: BM25 chooses pages and passages, with no model call
+    cites: bool = True  # false: the model writes plain sentences, and code cites the closest evidence
+
+
+class ModelSettings(Options):
+    name: str = Field(min_length=1)
+
+    # A model behind an OpenAI-compatible server.
+    base_url: str | None = None
+    api_key_env: str | None = None
+    api_key_header: str | None = None  # where the key goes, if not in "Authorization: Bearer"
+    headers: dict[str, str] = {}
+    timeout_s: PositiveFloat | None = None  # unset: learnt from the replies, up to ten minutes
+    attempts: PositiveInt = 8
+    requests_per_minute: PositiveFloat | None = None
+    tokens_per_minute: PositiveFloat | None = None
+    price: Price | None = None
+    price_provider: str | None = None  # a provider id of genai-prices; unset, the base URL decides
+
+    # A model that Leadline runs itself: a GGUF file, or a repository on Hugging Face.
+    weights: str | None = None
+    quantization: Quantization = "q8_0"
+    threads: PositiveInt | None = None
+    usd_per_hour: NonNegativeFloat | None = None
+
+    # The request. A parameter that is null is left out.
+    tool_calls: Literal["native", "schema"] = "native"
+    tool_choice: Literal["auto", "required"] | None = "auto"
+    context_tokens: PositiveInt = 128_000
+    max_tokens: PositiveInt = 4_096
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    temperature: NonNegativeFloat | None = None
+    top_p: PositiveFloat | None = None
+    reasoning_effort: str | None = None
+    send_seed: bool = True
+    extra_body: dict[str, JsonValue] = {}
+
+    limits: Limits = Limits()
+
+    @classmethod
+    def preset(cls, preset: str, /, **changes: Any) -> Self:
+        """Return one of the shipped model configs, such as `local_small` or `openai`."""
+        return cls.model_validate({"preset": preset, **changes})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_preset(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return _read_preset(given)
+        if isinstance(given, dict) and "preset" in given:
+            changes = dict(given)
+            return merged(_read_preset(changes.pop("preset")), changes)
+        return given
+
+    @model_validator(mode="after")
+    def _has_one_home(self) -> Self:
+        if self.base_url and self.weights:
+            raise ValueError("base_url is for a server and weights for an embedded model; start from model=api")
+        if not self.base_url and not self.weights:
+            raise ValueError("give base_url, such as http://localhost:8000/v1")
+        if self.base_url:
+            address = urlsplit(self.base_url)
+            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+                raise ValueError("base_url must start with http:// or https:// and name a host")
+            if address.path.rstrip("/").endswith("/chat/completions"):
+                raise ValueError("base_url must end before /chat/completions, which is added to it")
+        if self.max_tokens >= self.context_tokens:
+            raise ValueError("max_tokens must be less than context_tokens, to leave room for the prompt")
+        return self
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The room left for a prompt."""
+        return self.context_tokens - self.max_tokens
+
+    def changed(self, changes: dict[str, Any]) -> Self:
+        """Return a variant. Another endpoint inherits no key, and another model no price."""
+        kept = self.model_dump()
+        if changes.get("base_url", self.base_url) != self.base_url:
+            kept |= {"api_key_env": None, "headers": {}, "weights": None, "price": None, "price_provider": None}
+        if changes.get("name", self.name) != self.name:
+            kept["price"] = None
+        return self.model_validate(merged(kept, changes))
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both else value
+    return result
+
+
+def _read_preset(name: str) -> dict[str, Any]:
+    presets = {file.name.removesuffix(".yaml"): file for file in (files("leadline.configs") / "model").iterdir()}
+    if name not in presets:
+        raise ValueError(f"there is no model preset {name!r}; choose from {', '.join(sorted(presets))}")
+    settings: dict[str, Any] = yaml.safe_load(presets[name].read_text("utf-8"))
+    parents = settings.pop("defaults", [])
+    parent = next((entry for entry in parents if entry != "_self_"), None)
+    return merged(_read_preset(parent), settings) if parent else settings

@@ -1,0 +1,83 @@
+"""What calls consume, and what that costs."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time
+from typing import TYPE_CHECKING, Self
+
+from leadline.agent.model.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """One reply's usage. Cached tokens are part of the prompt, and reasoning tokens of the completion."""
+
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    estimated: bool = False  # the server reported none
+    seconds: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    def uncached(self) -> Self:
+        return replace(self, cached_tokens=0)
+
+
+class Tariff:
+    """The user's price for a model, else its published price on the run's `as_of` date."""
+
+    def __init__(self, model: ModelSettings, as_of: date) -> None:
+        self._model = model
+        self._published = None if model.price or model.weights else _published_price(model, as_of)
+
+    @property
+    def spending_is_known(self) -> bool:
+        return self.spend(Usage()) is not None
+
+    def spend(self, usage: Usage) -> float | None:
+        """The money that leaves the user's account. An embedded model takes none."""
+        return 0.0 if self._model.weights else self.cost(usage)
+
+    def cost(self, usage: Usage) -> float | None:
+        if self._model.usd_per_hour is not None and self._model.weights:
+            return self._model.usd_per_hour * usage.seconds / 3600
+        if price := self._model.price:
+            cached_price = price.input if price.cached_input is None else price.cached_input
+            fresh = usage.prompt_tokens - usage.cached_tokens
+            prompt = fresh * price.input + usage.cached_tokens * cached_price
+            return (prompt + usage.completion_tokens * price.output) / 1e6
+        if self._published is None:
+            return None
+        import genai_prices
+
+        counted = genai_prices.Usage(
+            input_tokens=usage.prompt_tokens,
+            cache_read_tokens=usage.cached_tokens,
+            output_tokens=usage.completion_tokens,
+        )
+        return float(self._published.calc_price(counted)["total_price"])
+
+
+def _published_price(model: ModelSettings, as_of: date) -> "ModelPrice | None":
+    import genai_prices
+
+    nothing = genai_prices.Usage(input_tokens=0)
+    moment = datetime.combine(as_of, time(12), UTC)  # fixed, so that off-peak discounts move no figure
+    try:
+        if model.price_provider:
+            found = genai_prices.calc_price(
+                nothing, model.name, provider_id=model.price_provider, genai_request_timestamp=moment
+            )
+        else:
+            found = genai_prices.calc_price(
+                nothing, model.name, provider_api_url=model.base_url, genai_request_timestamp=moment
+            )
+    except LookupError:
+        return None
+    return found.model_price

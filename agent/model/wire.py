@@ -1,0 +1,179 @@
+"""Chat completions as they travel: the request body, and the reply or fault that comes back."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import orjson
+
+from leadline.agent.errors import LeadlineError, RunStopped, TransientError
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.usage import Usage
+from leadline.agent.text.terms import estimate_tokens
+
+Json = dict[str, Any]
+Message = dict[str, Any]
+
+OVERFLOW = "overflow"
+LONGEST_WAIT_S = 600
+
+_OVERFLOW = re.compile(
+    r"context.(length|window|size|limit)|maximum context|(prompt|input|request) (is )?too (long|large)"
+    r"|input token count|range of input length|max_model_len|maximum model length|reduce the length"
+    r"|exceeded model token limit"
+)
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|balance|credit|funds)|credit balance|no credit|arrearage|billing.hard.limit"
+    r"|spend(ing)?.(limit|cap)|usage limits|perday|limit: 0\b"
+)
+_BAD_KEY = re.compile(r"(invalid|incorrect|valid).(x.)?api.?key|api.?key.(not valid|invalid|expired)")
+_NO_MODEL = re.compile(
+    r"model.not.(found|exist)|deploymentnotfound|(unknown|invalid|not a valid|no such) model"
+    r"|model.{0,100}(does not exist|not found)|supported api model names"
+)
+_FILTERED = re.compile(r"content.(filter|policy|management)|data.?inspection|invalid_prompt|flagged|exists risk")
+_BAD_PARAMETER = re.compile(r"unsupported|not supported|does not support|unrecognized|unknown (name|param|field)")
+
+
+class RejectedRequest(LeadlineError):
+    """A 4xx of no known kind. Whether it is this request's fault depends on whether others succeed."""
+
+
+class RateLimited(TransientError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    message: Message  # whole, so that reasoning fields can go back unchanged
+    finish_reason: str  # the server's, or OVERFLOW where it refused the request as too long
+    served_model: str = ""
+
+
+def request_body(model: ModelSettings, request: Json, seed: int) -> Json:
+    """Add the model's own parameters to `request`, which holds messages, tools and perhaps `max_tokens`."""
+    body = {"model": model.name, **request}
+    body[model.max_tokens_field] = min(body.pop("max_tokens", model.max_tokens), model.max_tokens)
+    optional = {
+        "temperature": model.temperature,
+        "top_p": model.top_p,
+        "reasoning_effort": model.reasoning_effort,
+        "seed": seed if model.send_seed else None,
+        "tool_choice": model.tool_choice if "tools" in request else None,
+    }
+    return body | {name: value for name, value in optional.items() if value is not None} | model.extra_body
+
+
+def parse_body(text: str) -> Json | None:
+    try:
+        body = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return None
+    if isinstance(body, list) and body:  # Gemini wraps its errors in a list
+        body = body[0]
+    return body if isinstance(body, dict) else None
+
+
+def read_usage(body: Json | None, sent: bytes, seconds: float) -> Usage | None:
+    """Return what the reply used: as reported, else estimated, else None where nothing was made."""
+    reported = _object((body or {}).get("usage"))
+    prompt, completion = _count(reported, "prompt_tokens"), _count(reported, "completion_tokens")
+    total = _count(reported, "total_tokens")
+    if prompt or completion or total:
+        cached = _count(_object(reported.get("prompt_tokens_details")), "cached_tokens")
+        reasoning = _count(_object(reported.get("completion_tokens_details")), "reasoning_tokens")
+        uncounted = max(total - prompt - completion, 0)  # Gemini shows its thinking only in the total
+        return Usage(
+            prompt_tokens=prompt,
+            completion_tokens=completion + uncounted,
+            cached_tokens=min(cached or _count(reported, "prompt_cache_hit_tokens"), prompt),
+            reasoning_tokens=reasoning or uncounted,
+            seconds=seconds,
+        )
+    if not (message := _choice(body).get("message")):
+        return None
+    made = estimate_tokens(orjson.dumps(message).decode())
+    return Usage(estimate_tokens(sent.decode()), made, estimated=True, seconds=seconds)
+
+
+def read_reply(status: int, text: str, body: Json | None, retry_after: str | None, setting: str) -> Reply:
+    """Return the reply, or raise the fault as its kind. `setting` is where the model is configured."""
+    choice = _choice(body)
+    error = (body or {}).get("error") or choice.get("error")
+    if status == 200 and not error:
+        if body is None and re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
+            raise RejectedRequest(
+                f"A web page came back, not a model's reply. Check {setting}.base_url, which usually ends in /v1."
+            )
+        finish_reason = str(choice.get("finish_reason") or "stop")
+        message = _object(choice.get("message"))
+        if finish_reason in ("error", "insufficient_system_resource") or not (
+            message or finish_reason == "content_filter"
+        ):
+            raise TransientError("The server's reply held no answer.")
+        return Reply(message, finish_reason, str((body or {}).get("model") or ""))
+
+    fields = _object(error) or body or {}
+    said = str(fields.get("message") or error or fields.get("detail") or text).strip()[:500]
+    if status == 200 and str(fields.get("code")).isdigit():
+        status = int(fields["code"])
+    return _read_fault(status, said, text[:4000].lower(), _seconds_until(retry_after), setting)
+
+
+def _read_fault(status: int, said: str, clues: str, wait_s: float | None, setting: str) -> Reply:
+    def stop(mend: str) -> RunStopped:
+        return RunStopped(f'The provider said: "{said}" (HTTP {status}). {mend}')
+
+    # DashScope and Azure word a limit on tokens a minute like an empty quota.
+    if status == 402 or (_NO_CREDIT.search(clues) and "allocated quota" not in clues and status < 500):
+        raise stop(f"Add credit to the account behind {setting}.api_key_env.")
+    if status == 429 and "request too large" not in clues:
+        if wait_s and wait_s > LONGEST_WAIT_S:
+            raise stop(f"It asks for a wait of {wait_s / 60:.0f} minutes.")
+        raise RateLimited(f"HTTP 429: {said}", retry_after_s=wait_s)
+    if status == 413 or _OVERFLOW.search(clues):
+        return Reply({"content": said}, OVERFLOW)
+    if status >= 500 or status in (408, 409, 425, 499) or "tool_use_failed" in clues:
+        raise TransientError(f"HTTP {status}: {said}", retry_after_s=wait_s and min(wait_s, LONGEST_WAIT_S))
+    if _FILTERED.search(clues):
+        return Reply({"refusal": said}, "content_filter")
+    if status == 401 or _BAD_KEY.search(clues):
+        raise stop(f"Check the key in the variable that {setting}.api_key_env names; it may be cut short.")
+    if _NO_MODEL.search(clues):
+        raise stop(f"Check {setting}.name.")
+    if status == 403:
+        raise stop(f"Check that the key of {setting}.api_key_env may use {setting}.name.")
+    if status in (404, 405) or 300 <= status < 400:
+        raise stop(f"Check {setting}.base_url, which usually ends in /v1, and {setting}.name.")
+    if status == 200:
+        raise TransientError(f"An error came inside a 200: {said}")
+    if _BAD_PARAMETER.search(clues):
+        raise stop(f"Set that parameter to null under {setting}, or change {setting}.max_tokens_field or tool_calls.")
+    raise RejectedRequest(f'The provider said: "{said}" (HTTP {status}). Check the settings under {setting}.')
+
+
+def _seconds_until(retry_after: str | None) -> float | None:
+    if not retry_after:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+        return float(retry_after)
+    try:
+        return max((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds(), 0)
+    except (TypeError, ValueError):
+        return None
+
+
+def _choice(body: Json | None) -> Json:
+    choices = (body or {}).get("choices")
+    return _object(choices[0]) if isinstance(choices, list) and choices else {}
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _count(fields: Json, name: str) -> int:
+    value = fields.get(name)
+    return max(int(value), 0) if isinstance(value, int | float) else 0

@@ -1,0 +1,48 @@
+"""What all the tasks of one run share."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from pydantic import PositiveFloat, PositiveInt
+
+from leadline.agent.budget import Budget
+from leadline.agent.journal.recall import Recall
+from leadline.agent.journal.store import Journal
+from leadline.agent.model.client import Allowance, ModelClient
+from leadline.agent.records import Options
+from leadline.agent.search.base import Search
+from leadline.agent.tools.faults import InjectedFaults
+from leadline.agent.trace import Listener
+
+
+class Parallel(Options):
+    tasks: PositiveInt = 8
+    queries: PositiveInt = 4
+    sections: PositiveInt = 12
+    calls: PositiveInt = 16  # the cap over all
+
+
+class TaskLimits(Options):
+    tokens: PositiveInt | None = None
+    seconds: PositiveFloat | None = None
+    tool_timeout_s: PositiveFloat = 60.0
+    tool_attempts: PositiveInt = 3
+    search_attempts: PositiveInt = 8
+
+
+@dataclass(frozen=True)
+class Services:
+    models: Mapping[str, ModelClient] = field(default_factory=dict)  # by role
+    search: Search | None = None
+    recall: Recall = field(default_factory=lambda: Recall(Journal(None)))
+    allowance: Allowance = field(default_factory=lambda: Allowance(asyncio.Semaphore(Parallel().calls), Budget()))
+    parallel: Parallel = field(default_factory=Parallel)
+    limits: TaskLimits = field(default_factory=TaskLimits)
+    faults: InjectedFaults = field(default_factory=InjectedFaults)
+    seed: int = 0
+    as_of: date = field(default_factory=date.today)
+    listeners: Sequence[Listener] = ()
+    notes: Path | None = None  # a folder for files that agents write

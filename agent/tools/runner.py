@@ -1,0 +1,90 @@
+"""The one way a tool is run: traced, timed, retried, paid for and, if it is remote, recorded."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from leadline.agent.errors import RunStopped, TaskLost, ToolError, TransientError
+from leadline.agent.retry import retrying
+from leadline.agent.trace import Span
+
+if TYPE_CHECKING:
+    from leadline.agent.session import Session
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    identity: str = ""
+    remote: bool = False  # a local tool is free and repeatable, so it is run again and not recorded
+    fee_usd: float = 0.0
+
+
+async def run_tool(
+    session: "Session",
+    tool: ToolSpec,
+    arguments: dict[str, Any],
+    run: Callable[[], Awaitable[Any]],
+    describe: Callable[[Any], dict[str, Any]],
+) -> Any:
+    """Return `run`'s JSON-like result, or raise ToolError. `describe` picks what the trace shows of it."""
+    services = session.services
+    call = session.call(tool.name, tool.identity, arguments)
+    with session.trace.span("tool", tool.name, "tools", **arguments) as span:
+        if not tool.remote:
+            answer = await _attempts(session, tool, run, span, call.key)
+        else:
+            span.call = call.key
+            answer, span.reused = await services.recall.answer(
+                call, lambda: _attempts(session, tool, run, span, call.key)
+            )
+        span.retries, span.injected = answer["retries"], answer["injected"]
+        if "error" in answer:
+            span.fault = answer["fault"]
+            raise ToolError(answer["error"])
+        span.cost_usd = span.list_cost_usd = tool.fee_usd
+        span.detail |= describe(answer["result"])
+        return answer["result"]
+
+
+async def _attempts(
+    session: "Session", tool: ToolSpec, run: Callable[[], Awaitable[Any]], span: Span, key: str
+) -> dict[str, Any]:
+    services = session.services
+    timeout_s = services.limits.tool_timeout_s
+
+    async def attempt(number: int) -> Any:
+        span.retries = number - 1
+        held_usd, spent_usd = await services.allowance.budget.reserve(tool.fee_usd), 0.0
+        try:
+            services.allowance.check()
+            async with asyncio.timeout(timeout_s):
+                await services.faults.strike(span, int(key[:8], 16) / 16**8)
+                result = await run()
+            if spent_usd := tool.fee_usd:
+                services.recall.journal.pay("tools", None, spent_usd)
+            return result
+        except TimeoutError:
+            raise TransientError(f"{tool.name} gave no answer in {timeout_s:g} s.") from None
+        finally:
+            services.allowance.budget.settle(held_usd, spent_usd)
+
+    async def remote_attempt(number: int) -> Any:
+        async with services.allowance.slots:
+            return await attempt(number)
+
+    # A search engine is a provider: its outage says nothing about the agent. One dead page is routine.
+    is_provider = tool.remote and tool.name == "search"
+    attempts = services.limits.search_attempts if is_provider else services.limits.tool_attempts
+    try:
+        outcome = {"result": await retrying(remote_attempt if tool.remote else attempt, attempts)}
+    except ToolError as error:
+        outcome = {"error": str(error), "fault": "error"}
+    except TransientError as error:
+        if is_provider and not span.injected:
+            raise TaskLost(f"Search failed {attempts} times. {error}") from None
+        outcome = {"error": str(error), "fault": "timeout"}
+    except RunStopped as error:
+        raise services.allowance.stop(error) from None
+    return outcome | {"retries": span.retries, "injected": span.injected}
