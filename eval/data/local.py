@@ -1,0 +1,49 @@
+"""Task sets on disk: the user's own, and those that come with Leadline."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from leadline.agent.errors import InputError
+from leadline.agent.files.columns import listed
+from leadline.agent.files.corpus import CorpusFile
+from leadline.agent.files.rows import find_row_file
+from leadline.eval.data.selection import SelectedDataset
+from leadline.eval.data.task import TaskSet
+from leadline.eval.data.task_file import load_tasks
+
+
+class FileDataset(SelectedDataset):
+    """`path` is a file of tasks, or a folder with `tasks.*` and, optionally, `corpus.*`."""
+
+    path: Path
+
+    def read(self) -> TaskSet:
+        path = self.path.expanduser()
+        if not path.is_dir():
+            return TaskSet(path.stem, load_tasks(path))
+        tasks = find_row_file(path, "tasks")
+        if tasks is None:
+            raise InputError(f"{path} holds no tasks.jsonl, tasks.csv or the like. Add one, or name a file.")
+        return TaskSet(path.resolve().name, load_tasks(tasks), _corpus_in(path))
+
+
+class BundledDataset(SelectedDataset):
+    """A folder of `leadline.datasets`. `parts` names the task files in it that make up the set."""
+
+    name: str = "starter"
+    parts: tuple[str, ...] = ("tasks",)
+
+    def read(self) -> TaskSet:
+        found = (Path(str(entry)) for entry in files("leadline.datasets").iterdir())
+        folders = {folder.name: folder for folder in found if (folder / "tasks.jsonl").is_file()}
+        if self.name not in folders:
+            raise InputError(f"No bundled set is named {self.name!r}. Choose from {listed(sorted(folders))}.")
+        folder = folders[self.name]
+        tasks = tuple(task for part in self.parts for task in load_tasks(folder / f"{part}.jsonl"))
+        name = "_".join([self.name, *(part for part in self.parts if part != "tasks")])
+        return TaskSet(name, tasks, _corpus_in(folder))
+
+
+def _corpus_in(folder: Path) -> CorpusFile | None:
+    path = find_row_file(folder, "corpus")
+    return CorpusFile(path) if path else None
