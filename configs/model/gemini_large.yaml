@@ -1,0 +1,2 @@
+defaults: [gemini, _self_]
+name: gemini-3.1-pro-preview

@@ -1,0 +1,2 @@
+defaults: [gemini, _self_]
+name: gemini-3.5-flash-lite

@@ -1,0 +1,5 @@
+name: anthropic/claude-sonnet-5.5
+base_url: https://openrouter.ai/api/v1
+api_key_env: OPENROUTER_API_KEY
+max_tokens: 16384  # reasoning counts towards it
+tool_choice: auto  # many of its models refuse "required"
