@@ -1,6 +1,6 @@
 """Task sets on disk: the user's own, and those that come with Leadline."""
 
-from importlib.resources import files
+from importlib import import_module
 from pathlib import Path
 
 from leadline.agent.errors import InputError
@@ -34,8 +34,9 @@ class BundledDataset(SelectedDataset):
     parts: tuple[str, ...] = ("tasks",)
 
     def read(self) -> TaskSet:
-        found = (Path(str(entry)) for entry in files("leadline.datasets").iterdir())
-        folders = {folder.name: folder for folder in found if (folder / "tasks.jsonl").is_file()}
+        # importlib.resources refuses a namespace package in an editable install.
+        roots = map(Path, import_module("leadline.datasets").__path__)
+        folders = {file.parent.name: file.parent for root in roots for file in root.glob("*/tasks.jsonl")}
         if self.name not in folders:
             raise InputError(f"No bundled set is named {self.name!r}. Choose from {listed(sorted(folders))}.")
         folder = folders[self.name]
