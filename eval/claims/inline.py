@@ -1,0 +1,213 @@
+"""Citations and markup within a paragraph.
+
+Markup is overwritten with filler of the same length, so an offset in the mask is one in the report.
+"""
+
+import html
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from leadline.agent.text.terms import HAN
+from leadline.eval.claims.markers import label_key, labels_in
+from leadline.eval.claims.urls import BARE_URL, trim_url
+
+STYLE = "\x00"  # emphasis and tags
+CITE = "\x01"  # a citation that is no part of its sentence
+LINK_OPEN, LINK_CLOSE = "\x02", "\x03"  # around link text that is read as part of the sentence
+
+_LINK_TEXT = r"(?:[^\[\]\\]++|\\.|\[(?:[^\[\]\\]++|\\.)*+\])*+"
+_DESTINATION = r"(?:[^()\\]++|\\.|\((?:[^()]++|\([^()]*+\))*+\))*+"
+_ANGLED = r"(?:[^<>\\\n]++|\\.)*+"
+LINK = (
+    rf"\[(?P<text>{_LINK_TEXT})\]"
+    rf"\((?:\s*+<(?P<angled>{_ANGLED})>(?:\s++\"[^\"]*+\")?\s*+|(?P<destination>{_DESTINATION}))\)"
+)
+_TAGS = (
+    "a|b|i|u|s|p|em|strong|span|div|sup|sub|small|mark|br|hr|li|ul|ol|h[1-6]|img|font|center|del|ins|cite|ref"
+    "|blockquote|details|summary|section|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
+)
+_TOKEN = re.compile(
+    r"(?=[\[【［〔`$\\!<*_~&hfcw\ue200])(?:"
+    r"(?P<code>``(?:[^`]|`(?!`))++``|`[^`]++`|<code>[^<]*+</code>)"
+    r"|(?P<math>\$\$[^$]++\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)|\\\((?:[^\\\n]|\\[^()])*+\\\))"
+    rf"|(?P<image>!\[(?![\d^]){_LINK_TEXT}\]\({_DESTINATION}\)|<!--[^<>]*+>)"
+    rf"|(?P<link>{LINK})"
+    r"|(?P<marker>\\?(?:\[\[|[\[【［〔])(?P<content>[^\[\]【】［］〔〕\\]*+)\\?(?:(?<=[^\[])\]\]|[\]】］〕]))"
+    r"|(?P<escape>\\[!-/:-@\[-`{-~\n])"
+    r"|(?P<autolink><[a-zA-Z][\w+.-]*+://[^<>\n]*+>)"
+    r"|(?P<anchor><a\s[^<>]*?href=[\"'](?P<href>[^\"<>]*?)[\"'](?=[\s>])[^<>]{0,300}+>"
+    r"(?P<anchor_text>(?:[^<]++|<(?!/?a\b))*+)</a>)"
+    r"|(?P<cite_tag><(?:\w++:)?cite\s++(?:ids?|index)=\"(?P<ids>[^\"<>]*+)\"[^<>]*+>"
+    r"(?:(?P<cited>(?:[^<]++|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
+    r"|(?P<superscript><sup>(?P<raised>[\d,;\s–-]++)</sup>)"
+    rf"|(?P<tag></?(?:{_TAGS})(?:\s++[\w-]++=[^<>]*+|\s*+/?)>)"
+    rf"|(?P<url>{BARE_URL})"
+    r"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201)"
+    r"|(?P<entity>&#?\w{2,8};)"
+    r"|(?P<emphasis>\*++|_++|~~))",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_ANGLE_ESCAPE = re.compile(r"\\([<>\\])")
+_TITLE = re.compile(r"\s[\"'][^\"]*[\"']$")
+_IS_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*+:\S|www\.|[\w./-]*[./]\w")
+_NAMES_NOTHING = re.compile(
+    r"[\W_]*+(?:(?:sources?|link|ref|来源|链接|原文)? ?[\d,– -]{0,3}|\w++://\S++|www\.\S++)[\W_]*+",
+    re.IGNORECASE,
+)
+_LINK_MARKUP = re.compile(r"[*`]|\\(?=[^\w\s]|_)|</?\w++>")
+_NEXT_LABEL = re.compile(r"\[([^\[\]]*+)\](?!\()")
+_POWER_BASE = re.compile(r"(?:\d|(?<![A-Za-z])(?:[A-Za-zα-ω]|[kcmnμ]m|ft|mi))$")
+_LATIN_OR_DIGIT = re.compile(rf"[^\W_{HAN}]")
+
+
+@dataclass(frozen=True, slots=True)
+class Cite:
+    """A citation at `start:end` of the report, by URL or by labels that a reference list resolves."""
+
+    start: int
+    end: int
+    url: str | None = None
+    labels: tuple[str, ...] = ()
+    wraps_text: bool = False
+
+
+@dataclass(slots=True)
+class Masked:
+    start: int
+    mask: str
+    cites: list[Cite] = field(default_factory=list)
+
+
+def is_power(before: str) -> bool:
+    """Tell whether a raised number after this text is an exponent, as in 10⁶ or km²."""
+    return bool(_POWER_BASE.search(before[-4:])) and not re.search(r"\b(?:19|20)\d\d$", before[-5:])
+
+
+def link_url(link: re.Match[str]) -> str | None:
+    """Return the target of a match of `LINK`, or None if it names no source."""
+    if link["angled"] is not None:
+        return _ANGLE_ESCAPE.sub(r"\1", link["angled"]) or None
+    target = unescape(_TITLE.sub("", link["destination"].strip()).strip())
+    return target if _IS_ADDRESS.match(target) and not target.startswith("mailto:") else None
+
+
+def unescape(url: str) -> str:
+    return _ESCAPE.sub(r"\1", url).replace("&amp;", "&")
+
+
+def mask_markup(text: str, start: int, known: Container[str]) -> Masked:
+    """Mask `text`, which stands at offset `start` of a report whose lists define the labels `known`."""
+    masker = _Masker(text, start, known)
+    return Masked(start, masker.mask(0, len(text)), masker.cites)
+
+
+class _Masker:
+    def __init__(self, text: str, offset: int, known: Container[str]) -> None:
+        self.text, self.offset, self.known = text, offset, known
+        self.cites: list[Cite] = []
+
+    def mask(self, start: int, end: int) -> str:
+        parts = []
+        while token := _TOKEN.search(self.text, start, end):
+            masked = self._mask_token(token)
+            parts += [self.text[start : token.start()], masked]
+            start = token.start() + len(masked)
+        return "".join(parts) + self.text[start:end]
+
+    def _mask_token(self, token: re.Match[str]) -> str:
+        """Return the mask of the token, or of as much of it as is settled."""
+        source = token[0]
+        match token.lastgroup:
+            case "marker":
+                return self._marker(token)
+            case "emphasis":
+                return source if self._is_literal(token) else STYLE * len(source)
+            case "link":
+                return self._link(token, "text", link_url(token))
+            case "anchor":
+                url = html.unescape(token["href"]) if "&amp;" in token["href"] else token["href"]
+                return self._link(token, "anchor_text", url if _IS_ADDRESS.match(url) else None)
+            case "url":
+                url = trim_url(source, in_prose=True)
+                return self._cite(token.start(), len(url), url=unescape(url))
+            case "autolink":
+                return self._cite(token.start(), len(source), url=source[1:-1])
+            case "cite_tag":
+                return self._cite_tag(token)
+            case "superscript":
+                labels = labels_in(token["raised"].strip(), self.known)
+                if labels and not is_power(self._before(token)):
+                    return self._cite(token.start(), len(source), labels=labels)
+                return "^".ljust(len("<sup>"), STYLE)
+            case "opaque":  # a chat product's private marker, copied without its source
+                return self._cite(token.start(), len(source), labels=re.findall(r"turn\w+", source))
+            case "code" if source[0] == "`":
+                return source.replace("`", STYLE)
+            case "escape":
+                return STYLE + source[1]
+            case "entity":
+                return html.unescape(source).ljust(len(source), STYLE)
+            case "tag":
+                is_gap = source.startswith(("<br", "</p>", "</li", "</t", "</div"))
+                return ("\n" if is_gap and source[:4] not in ("</td", "</th") else " " * is_gap).ljust(
+                    len(source), STYLE
+                )
+            case "image":
+                return STYLE * len(source)
+        return source
+
+    def _before(self, token: re.Match[str]) -> str:
+        return self.text[max(token.start() - 26, 0) : token.start()]
+
+    def _is_literal(self, token: re.Match[str]) -> bool:
+        before = self.text[token.start() - 1 : token.start()] or " "
+        after = self.text[token.end() : token.end() + 1] or " "
+        inside_word = _LATIN_OR_DIGIT.match(before) and _LATIN_OR_DIGIT.match(after)
+        return token[0] != "**" and bool(inside_word or (before + after).isspace())
+
+    def _cite(self, start: int, length: int, url: str | None = None, labels: list[str] | None = None) -> str:
+        start += self.offset
+        self.cites.append(Cite(start, start + length, url, tuple(labels or ())))
+        return CITE * length
+
+    def _marker(self, token: re.Match[str]) -> str:
+        content = token["content"].strip()
+        labels = labels_in(content, self.known, self._before(token))
+        following = _NEXT_LABEL.match(self.text, token.end())
+        if following and token[0][0] == "[" and (content[:1].isalpha() or not labels):
+            label = label_key(following[1] or content)
+            if label in self.known and (not labels or not following[1]):  # [text][label] or [label][]
+                return self._around(token.start(), token.span("content"), following.end(), None, [label])
+        if not labels:
+            return STYLE + "[" if token[0][0] == "\\" else token[0][0]
+        if labels == [label_key(content)] and content.replace(" ", "").isalpha():  # [text], defined elsewhere
+            return self._around(token.start(), token.span("content"), token.end(), None, labels)
+        return self._cite(token.start(), len(token[0]), labels=labels)
+
+    def _link(self, token: re.Match[str], group: str, url: str | None) -> str:
+        text = token[group]
+        labels = labels_in(re.sub(r"</?sup>|[\[\]\\]", "", text), self.known)
+        if url is None and labels:  # a link to the reference list, or [1](an aside)
+            is_aside = group == "text" and not (token["destination"] or "#").startswith("#")
+            length = token.end(group) + 1 - token.start() if is_aside else len(token[0])
+            return self._cite(token.start(), length, labels=labels)
+        if url is not None and (labels or _NAMES_NOTHING.fullmatch(text) or text.startswith("![")):
+            return self._cite(token.start(), len(token[0]), url=url)
+        return self._around(token.start(), token.span(group), token.end(), url, [])
+
+    def _around(self, start: int, text: tuple[int, int], end: int, url: str | None, labels: list[str]) -> str:
+        """Mask a link and keep its text."""
+        if url or labels:
+            self.cites.append(Cite(self.offset + text[1], self.offset + end, url, tuple(labels)))
+        inner = _LINK_MARKUP.sub(lambda markup: STYLE * len(markup[0]), self.text[text[0] : text[1]])
+        return LINK_OPEN * (text[0] - start) + inner + LINK_CLOSE * (end - text[1])
+
+    def _cite_tag(self, token: re.Match[str]) -> str:
+        labels = labels_in(token["ids"], self.known) or [token["ids"]]
+        if not token["cited"]:
+            return self._cite(token.start(), len(token[0]), labels=labels)
+        start, end = token.span("cited")
+        self.cites.append(Cite(self.offset + start, self.offset + token.end(), None, tuple(labels), True))
+        return LINK_CLOSE * (start - token.start()) + self.mask(start, end) + LINK_CLOSE * (token.end() - end)

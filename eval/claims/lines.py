@@ -1,0 +1,151 @@
+"""Markdown's block structure, line by line and with exact offsets.
+
+markdown-it gives no offsets within a line, and reads a reference list as one paragraph.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    TEXT = auto()
+    ITEM = auto()
+    HEADING = auto()
+    TABLE_HEAD = auto()
+    TABLE_ROW = auto()
+    RULE = auto()
+    CODE = auto()
+
+
+@dataclass(slots=True)
+class Line:
+    """A line that is not blank. `text` is its content, without bullet or quote marks, from offset `start`."""
+
+    kind: Kind
+    text: str
+    start: int
+    line_start: int
+    line_end: int
+    after_blank: bool
+    indent: int
+    number: str | None = None
+    level: int = 0
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+_PREFIX = re.compile(
+    r"(?P<quote>(?:[ \t]*+>(?![\d=]))*+)(?P<indent>[\s\ufeff]*+)"
+    r"(?P<bullet>(?:(?:[-*+]\s++|[•◦▪●·]\s*+)(?:\[[ xX]\]\s++)?"
+    r"|(?P<number>\d{1,3})(?:\\?[.)]\s++|[、．）](?!\d)\s*+|\.(?=[\[\u4e00-\u9fff]|http)))*+)"
+    r"(?:(?P<hashes>#{1,6})(?:\s++|$|(?=[\u4e00-\u9fff]))|<h(?P<tag_level>[1-6])\b[^<>]*+>)?"
+)
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
+_RULE = re.compile(r"([-*_=])(?:[ \t]*+\1){2,}+")
+_TABLE_RULE = re.compile(r"\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*+")
+_WRAPPER = re.compile(r"\s*+(`{3,}+)(?:markdown|md)[ \t]*+\r?\n", re.IGNORECASE)
+_FRONT_MATTER = re.compile(r"---\r?\n(?:[a-z_]++:.*+\n(?:[ -] .*+\n)*+)++---\r?\n")
+_RAW_BLOCKS = {
+    "$$": "$$",
+    "\\[": "\\]",
+    "<!--": "-->",
+    "<pre": "</pre>",
+    "<script": "</script>",
+    "<style": "</style>",
+    "<think>": "</think>",
+}
+
+
+def read_lines(markdown: str) -> list[Line]:
+    lines: list[Line] = []
+    fence = ""
+    raw_until = 0
+    after_blank = True
+    last_closer = {closer: markdown.rfind(closer) for closer in _RAW_BLOCKS.values()}
+    for found in _LINE.finditer(markdown, _body_start(markdown)):
+        raw = found[0].rstrip()
+        if not raw.strip("> \t"):
+            after_blank = True
+            continue
+        line = _read_line(raw, found.start(), found.end(), after_blank)
+        after_blank = False
+        if fence:
+            line.kind = Kind.CODE
+            if line.text.startswith(fence) and not line.text.strip(fence[0]):
+                fence = ""
+        elif line.start < raw_until:
+            line.kind = Kind.CODE
+        elif opening := _FENCE.fullmatch(line.text):
+            line.kind, fence = Kind.CODE, opening[1]
+        elif raw_until := _raw_block_end(markdown, line, last_closer):
+            line.kind = Kind.CODE
+        elif lines:
+            _read_in_context(line, lines[-1])
+        lines.append(line)
+    return lines
+
+
+def _body_start(markdown: str) -> int:
+    """Skip front matter, or the fence in which a model has wrapped its whole report."""
+    opening = _WRAPPER.match(markdown) or _FRONT_MATTER.match(markdown)
+    return opening.end() if opening else 0
+
+
+def _read_line(raw: str, line_start: int, line_end: int, after_blank: bool) -> Line:
+    prefix = _PREFIX.match(raw)
+    assert prefix is not None  # every part is optional
+    skipped = prefix.end()
+    level = len(prefix["hashes"] or "") or int(prefix["tag_level"] or 0)
+    if _RULE.fullmatch(raw, prefix.start("bullet")):
+        kind, skipped = Kind.RULE, prefix.start("bullet")
+    else:
+        kind = Kind.HEADING if level else Kind.ITEM if prefix["bullet"] else Kind.TEXT
+    indent = len(prefix["indent"].expandtabs(4))
+    start = line_start + skipped
+    return Line(
+        kind, raw[skipped:], start, line_start, line_end, after_blank, indent, prefix["number"], level
+    )
+
+
+def _raw_block_end(markdown: str, line: Line, last_closer: dict[str, int]) -> int:
+    """Return where the display math, comment or code that fills this line ends, or 0 if there is none."""
+    if not line.text.startswith(("$", "\\", "<")):
+        return 0
+    for opener, closer in _RAW_BLOCKS.items():
+        inside = line.start + len(opener)
+        if line.text.startswith(opener) and last_closer[closer] >= inside:
+            end = markdown.index(closer, inside) + len(closer)
+            return end if end >= line.end else 0
+    return 0
+
+
+def _read_in_context(line: Line, previous: Line) -> None:
+    """Settle the kinds that depend on the line before: tables, underlined headings and indented code."""
+    adjacent = not line.after_blank
+    if adjacent and "|" in line.text and "|" in previous.text and _TABLE_RULE.fullmatch(line.text):
+        line.kind = Kind.RULE
+        if previous.kind is not Kind.CODE:
+            previous.kind = Kind.TABLE_HEAD
+    elif line.kind is Kind.RULE:
+        # Models also put a rule straight under a paragraph, so a sentence is never taken for a heading.
+        is_title = previous.kind is Kind.TEXT and previous.after_blank and previous.text[-1:] not in ".。])"
+        if adjacent and is_title and line.text[0] in "=-" and "://" not in previous.text:
+            previous.kind, previous.level = Kind.HEADING, 1 if line.text[0] == "=" else 2
+    elif line.kind is Kind.TEXT:
+        in_table = adjacent and previous.kind in (Kind.TABLE_ROW, Kind.RULE) and "|" in previous.text
+        if "|" in line.text and (in_table or line.text[0] == line.text[-1] == "|"):
+            line.kind = Kind.TABLE_ROW
+        elif line.indent >= 4 and _is_indented_code(line, previous):
+            line.kind = Kind.CODE
+
+
+def _is_indented_code(line: Line, previous: Line) -> bool:
+    if previous.kind is Kind.CODE and previous.indent >= 4:
+        return not _FENCE.fullmatch(previous.text)
+    under_prose = line.after_blank and previous.kind in (Kind.TEXT, Kind.HEADING) and previous.indent == 0
+    is_sentence = line.text.endswith((".", "。")) or ". [" in line.text or ".[" in line.text
+    return under_prose and not is_sentence and "://" not in line.text

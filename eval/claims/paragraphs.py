@@ -1,0 +1,148 @@
+"""From lines to paragraphs, and from a masked paragraph to its sentences and their citations."""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from leadline.agent.text.sentences import split_sentences
+from leadline.eval.claims.inline import CITE, Cite, Masked
+from leadline.eval.claims.lines import Kind, Line
+
+_SOURCE_WORD = (
+    r"(?:(?i:(?:data )?sources?|see(?: also)?|via|cf\.|e\.g\.|refs?\.?)|(?:资料|数据)?来源|参见|详见|见)"
+)
+_LINK = r"\x02++[^\x01-\x03]*+\x03++"
+_CITATIONS = rf"(?:\x01++|{_LINK})(?:(?:[\s\x00,;，；、]|and\b)*+(?:\x01++|{_LINK}))*+"
+_ASIDE = re.compile(
+    rf"[(（\[【][\s\x00]*+(?:{_SOURCE_WORD}[:：,]?[\s\x00]*+)?{_CITATIONS}(?:, \d{{4}})?[\s\x00]*+[)）\]】]"
+    r"|[(（](?:Sources?|来源)[:：][^()（）\x01]{0,80}+\x01++[)）]"
+)
+_AFTERWORD = re.compile(
+    rf"(?:^|(?<=[.!?。！？]))[\s\x00]*+(?:{_SOURCE_WORD}\x00*+[:：][\s\x00]*+{_CITATIONS}[.。]?"
+    rf"|(?<=.){_CITATIONS}(?=[\s\x00.。]*+$))"
+)
+_SPACE_AND_MARKERS = re.compile(r"\x01++(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
+_VISIBLE = re.compile(r"[^\x00-\x03]+")
+_ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
+_SOURCE_COLUMN = re.compile(r"(?i)sources?|references?|citations?|links?|url|来源|出处|参考\w*|链接")
+_WRAPPED_LINE_CHARS = 50
+
+
+@dataclass(slots=True)
+class Sentence:
+    text: str
+    start: int
+    end: int
+    cites: list[Cite]
+
+
+def join_wrapped(markdown: str, lines: list[Line]) -> list[Line]:
+    """Join lines that were wrapped in mid-sentence. Offsets hold, since line breaks become filler."""
+    groups: list[list[Line]] = []
+    for line in lines:
+        if groups and _is_wrapped(markdown, groups[-1][-1], line):
+            groups[-1].append(line)
+        else:
+            groups.append([line])
+    return [_joined(group) if len(group) > 1 else group[0] for group in groups]
+
+
+def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
+    if line.kind is not Kind.TEXT or above.kind not in (Kind.TEXT, Kind.ITEM):
+        return False
+    if line.line_start != above.line_end or markdown.startswith("  ", above.end) or above.text.endswith("\\"):
+        return False
+    if line.text[:1].islower() or above.text.endswith((",", "，", "、")):
+        return True
+    is_full = len(above.text[:_WRAPPED_LINE_CHARS].encode(errors="replace")) >= _WRAPPED_LINE_CHARS
+    ends_on_small_word = re.search(r" (?:the|an?|of|in|by|to|and|at|for|with|from|is|was)$", above.text[-6:])
+    continues = is_full or bool(ends_on_small_word)
+    return continues and not line.text.startswith("**") and not _ENDS_A_THOUGHT.search(above.text[-300:])
+
+
+def _joined(group: list[Line]) -> Line:
+    parts = [group[0].text]
+    for above, line in zip(group, group[1:], strict=False):  # noqa: RUF007
+        space = "" if min(above.text[-1:], line.text[:1]) >= "\u3000" else " "
+        parts += [space.ljust(line.start - above.end, "\x00"), line.text]
+    return replace(group[0], text="".join(parts), line_end=group[-1].line_end)
+
+
+def hide_asides(masked: Masked) -> None:
+    """Mask what is there only for citations: "([title](URL))", "Source: URL", and the commas between."""
+    if not masked.cites:
+        return
+    mask = _ASIDE.sub(_as_citation, masked.mask)
+    mask = _AFTERWORD.sub(_as_citation, mask)
+    parts = []
+    position = 0
+    for run in _SPACE_AND_MARKERS.finditer(mask):
+        before = mask[position : run.start()]
+        needs_space = mask[run.end() : run.end() + 1].isalnum() and mask[run.end()].isascii()
+        if not needs_space:
+            before = before.rstrip(" \u00a0")
+        filler = CITE * (run.end() - position - len(before))
+        # "ends.[1]Next" has lost its space.
+        parts += [before, filler[:-1] + " " if needs_space and before.endswith(".") else filler]
+        position = run.end()
+    masked.mask = "".join(parts) + mask[position:]
+
+
+def _as_citation(found: re.Match[str]) -> str:
+    return CITE * len(found[0])
+
+
+def visible_text(mask: str) -> str:
+    return " ".join("".join(_VISIBLE.findall(mask)).split())
+
+
+def sentences_of(masked: Masked) -> list[Sentence]:
+    """A citation goes to the last sentence that starts before it, so one after a full stop looks back."""
+    runs = list(_VISIBLE.finditer(masked.mask))
+    plain = "".join([run[0] for run in runs])
+    run_starts = [0, *accumulate(len(run[0]) for run in runs)]
+
+    def offset_of(position: int) -> int:
+        run = bisect_right(run_starts, position) - 1
+        return masked.start + runs[run].start() + position - run_starts[run]
+
+    sentences = []
+    position = 0
+    for text in split_sentences(plain):
+        start = plain.index(text, position)
+        position = start + len(text)
+        if any(map(str.isalnum, text)):
+            sentences.append(
+                Sentence(" ".join(text.split()), offset_of(start), offset_of(position - 1) + 1, [])
+            )
+    starts = [sentence.start for sentence in sentences]
+    for cite in sorted(masked.cites, key=lambda cite: cite.start) if sentences else ():
+        last = max(bisect_left(starts, cite.end if cite.wraps_text else cite.start) - 1, 0)
+        first = max(bisect_right(starts, cite.start) - 1, 0) if cite.wraps_text else last
+        if first < last and sentences[first].end <= cite.start:
+            first += 1
+        for sentence in sentences[first : last + 1]:
+            sentence.cites.append(cite)
+        sentences[last].end = max(sentences[last].end, cite.end)
+    return sentences
+
+
+def cells_of(masked: Masked, source: str) -> list[str]:
+    """Split a table row at the bars that are not escaped."""
+    mask = masked.mask
+    if "\\|" in source:
+        mask = "".join(m if m != "|" or source[i - 1 : i] != "\\" else "\x04" for i, m in enumerate(mask))
+    return [visible_text(cell).replace("\x04", "|") for cell in mask.removeprefix("|").split("|")]
+
+
+def row_sentence(masked: Masked, source: str, header: list[str]) -> list[Sentence]:
+    """Read a table row as "Column: value; column: value", which can be judged without the table."""
+    facts = []
+    for column, cell in enumerate(cells_of(masked, source)):
+        name = header[column][:80] if column < len(header) else ""
+        if any(map(str.isalnum, cell)) or cell.strip("-–— "):
+            if not (masked.cites and column and _SOURCE_COLUMN.fullmatch(name)):
+                facts.append(f"{name}: {cell}" if name else cell)
+    end = masked.start + len(masked.mask)
+    return [Sentence("; ".join(facts), masked.start, end, list(masked.cites))] if facts else []

@@ -1,0 +1,164 @@
+"""Claims and their citations, read from any Markdown report without a model."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from leadline.agent.errors import InputError
+from leadline.agent.text.terms import STOP_WORDS, words
+from leadline.eval.claims.abstention import is_abstention, opens_by_abstaining
+from leadline.eval.claims.inline import Cite, Masked, mask_markup
+from leadline.eval.claims.lines import Kind, Line, read_lines
+from leadline.eval.claims.paragraphs import (
+    Sentence,
+    cells_of,
+    hide_asides,
+    join_wrapped,
+    row_sentence,
+    sentences_of,
+)
+from leadline.eval.claims.references import References, find_references
+from leadline.eval.claims.unbracketed import mark_unbracketed
+from leadline.eval.claims.urls import url_key
+
+MAX_REPORT_CHARS = 2_000_000
+
+_CONTROL = re.compile(r"[\x00-\x08]")
+_CITATION_FILLER = re.compile(r"[\x01-\x03]+")
+_ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
+_GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A sentence, list item or table row. `markdown[start:end]` is where it stands, markers included."""
+
+    text: str
+    urls: tuple[str, ...]
+    dangling: tuple[str, ...]
+    abstention: bool
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedReport:
+    claims: tuple[Claim, ...]
+    listed_urls: tuple[str, ...]
+    uncited_references: tuple[str, ...]
+    dangling_markers: int
+    prose: str
+    cleaned: str
+    abstains: bool
+
+
+def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> ParsedReport:
+    """Read a report. `references` maps markers, such as "1", to URLs where the list lives elsewhere."""
+    if len(markdown) > MAX_REPORT_CHARS:
+        raise InputError(
+            f"The report has {len(markdown):,} characters, and the limit is {MAX_REPORT_CHARS:,}. "
+            "Check that it holds one report and no embedded files, or split it."
+        )
+    markdown = _CONTROL.sub(" ", markdown)
+    lines = read_lines(markdown)
+    listed = find_references(lines, references or {})
+    body = [line for i, line in enumerate(lines) if i not in listed.lines and line.kind not in _UNREAD]
+    blocks = join_wrapped(markdown, body)
+    masks = [mask_markup(block.text, block.start, listed.targets) for block in blocks]
+    mark_unbracketed(masks, listed)
+    for masked in masks:
+        hide_asides(masked)
+
+    sentences, prose = _read_blocks(blocks, masks)
+    claims = tuple(_claim(sentence, listed) for sentence in sentences)
+    listed_urls = tuple(
+        dict.fromkeys(filter(None, [*(e.url for e in listed.entries), *(references or {}).values()]))
+    )
+    cited = {url for masked in masks for cite in masked.cites for _, url in _targets(cite, listed) if url}
+    cited_keys = set() if cited.issuperset(listed_urls) else set(map(url_key, cited))
+    return ParsedReport(
+        claims=claims,
+        listed_urls=listed_urls,
+        uncited_references=tuple(u for u in listed_urls if u not in cited and url_key(u) not in cited_keys),
+        dangling_markers=sum(len(claim.dangling) for claim in claims),
+        prose=prose,
+        cleaned=_cleaned(markdown, masks, [lines[i] for i in listed.lines]),
+        abstains=opens_by_abstaining([claim.text for claim in claims[:3]]),
+    )
+
+
+_UNREAD = (Kind.CODE, Kind.RULE)
+
+
+def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence], str]:
+    """Return the sentences that are claims, and the prose."""
+    claims: list[Sentence] = []
+    prose: list[str] = []
+    header: list[str] = []
+    for block, masked in zip(blocks, masks, strict=True):
+        if block.kind is not Kind.TABLE_ROW:
+            header = cells_of(masked, block.text) if block.kind is Kind.TABLE_HEAD else []
+        is_last = block is blocks[-1]
+        if block.kind in (Kind.HEADING, Kind.TABLE_HEAD) or (not is_last and _is_bold_title(block, masked)):
+            continue
+        found = (
+            row_sentence(masked, block.text, header) if block.kind is Kind.TABLE_ROW else sentences_of(masked)
+        )
+        if found:
+            prose.append(" ".join([sentence.text for sentence in found]))
+        elif claims:  # citations on a line of their own
+            claims[-1].cites += masked.cites
+        if is_last or len(found) != 1 or not _is_label(block, found[0]):
+            claims += found
+    return claims, "\n".join(prose)
+
+
+def _is_bold_title(block: Line, masked: Masked) -> bool:
+    is_bold = block.kind is Kind.TEXT and not masked.cites and _ALL_BOLD.fullmatch(block.text)
+    return bool(is_bold) and not _GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
+
+
+def _is_label(block: Line, sentence: Sentence) -> bool:
+    """Tell whether a short uncited line only announces what follows, as "Key findings:" does."""
+    text = sentence.text
+    if sentence.cites or len(text) > 80 or text[-1] in ".。!！" or block.kind is Kind.TABLE_ROW:
+        return False
+    if text[-1] in ":：":
+        return len(words(text)) <= (5 if text.isascii() else 10) and not is_abstention(text)
+    if block.kind is not Kind.TEXT or ":" in text or "：" in text or is_abstention(text):
+        return False
+    is_title_case = all(word[0].isupper() or word in STOP_WORDS or word == "&" for word in text.split())
+    return is_title_case or len(words(text)) <= 2
+
+
+def _targets(cite: Cite, listed: References) -> list[tuple[str, str | None]]:
+    if cite.url:
+        return [("", cite.url)]
+    return [(label, listed.resolve(label, cite.start)) for label in cite.labels]
+
+
+def _claim(sentence: Sentence, listed: References) -> Claim:
+    targets = [target for cite in sentence.cites for target in _targets(cite, listed)]
+    return Claim(
+        text=sentence.text,
+        urls=tuple(dict.fromkeys([url for _, url in targets if url])),
+        dangling=tuple(dict.fromkeys([label for label, url in targets if not url])),
+        # A sentence that cites is always judged, or a stock phrase could shield any assertion.
+        abstention=not targets and is_abstention(sentence.text),
+        start=sentence.start,
+        end=sentence.end,
+    )
+
+
+def _cleaned(markdown: str, masks: list[Masked], list_lines: list[Line]) -> str:
+    cuts = [(line.line_start, line.line_end) for line in list_lines]
+    for masked in masks:
+        cuts += [
+            (masked.start + c.start(), masked.start + c.end()) for c in _CITATION_FILLER.finditer(masked.mask)
+        ]
+    kept = []
+    position = 0
+    for start, end in sorted(cuts):
+        kept.append(markdown[position:start])
+        position = end
+    return re.sub(r"\n{3,}", "\n\n", "".join(kept) + markdown[position:]).strip()
