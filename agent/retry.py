@@ -17,7 +17,9 @@ LONGEST_BACKOFF_S = 20.0
 def backoff_s(attempt: int, error: BaseException | None) -> float:
     """Double the wait each time, with jitter, and never wait less than the server asked."""
     asked = error.retry_after_s if isinstance(error, TransientError) else None
-    return max(asked or 0, min(FIRST_WAIT_S * 2.0 ** (attempt - 1), LONGEST_BACKOFF_S) * random.uniform(1, 1.25))
+    return max(
+        asked or 0, min(FIRST_WAIT_S * 2.0 ** (attempt - 1), LONGEST_BACKOFF_S) * random.uniform(1, 1.25)
+    )
 
 
 async def retrying(send: Callable[[int], Awaitable[T]], attempts: int) -> T:

@@ -21,7 +21,9 @@ _known: set[str] = set()
 
 def read_key(variable: str, *, setting: str) -> str:
     """Return the key in an environment variable, or else in the nearest `.env` file."""
-    if not re.fullmatch(r"[A-Za-z_]\w{0,63}", variable) or re.search(r"[a-z\d]{20}|(?=.*\d)[^_]{24}", variable):
+    if not re.fullmatch(r"[A-Za-z_]\w{0,63}", variable) or re.search(
+        r"[a-z\d]{20}|(?=.*\d)[^_]{24}", variable
+    ):
         remember(variable)
         raise InputError(f"{setting} takes the name of an environment variable, not the key itself.")
     found = os.environ.get(variable) or dotenv_values(find_dotenv(usecwd=True)).get(variable)
@@ -32,7 +34,9 @@ def read_key(variable: str, *, setting: str) -> str:
         )
     remember(key)
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds a line break or another character that no key has. Copy it again.")
+        raise InputError(
+            f"{variable} holds a line break or another character that no key has. Copy it again."
+        )
     return key
 
 

@@ -38,7 +38,9 @@ class Services:
     models: Mapping[str, ModelClient] = field(default_factory=dict)  # by role
     search: Search | None = None
     recall: Recall = field(default_factory=lambda: Recall(Journal(None)))
-    allowance: Allowance = field(default_factory=lambda: Allowance(asyncio.Semaphore(Parallel().calls), Budget()))
+    allowance: Allowance = field(
+        default_factory=lambda: Allowance(asyncio.Semaphore(Parallel().calls), Budget())
+    )
     parallel: Parallel = field(default_factory=Parallel)
     limits: TaskLimits = field(default_factory=TaskLimits)
     faults: InjectedFaults = field(default_factory=InjectedFaults)

@@ -56,7 +56,9 @@ class Session:
         """Make one model call. Agents use `dialogue`, which validates and repairs on top of this."""
         services, client = self.services, self.services.models[role]
         if services.limits.tokens and self._tokens >= services.limits.tokens and role != "judge":
-            raise TaskFailed("token_limit", f"The task reached its limit of {services.limits.tokens:,} tokens.")
+            raise TaskFailed(
+                "token_limit", f"The task reached its limit of {services.limits.tokens:,} tokens."
+            )
         body = request_body(client.settings, request, self._seed)
         call = self.call("model", client.host.identity, body)
 

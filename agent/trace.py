@@ -89,6 +89,18 @@ class Trace:
             span.end_s = self.elapsed_s
             self._on_span(span)
 
+    @contextmanager
+    def under_last_step(self) -> Iterator[None]:
+        """Count what follows as part of the latest step, which caused it, and not of the next."""
+        branch = self._current.get(self._root)
+        outer = branch.step
+        steps = [span for span, _ in _flatten(branch) if span.kind == "step"]
+        branch.step = steps[-1] if steps else outer
+        try:
+            yield
+        finally:
+            branch.step = outer
+
     def note(self, name: str, /, *, fault: Fault | None = None, **detail: Any) -> None:
         with self.span("note", name, **detail) as span:
             span.fault = fault

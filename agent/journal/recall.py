@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from leadline.agent.errors import RunStopped
 from leadline.agent.journal.difference import first_difference
 from leadline.agent.journal.store import Call, Journal
-from leadline.agent.errors import RunStopped
 
 
 class ReplayMiss(RunStopped):
@@ -29,7 +29,9 @@ class Recall:
     replay: bool = False
     siblings: Siblings = field(default_factory=Siblings)
 
-    async def answer(self, call: Call, ask: Callable[[], Awaitable[Any]], *, free: bool = False) -> tuple[Any, bool]:
+    async def answer(
+        self, call: Call, ask: Callable[[], Awaitable[Any]], *, free: bool = False
+    ) -> tuple[Any, bool]:
         """Return the answer, and whether it was reused. A replay still makes calls that are `free`."""
         while pending := self.siblings.in_flight.get(call.key):
             await pending.wait()

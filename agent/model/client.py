@@ -15,7 +15,15 @@ from leadline.agent.errors import RunStopped, TaskLost, TransientError
 from leadline.agent.model.pacing import Patience, Throttle
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.usage import Tariff, Usage
-from leadline.agent.model.wire import Json, RateLimited, RejectedRequest, Reply, parse_body, read_reply, read_usage
+from leadline.agent.model.wire import (
+    Json,
+    RateLimited,
+    RejectedRequest,
+    Reply,
+    parse_body,
+    read_reply,
+    read_usage,
+)
 from leadline.agent.retry import backoff_s, retrying
 
 if TYPE_CHECKING:

@@ -31,7 +31,11 @@ class _Client(openai.AsyncOpenAI):
     def default_headers(self) -> dict[str, str | openai.Omit]:
         # The SDK would add OpenAI's organization, project and custom headers from the environment,
         # whatever the server.
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+        return {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": self.user_agent,
+        }
 
 
 class Endpoint:
@@ -44,7 +48,9 @@ class Endpoint:
             remember(token)
             self._headers["Authorization"] = f"Basic {token}"
         if key:
-            self._headers[model.api_key_header or "Authorization"] = key if model.api_key_header else f"Bearer {key}"
+            self._headers[model.api_key_header or "Authorization"] = (
+                key if model.api_key_header else f"Bearer {key}"
+            )
         self._headers |= model.headers
         self._url = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()
         is_local = address.hostname in ("127.0.0.1", "localhost", "::1")
@@ -72,8 +78,14 @@ class Endpoint:
             response, content = error.response, error.response.content
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
-            kind = Unreachable if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout) else TransientError
-            raise kind(conceal(f"The connection to {self._url} failed: {str(cause) or type(cause).__name__}")) from None
+            kind = (
+                Unreachable
+                if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+                else TransientError
+            )
+            raise kind(
+                conceal(f"The connection to {self._url} failed: {str(cause) or type(cause).__name__}")
+            ) from None
         text = redact(content.decode(errors="replace"))
         return Exchange(response.status_code, text, response.headers.get("retry-after"))
 
@@ -87,7 +99,9 @@ async def _read_bounded(response: httpx2.Response) -> bytes:
         async for chunk in response.aiter_bytes():
             content += chunk
             if len(content) > LARGEST_REPLY_BYTES:
-                raise TaskFailed("reply_too_large", f"A reply passed the limit of {LARGEST_REPLY_BYTES:,} bytes.")
+                raise TaskFailed(
+                    "reply_too_large", f"A reply passed the limit of {LARGEST_REPLY_BYTES:,} bytes."
+                )
     finally:
         await response.aclose()
     return bytes(content)

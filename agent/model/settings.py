@@ -23,6 +23,7 @@ class Price(Options):
 class Limits(Options):
     """The defaults suit a frontier model; a small model's config lowers them."""
 
+    rounds: PositiveInt = 4  # of searches and an outline, unless agent.max_rounds is set
     queries: PositiveInt = 4  # searches in one round
     pages: PositiveInt = 3  # pages read for one search
     sections: PositiveInt = 12
@@ -30,6 +31,7 @@ class Limits(Options):
     page_tokens: PositiveInt = 12_000  # of one page, shown to the reader
     evidence_tokens: PositiveInt = 1_200  # of one page, kept as evidence
     section_words: PositiveInt = 500
+    searches_question: bool = False  # true: the question itself joins the first batch of searches
     reads: bool = True  # false: BM25 chooses pages and passages, with no model call
     cites: bool = True  # false: the model writes plain sentences, and code cites the closest evidence
 
@@ -87,7 +89,9 @@ class ModelSettings(Options):
     @model_validator(mode="after")
     def _has_one_home(self) -> Self:
         if self.base_url and self.weights:
-            raise ValueError("base_url is for a server and weights for an embedded model; start from model=api")
+            raise ValueError(
+                "base_url is for a server and weights for an embedded model; start from model=api"
+            )
         if not self.base_url and not self.weights:
             raise ValueError("give base_url, such as http://localhost:8000/v1")
         if self.base_url:
@@ -109,7 +113,13 @@ class ModelSettings(Options):
         """Return a variant. Another endpoint inherits no key, and another model no price."""
         kept = self.model_dump()
         if changes.get("base_url", self.base_url) != self.base_url:
-            kept |= {"api_key_env": None, "headers": {}, "weights": None, "price": None, "price_provider": None}
+            kept |= {
+                "api_key_env": None,
+                "headers": {},
+                "weights": None,
+                "price": None,
+                "price_provider": None,
+            }
         if changes.get("name", self.name) != self.name:
             kept["price"] = None
         return self.model_validate(merged(kept, changes))
@@ -124,7 +134,9 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_preset(name: str) -> dict[str, Any]:
-    presets = {file.name.removesuffix(".yaml"): file for file in (files("leadline.configs") / "model").iterdir()}
+    presets = {
+        file.name.removesuffix(".yaml"): file for file in (files("leadline.configs") / "model").iterdir()
+    }
     if name not in presets:
         raise ValueError(f"there is no model preset {name!r}; choose from {', '.join(sorted(presets))}")
     settings: dict[str, Any] = yaml.safe_load(presets[name].read_text("utf-8"))

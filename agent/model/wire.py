@@ -33,8 +33,12 @@ _NO_MODEL = re.compile(
     r"model.not.(found|exist)|deploymentnotfound|(unknown|invalid|not a valid|no such) model"
     r"|model.{0,100}(does not exist|not found)|supported api model names"
 )
-_FILTERED = re.compile(r"content.(filter|policy|management)|data.?inspection|invalid_prompt|flagged|exists risk")
-_BAD_PARAMETER = re.compile(r"unsupported|not supported|does not support|unrecognized|unknown (name|param|field)")
+_FILTERED = re.compile(
+    r"content.(filter|policy|management)|data.?inspection|invalid_prompt|flagged|exists risk"
+)
+_BAD_PARAMETER = re.compile(
+    r"unsupported|not supported|does not support|unrecognized|unknown (name|param|field)"
+)
 
 
 class RejectedRequest(LeadlineError):
@@ -150,7 +154,9 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
     if status == 200:
         raise TransientError(f"An error came inside a 200: {said}")
     if _BAD_PARAMETER.search(clues):
-        raise stop(f"Set that parameter to null under {setting}, or change {setting}.max_tokens_field or tool_calls.")
+        raise stop(
+            f"Set that parameter to null under {setting}, or change {setting}.max_tokens_field or tool_calls."
+        )
     raise RejectedRequest(f'The provider said: "{said}" (HTTP {status}). Check the settings under {setting}.')
 
 

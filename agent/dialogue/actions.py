@@ -1,0 +1,167 @@
+"""The actions that a model may be offered, and the check of what it sends against them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from leadline.agent.dialogue.parsing import json_values
+from leadline.agent.model.wire import Json
+from leadline.agent.trace import Fault
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+class Action(Arguments):
+    """A tool's arguments. The docstring of a subclass tells the model when to use it."""
+
+    name: ClassVar[str]
+
+
+class Rejected(Exception):
+    """What was wrong with a reply, in words that go back to the model.
+
+    With `tolerated_after`, the reply is taken as it is once that many repairs have been asked for, and the
+    caller mends it.
+    """
+
+    def __init__(self, fault: Fault, feedback: str, *, tolerated_after: int | None = None) -> None:
+        super().__init__(feedback)
+        self.fault: Fault = fault
+        self.tolerated_after = tolerated_after
+
+
+@dataclass(frozen=True)
+class Offer:
+    action: type[Action]
+    narrow: Json = field(default_factory=dict)  # merged into the schema, where None removes a key
+    check: Callable[[Any], None] | None = None  # raises Rejected for what a schema cannot say
+    from_prose: Callable[[str], Action] | None = None  # takes a reply that has text and no call
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.action.__doc__ or "").split())
+
+    @property
+    def schema(self) -> Json:
+        return _patched(_schema_of(self.action), self.narrow)
+
+
+@dataclass(frozen=True)
+class RawCall:
+    name: str
+    arguments: Any
+
+
+def calls_in_text(text: str, offers: Sequence[Offer]) -> list[RawCall]:
+    """Find calls written as JSON, or else the bare arguments of an offered action."""
+    values = list(json_values(text))
+    if named := [call for value in values for call in _named_calls(value)]:
+        return named
+    if len(offers) > 1:
+        return []
+    action = offers[0].action
+    lists = [name for name, spec in _schema_of(action)["properties"].items() if spec.get("type") == "array"]
+    if len(lists) == 1:
+        is_rows = lambda value: isinstance(value, list) and value and isinstance(value[0], dict)  # noqa: E731
+        values = [{lists[0]: value} if is_rows(value) else value for value in values]
+    fitting = [
+        value for value in values if isinstance(value, dict) and value.keys() & action.model_fields.keys()
+    ]
+    # Of several drafts, the fullest is meant; of equally full ones, the last.
+    best = max(
+        reversed(fitting), key=lambda value: len(value.keys() & action.model_fields.keys()), default=None
+    )
+    return [RawCall(action.name, best)] if best else []
+
+
+def _named_calls(value: Any) -> list[RawCall]:
+    if isinstance(value, dict):
+        value = value.get("calls") or value.get("tool_calls") or [value]
+    calls = []
+    for item in value if isinstance(value, list) else []:
+        if isinstance(item, dict) and isinstance(item.get("function"), dict):
+            item = item["function"]
+        if isinstance(item, dict) and isinstance(item.get("name"), str):
+            arguments = item.get("arguments", item.get("parameters"))
+            if arguments is not None or len(item) == 1:
+                calls.append(RawCall(item["name"], arguments or {}))
+    return calls
+
+
+def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Action]]) -> Action:
+    """Return the action, or raise Rejected. `withheld` actions exist but are not on offer in this turn."""
+    offered = {offer.action.name: offer.action for offer in offers}
+    action = offered.get(call.name) or next((known for known in withheld if known.name == call.name), None)
+    use = f"Call one of: {', '.join(offered)}."
+    if action is None:
+        raise Rejected("selection", f"There is no tool named {call.name[:80]!r}. {use}")
+    arguments = call.arguments
+    if isinstance(arguments, str):
+        arguments = _whole_value(arguments) if arguments.strip() else {}
+    if not isinstance(arguments, dict):
+        raise Rejected("parameter", f"The arguments of {call.name} must be one valid JSON object.")
+    properties = _schema_of(action)["properties"]
+    for name, value in arguments.items():
+        if isinstance(value, str) and properties.get(name, {}).get("type") == "array":
+            arguments = arguments | {name: _whole_value(value) or value}
+    try:
+        result = action.model_validate(
+            {name: value for name, value in arguments.items() if value is not None}
+        )
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        later = "" if call.name in offered else f" {use}"
+        raise Rejected(
+            "parameter", f"The arguments of {call.name} do not fit its schema. {faults}.{later}"
+        ) from None
+    if call.name not in offered:
+        raise Rejected("selection", f"{call.name} cannot be used in this turn. {use}")
+    return result
+
+
+def _whole_value(text: str) -> Any | None:
+    """Return the JSON value that `text` is, never a piece from inside a broken one."""
+    values = list(json_values(text))
+    opener = next((character for character in text if character in "[{"), "")
+    return values[0] if len(values) == 1 and isinstance(values[0], dict) == (opener == "{") else None
+
+
+@cache
+def _schema_of(action: type[Action]) -> Json:
+    schema = action.model_json_schema()
+    schema.pop("description", None)
+    plain: Json = _inlined(schema, schema.pop("$defs", {}))
+    return plain
+
+
+def _inlined(node: Any, definitions: Json) -> Any:
+    """Several providers refuse `$ref` and `default`, and titles only cost tokens."""
+    if isinstance(node, list):
+        return [_inlined(item, definitions) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        return _inlined(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    plain = {
+        key: _inlined(item, definitions) for key, item in node.items() if key not in ("title", "default")
+    }
+    if "properties" in node:
+        plain["properties"] = {key: _inlined(item, definitions) for key, item in node["properties"].items()}
+    return plain
+
+
+def _patched(schema: Json, patch: Json) -> Json:
+    result = dict(schema)
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = _patched(schema.get(key, {}), value) if isinstance(value, dict) else value
+    return result

@@ -1,0 +1,123 @@
+"""Two ways to ask for actions: native tool calls, or a reply constrained by a JSON schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from leadline.agent.dialogue.actions import Action, Offer, RawCall
+from leadline.agent.dialogue.parsing import visible_text
+from leadline.agent.model.wire import Json, Message
+from leadline.agent.prompting import PROMPTS
+
+_NOT_SENT_BACK = ("refusal", "annotations", "audio", "function_call")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A worked turn. Only models without native tool calls are shown it."""
+
+    prompt: str
+    actions: Sequence[Action]
+
+
+def system(text: str) -> Message:
+    return {"role": "system", "content": text}
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def assistant(text: str) -> Message:
+    return {"role": "assistant", "content": text}
+
+
+def native_request(messages: Sequence[Message], offers: Sequence[Offer]) -> Json:
+    functions = [
+        {"name": o.action.name, "description": o.description, "parameters": o.schema} for o in offers
+    ]
+    return {
+        "messages": messages,
+        "tools": [{"type": "function", "function": function} for function in functions],
+    }
+
+
+def schema_request(
+    messages: Sequence[Message], offers: Sequence[Offer], most: int, examples: Sequence[Example]
+) -> Json:
+    bare = len(offers) == 1 and most == 1
+    if bare:
+        schema = _closed(offers[0].schema)
+    else:
+        calls = [
+            _object(name={"type": "string", "enum": [offer.action.name]}, arguments=_closed(offer.schema))
+            for offer in offers
+        ]
+        call = calls[0] if len(calls) == 1 else {"anyOf": calls}
+        schema = _object(calls={"type": "array", "items": call, "minItems": 1, "maxItems": most})
+    # A server enforces the schema without showing it to the model, so the prompt describes it.
+    guide = PROMPTS.render("dialogue/schema", offers=offers, bare=bare)
+    has_system = messages[0]["role"] == "system"
+    opening = [system(f"{messages[0]['content']}\n\n{guide}" if has_system else guide)]
+    for example in examples:
+        opening += [user(example.prompt), assistant(_as_reply(example.actions, bare))]
+    name = offers[0].action.name if bare else "calls"
+    return {
+        "messages": [*opening, *messages[has_system:]],
+        "response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}},
+    }
+
+
+def _as_reply(actions: Sequence[Action], bare: bool) -> str:
+    calls = [{"name": action.name, "arguments": action.model_dump(exclude_unset=True)} for action in actions]
+    return orjson.dumps(calls[0]["arguments"] if bare else {"calls": calls}).decode()
+
+
+def _object(**properties: Json) -> Json:
+    return _closed({"type": "object", "properties": properties, "required": list(properties)})
+
+
+def _closed(schema: Json) -> Json:
+    return schema | {"additionalProperties": False}
+
+
+def _tool_calls(message: Message) -> list[Json]:
+    calls = message.get("tool_calls")
+    listed = calls if isinstance(calls, list) else []
+    return [call for call in listed if isinstance(call, dict) and isinstance(call.get("function"), dict)]
+
+
+def native_calls(message: Message) -> list[RawCall]:
+    functions = [call["function"] for call in _tool_calls(message)]
+    return [RawCall(str(function.get("name")), function.get("arguments") or {}) for function in functions]
+
+
+def continuation(message: Message, results: Sequence[str], otherwise: str) -> list[Message]:
+    """Return a reply and its results as history. Every call needs a result, so the rest get `otherwise`."""
+    kept = {key: value for key, value in message.items() if value is not None and key not in _NOT_SENT_BACK}
+    kept["role"] = "assistant"
+    calls = [_sendable(call, index) for index, call in enumerate(_tool_calls(message))]
+    if not calls:
+        kept.pop("tool_calls", None)
+        kept["content"] = visible_text(message.get("content")) or "(no reply)"
+        return [kept, user("\n\n".join(results) or otherwise)]
+    answers = [*results, *[otherwise] * len(calls)]
+    replies = [
+        {"role": "tool", "tool_call_id": call["id"], "content": answer}
+        for call, answer in zip(calls, answers, strict=False)
+    ]
+    return [{"content": None} | kept | {"tool_calls": calls}, *replies]
+
+
+def _sendable(call: Json, index: int) -> Json:
+    """Servers refuse a history whose calls lack ids, or whose arguments are not JSON."""
+    arguments = call["function"].get("arguments") or "{}"
+    if not isinstance(arguments, str):
+        arguments = orjson.dumps(arguments).decode()
+    try:
+        orjson.loads(arguments)
+    except orjson.JSONDecodeError:
+        arguments = orjson.dumps({"unreadable": arguments}).decode()
+    function = call["function"] | {"arguments": arguments}
+    return call | {"id": call.get("id") or f"call_{index}", "type": "function", "function": function}

@@ -1,0 +1,85 @@
+"""Reads a model's text: without its reasoning, and for the JSON values in it. All of it in linear time."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_THOUGHT = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\]", re.IGNORECASE)
+_FINAL_CHANNEL = "<|channel|>final<|message|>"
+_OPENER = re.compile(r"[\[{]")
+_MOST_FALSE_STARTS = 40
+_LONGEST_MENDED = 8_000  # json-repair is not linear
+_DEEPEST_MENDED = 60
+
+# A backslash that JSON does not allow, or one that starts a LaTeX command and would become a control character.
+_BACKSLASH = re.compile(
+    r"""(\\(?:[\\/"]|u[0-9a-fA-F]{4}|[bf](?![a-z])
+          |(?!(?:n(?:abla|eq|u|ot|otin)|r(?:ho|ight|ightarrow|angle)|t(?:au|heta|imes|ilde|o|an|ext\w{0,4}))[\\{}()_^$\d]
+             |(?:nabla|neq|rho|theta|times)\b)[nrt]))|\\""",
+    re.VERBOSE,
+)
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def visible_text(content: object) -> str:
+    """Return what the model meant to say: no reasoning, and no tool result that it made up."""
+    if isinstance(content, list):
+        content = "".join(
+            str(p.get("text", "")) for p in content if isinstance(p, dict) and p.get("type") == "text"
+        )
+    if not isinstance(content, str):
+        return ""
+    text = content.rpartition(_FINAL_CHANNEL)[2]
+    kept: list[str] = []
+    position, thinking = 0, False
+    for tag in _THOUGHT.finditer(text):
+        closes = bool(tag[1] or tag[2])
+        if closes and not thinking:
+            kept.clear()  # some chat templates open the tag in the prompt
+        elif not thinking:
+            kept.append(text[position : tag.start()])
+        position, thinking = tag.end(), not closes
+    if not thinking:
+        kept.append(text[position:])
+    return "".join(kept).partition("<tool_response>")[0].strip()
+
+
+def json_values(text: str) -> Iterator[Any]:
+    """Yield each object or array in `text`, whatever prose or fences surround it."""
+    text = _BACKSLASH.sub(lambda match: match[1] or "\\\\", text)
+    position = false_starts = 0
+    while (opener := _OPENER.search(text, position)) and false_starts < _MOST_FALSE_STARTS:
+        try:
+            value, position = _DECODER.raw_decode(text, opener.start())
+        except (ValueError, RecursionError):
+            false_starts += 1
+            value = _mended(text[opener.start() :]) if false_starts <= 2 else None
+            if value is not None:
+                yield value
+                return
+            position = opener.end()
+        else:
+            yield value
+
+
+def _mended(text: str) -> Any | None:
+    """Mend quotes and commas, but only where no word is lost and no bracket has to be made up."""
+    text = text[: max(text.rfind("}"), text.rfind("]")) + 1]
+    opened = text.count("{") + text.count("[")
+    if len(text) > _LONGEST_MENDED or not 0 < opened <= _DEEPEST_MENDED or ":" not in text:
+        return None
+    if opened != text.count("}") + text.count("]"):
+        return None
+    import json_repair
+
+    try:
+        mended = json_repair.repair_json(text, ensure_ascii=False, skip_json_loads=True)
+        value = _DECODER.decode(mended)
+    except (ValueError, RecursionError, IndexError, AssertionError):
+        return None
+    return value if _letters(mended) == _letters(text) and mended[:1] == text[:1] else None
+
+
+def _letters(text: str) -> list[str]:
+    return re.findall(r"\w+", re.sub(r"\\[nrt]", " ", text).lower().replace("none", "null"))

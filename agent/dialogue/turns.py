@@ -1,0 +1,204 @@
+"""One turn with a model, for every agent and judge: ask, validate, and ask again a bounded number of times."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from leadline.agent.dialogue.actions import Action, Offer, Rejected, calls_in_text, validated
+from leadline.agent.dialogue.formats import (
+    Example,
+    continuation,
+    native_calls,
+    native_request,
+    schema_request,
+)
+from leadline.agent.dialogue.parsing import visible_text
+from leadline.agent.dialogue.shrink import halved
+from leadline.agent.errors import TaskFailed
+from leadline.agent.model.wire import OVERFLOW, Json, Message, Reply
+from leadline.agent.session import Session
+from leadline.agent.text.sentences import split_sentences
+from leadline.agent.trace import Span
+
+A = TypeVar("A", bound=Action)
+T = TypeVar("T")
+
+REPAIRS = 3
+_SHRINKS = 4
+_SHORTEST_REPLY_TOKENS = 1024
+
+
+class UnusableReply(TaskFailed):
+    """Repairs or shrinking ran out. An agent that has other work to show may go on without this turn."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    actions: list[Action]
+    message: Message
+    truncated: bool = False  # prose that was cut off, and kept up to its last whole sentence
+
+    @property
+    def thought(self) -> str:
+        """What the model said beside its native calls."""
+        return visible_text(self.message.get("content")) if self.message.get("tool_calls") else ""
+
+    def followed_by(self, results: Sequence[str]) -> list[Message]:
+        """Return this turn and one result per action, to add to the history."""
+        return continuation(self.message, results, "Not run: too many calls in one turn.")
+
+
+@dataclass(frozen=True)
+class Prose:
+    text: str
+    truncated: bool
+
+
+async def act(
+    session: Session,
+    role: str,
+    messages: Sequence[Message],
+    offers: Sequence[Offer],
+    *,
+    most: int = 1,
+    withheld: Sequence[type[Action]] = (),
+    examples: Sequence[Example] = (),
+) -> Turn:
+    """Return one to `most` valid actions among `offers`."""
+    native = session.model(role).tool_calls == "native"
+    by_name = {offer.action.name: offer for offer in offers}
+    takes_prose = next((offer.from_prose for offer in offers if offer.from_prose), None)
+
+    def request(history: Sequence[Message]) -> Json:
+        return native_request(history, offers) if native else schema_request(history, offers, most, examples)
+
+    def read(reply: Reply, tolerates: Callable[[Rejected], bool]) -> Turn:
+        text = visible_text(reply.message.get("content"))
+        calls = native_calls(reply.message) or calls_in_text(text, offers)
+        is_prose = (
+            not calls
+            and text
+            and not text.startswith(("{", "```json", "<tool_call"))
+            and "<tool_call>" not in text
+        )
+        cut_off = reply.finish_reason == "length"
+        if takes_prose and is_prose:
+            actions = [takes_prose(_whole_sentences(text) if cut_off else text)]
+        elif cut_off:
+            raise Rejected("context", "The reply was cut off at the length limit. Send a shorter one.")
+        elif not calls:
+            raise Rejected("parameter", f"The reply held no valid call. Call one of: {', '.join(by_name)}.")
+        else:
+            actions = [validated(call, offers, withheld) for call in calls[:most]]
+        for action in actions:
+            try:
+                if check := by_name[action.name].check:
+                    check(action)
+            except Rejected as rejection:
+                if not tolerates(rejection):
+                    raise
+        if len(calls) > most:
+            session.trace.note("cut", what="calls", asked=len(calls), kept=most)
+        return Turn(actions, reply.message, cut_off)
+
+    return await _converse(session, role, "/".join(by_name), messages, request, read)
+
+
+async def ask(
+    session: Session,
+    role: str,
+    messages: Sequence[Message],
+    shape: type[A],
+    *,
+    narrow: Json | None = None,
+    check: Callable[[A], None] | None = None,
+    examples: Sequence[Example] = (),
+) -> A:
+    """Return one valid value of `shape`."""
+    turn = await act(session, role, messages, [Offer(shape, narrow or {}, check)], examples=examples)
+    assert isinstance(turn.actions[0], shape)
+    return turn.actions[0]
+
+
+async def say(
+    session: Session, role: str, name: str, messages: Sequence[Message], **request: object
+) -> Prose:
+    """Return plain text. `request` may hold `max_tokens` and `stop`."""
+
+    def read(reply: Reply, _: Callable[[Rejected], bool]) -> Prose:
+        text = visible_text(reply.message.get("content"))
+        cut_off = reply.finish_reason == "length"
+        if not text:
+            raise Rejected(
+                "context" if cut_off else "parameter", "The reply was empty. Write the text itself."
+            )
+        return Prose(_whole_sentences(text) if cut_off else text, cut_off)
+
+    return await _converse(
+        session, role, name, messages, lambda history: {"messages": history, **request}, read
+    )
+
+
+async def _converse(
+    session: Session,
+    role: str,
+    name: str,
+    messages: Sequence[Message],
+    request: Callable[[Sequence[Message]], Json],
+    read: Callable[[Reply, Callable[[Rejected], bool]], T],
+) -> T:
+    repairs = shrinks = 0
+    feedback: list[Message] = []
+    span: Span
+
+    def tolerates(rejection: Rejected) -> bool:
+        span.fault, span.error = rejection.fault, str(rejection)
+        return rejection.tolerated_after is not None and repairs >= rejection.tolerated_after
+
+    while True:
+        body = request([*messages, *feedback])
+        if shrinks > 1:  # room for the reply counts against the context too
+            body.setdefault(
+                "max_tokens", max(session.model(role).max_tokens >> (shrinks - 1), _SHORTEST_REPLY_TOKENS)
+            )
+        reply, span = await session.complete(role, name, body)
+
+        if reply.finish_reason == OVERFLOW:
+            span.fault, span.error = "context", str(reply.message["content"])
+            shorter = halved([*messages, *feedback])
+            shrinks += 1
+            if shrinks > _SHRINKS or shorter == [*messages, *feedback]:
+                raise UnusableReply("context", f"The {role}'s request does not fit its context: {span.error}")
+            messages, feedback = shorter, []
+            continue
+        if reply.finish_reason in ("content_filter", "refusal") or reply.message.get("refusal"):
+            span.fault, span.error = (
+                "error",
+                str(reply.message.get("refusal") or "A content filter stopped it."),
+            )
+            raise TaskFailed("refusal", f"The {role} refused: {span.error}")
+
+        try:
+            result = read(reply, tolerates)
+        except Rejected as rejection:
+            span.fault, span.error = rejection.fault, str(rejection)
+            span.detail["rejected"] = True
+            if repairs == REPAIRS:
+                stop = "context" if rejection.fault == "context" else "invalid_reply"
+                raise UnusableReply(
+                    stop, f"The {role} sent {repairs + 1} unusable replies. {rejection}"
+                ) from None
+            repairs += 1
+            feedback += continuation(reply.message, [], str(rejection))
+            continue
+        if reply.finish_reason == "length":
+            span.fault, span.error = "context", "The reply was cut off at the length limit."
+        return result
+
+
+def _whole_sentences(text: str) -> str:
+    """Drop an unfinished last sentence, unless it is all there is."""
+    sentences = split_sentences(text)
+    if len(sentences) < 2 or text.endswith((".", "!", "?", "。", "！", "？")):
+        return text
+    return text[: text.rfind(sentences[-1])].rstrip()

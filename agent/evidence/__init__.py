@@ -1,0 +1,1 @@
+"""From search results to evidence with ids, and from cited text to a report."""

@@ -1,0 +1,66 @@
+"""The memory bank: evidence stays here, and prompts get ids and summaries until the text is needed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from leadline.agent.dialogue.actions import Rejected
+from leadline.agent.search.base import Trust
+from leadline.agent.text.passages import best_passages
+
+
+@dataclass(frozen=True)
+class Evidence:
+    source_url: str
+    title: str
+    summary: str
+    raw_snippet: str  # the source's own words, on one line
+    trust: Trust
+    published: str | None = None
+    evidence_id: str = ""  # given by the bank
+
+
+class MemoryBank:
+    """One entry per URL. Ids count up in the order of `add`, which callers keep in plan order."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, Evidence] = {}
+        self._by_url: dict[str, Evidence] = {}
+
+    def add(self, evidence: Evidence) -> Evidence:
+        """Return the stored entry. A URL found again keeps its id and its text, which may be cited."""
+        if evidence.source_url not in self._by_url:
+            entry = replace(evidence, evidence_id=f"ev_{len(self._by_id) + 1}")
+            self._by_id[entry.evidence_id] = self._by_url[entry.source_url] = entry
+        return self._by_url[evidence.source_url]
+
+    def retrieve(self, ids: Iterable[str]) -> list[Evidence]:
+        return [self._by_id[evidence_id] for evidence_id in dict.fromkeys(ids)]
+
+    def at(self, url: str) -> Evidence | None:
+        return self._by_url.get(url)
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self._by_id)
+
+    def __iter__(self) -> Iterator[Evidence]:
+        return iter(self._by_id.values())
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+
+def check_ids(used: Iterable[str], allowed: Sequence[str], *, tolerated_after: int | None = None) -> None:
+    if unknown := [evidence_id[:40] for evidence_id in dict.fromkeys(used) if evidence_id not in allowed]:
+        feedback = f"These ids are not available: {', '.join(unknown[:10])}. Use only: {', '.join(allowed) or 'none'}."
+        raise Rejected("parameter", feedback, tolerated_after=tolerated_after)
+
+
+def fitted(evidence: Sequence[Evidence], focus: str, tokens: int) -> list[Evidence]:
+    """Give each piece an equal share of a prompt's room, and keep its passages nearest to `focus`."""
+    share = max(tokens // max(len(evidence), 1), 40)
+    return [replace(e, raw_snippet=one_line(best_passages(e.raw_snippet, focus, share))) for e in evidence]
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

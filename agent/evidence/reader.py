@@ -1,0 +1,198 @@
+"""Search in two stages: choose pages by title and snippet, then read them for evidence and a summary."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from leadline.agent.dialogue.actions import Action, Offer, Rejected
+from leadline.agent.dialogue.formats import system, user
+from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, ask
+from leadline.agent.errors import ToolError
+from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.wire import Json
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.search.base import Hit, Page
+from leadline.agent.session import Session
+from leadline.agent.text.passages import best_passages, best_sentences, split_passages
+
+MOST_HITS = 20
+_SUMMARY_CHARACTERS = 600
+_EXCERPT_CHARACTERS = 200
+_FOOTNOTE = re.compile(r" ?\[(?:\d{1,3}|ev_\d+)\]")  # a page's own markers must not pass for ours
+
+
+class SearchAction(Action):
+    """Search for pages. Use it for each fact that the evidence so far does not give."""
+
+    name = "search"
+    gap: str = Field("", description="What you still need to know.")
+    query: str = Field(min_length=1, max_length=1000)
+    top_k: int = Field(5, ge=1, description="How many results to consider.")
+
+
+def search_offer(model: ModelSettings) -> Offer:
+    """The gap comes first and is required, so that the query is written with it in view."""
+    properties: Json = {"query": {"maxLength": None}}
+    if not model.limits.cites:
+        properties = {"gap": {"maxLength": 100}, "query": {"maxLength": 100}, "top_k": None}
+    return Offer(SearchAction, {"properties": properties, "required": ["gap", "query"]})
+
+
+class ChoosePages(Action):
+    """Name the results worth reading, best first."""
+
+    name = "choose_pages"
+    results: list[int] = Field(description="Result numbers.")
+
+
+class RecordEvidence(Action):
+    """Record what this page gives for the search."""
+
+    name = "record_evidence"
+    passages: list[int] = Field(description="The numbers of the passages that bear on it, best first.")
+    summary: str = Field(description="One to three sentences with the names and figures that they give.")
+
+
+@dataclass
+class Findings:
+    """What one search gave."""
+
+    query: str
+    evidence: list[Evidence] = field(default_factory=list)  # new and known alike, best first
+    new: int = 0
+    error: str = ""
+
+
+@dataclass
+class _Choice:
+    query: str
+    gap: str
+    hits: list[Hit]
+    error: str = ""
+
+
+class Reader:
+    def __init__(self, session: Session, question: str, bank: MemoryBank) -> None:
+        self._session = session
+        self._question = question
+        self._bank = bank
+        self._limits = session.model("reader").limits
+        self._useless: set[str] = set()
+
+    async def search(
+        self, searches: Sequence[SearchAction], role: str, *, unasked: int = 0
+    ) -> list[Findings]:
+        """Run a batch of searches and bank what they find, with ids in the order of the batch.
+
+        Each is a step of `role`, but for the first `unasked`, which code added.
+        """
+        session = self._session
+
+        async def choose(index: int) -> _Choice:
+            search = searches[index]
+            if index < unasked:
+                return await self._choose(search)
+            with session.step("search", role, query=search.query, gap=search.gap):
+                return await self._choose(search)
+
+        parallel = session.services.parallel.queries
+        choices = await session.each(choose, range(len(searches)), parallel)
+        unread: dict[str, tuple[_Choice, Hit]] = {}
+        for choice in choices:
+            for hit in choice.hits:
+                if not self._bank.at(hit.url):
+                    unread.setdefault(hit.url, (choice, hit))
+        jobs = list(unread.values())
+        with session.trace.under_last_step():
+            read = await session.each(lambda job: self._read(*job), jobs, parallel * self._limits.pages)
+        self._useless.update(url for url, evidence in zip(unread, read, strict=True) if evidence is None)
+        added = [self._bank.add(evidence) for evidence in read if evidence]
+        return [
+            Findings(
+                choice.query,
+                [evidence for hit in choice.hits if (evidence := self._bank.at(hit.url))],
+                sum(unread[evidence.source_url][0] is choice for evidence in added),
+                choice.error,
+            )
+            for choice in choices
+        ]
+
+    async def _choose(self, search: SearchAction) -> _Choice:
+        try:
+            found = await self._session.search(search.query, min(search.top_k, MOST_HITS))
+        except ToolError as error:
+            return _Choice(search.query, search.gap, [], str(error))
+        hits = [hit for hit in found if hit.url not in self._useless]
+        if self._limits.reads and len(hits) > 1 and not all(self._bank.at(hit.url) for hit in hits):
+            prompt = PROMPTS.render("reader/choose", question=self._question, search=search, hits=hits)
+            with suppress(UnusableReply):  # the engine's own order is the next best choice
+                chosen = await ask(
+                    self._session,
+                    "reader",
+                    [system(PROMPTS.render("reader/system")), user(prompt)],
+                    ChoosePages,
+                    narrow={
+                        "properties": {"results": _numbers(len(hits)) | {"maxItems": self._limits.pages}}
+                    },
+                    check=lambda chosen: _check_numbers(chosen.results, len(hits)),
+                )
+                hits = [
+                    hits[number - 1] for number in dict.fromkeys(chosen.results) if 1 <= number <= len(hits)
+                ]
+        return _Choice(search.query, search.gap, hits[: self._limits.pages])
+
+    async def _read(self, choice: _Choice, hit: Hit) -> Evidence | None:
+        try:
+            page = await self._session.read(hit.url)
+        except ToolError:
+            return None
+        focus = f"{self._question} {choice.query}"
+        extract = None
+        if self._limits.reads:
+            with suppress(UnusableReply):
+                extract = await self._extract(page, choice, focus)
+        summary, text = extract or (
+            "".join(best_sentences(page.text, focus, 1))[:_EXCERPT_CHARACTERS],
+            best_passages(page.text, focus, self._limits.evidence_tokens),
+        )
+        if not text.strip():
+            return None
+        assert self._session.services.search
+        title, summary, text = (
+            one_line(_FOOTNOTE.sub("", part)) for part in (hit.title or page.title, summary, text)
+        )
+        trust = self._session.services.search.trust
+        return Evidence(hit.url, title, summary, text, trust, page.published or hit.published)
+
+    async def _extract(self, page: Page, choice: _Choice, focus: str) -> tuple[str, str]:
+        """The model picks passages by number, so evidence is always the page's own words."""
+        room = min(self._limits.page_tokens, self._session.model("reader").prompt_tokens * 3 // 4)
+        passages = [one_line(passage) for passage in split_passages(best_passages(page.text, focus, room))]
+        if not passages:
+            return "", ""
+        prompt = PROMPTS.render(
+            "reader/read", question=self._question, search=choice, page=page, passages=passages
+        )
+        record = await ask(
+            self._session,
+            "reader",
+            [system(PROMPTS.render("reader/system")), user(prompt)],
+            RecordEvidence,
+            narrow={"properties": {"passages": _numbers(len(passages))}},
+            check=lambda record: _check_numbers(record.passages, len(passages)),
+        )
+        text = "\n".join(passage for number, passage in enumerate(passages, 1) if number in record.passages)
+        return record.summary[:_SUMMARY_CHARACTERS], best_passages(text, focus, self._limits.evidence_tokens)
+
+
+def _numbers(count: int) -> dict[str, object]:
+    return {"items": {"minimum": 1, "maximum": count}}
+
+
+def _check_numbers(numbers: Sequence[int], count: int) -> None:
+    if any(not 1 <= number <= count for number in numbers):
+        raise Rejected("parameter", f"Use numbers from 1 to {count}.", tolerated_after=REPAIRS)

@@ -1,0 +1,97 @@
+"""Turns text that cites evidence ids into a report. Numbers and the reference list come from code alone."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from leadline.agent.contract import Report
+from leadline.agent.dialogue.parsing import visible_text
+from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+
+_ID = re.compile(r"\bev_\w{1,20}", re.ASCII)
+MARKER = re.compile(r" ?(?:[\[(【（]\^?ev_[\w ,;，、-]{1,300}[\])】）]|\bev_\d+\b)", re.ASCII)
+_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
+_NUMBER_MARKER = re.compile(r" ?[\[【]\^?\d{1,3}(?:[ ,，–-]{1,3}\d{1,3}){0,30}[\]】]")
+_LINK = re.compile(r"!?\[([^\[\]\n]{0,500})\]\((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}\)")
+_URL = re.compile(r" ?<?\b(?:https?|corpus|file)://[^\s<>，。）]*[^\s<>，。）.,;:)]>?")
+_HEADING = re.compile(r"^ {0,3}#{1,6} +(.*)$", re.MULTILINE)
+_OWN_LIST = re.compile(
+    r"^[#* ]{0,9}(?:references|sources|bibliography|参考文献|参考资料)[*:： ]{0,5}$", re.I | re.M
+)
+_MARKDOWN_SYNTAX = re.compile(r"([\\`*_\[\]<>&])")
+
+_WORDING = {
+    "en": ("References", "No evidence was found to answer this question."),
+    "zh": ("参考文献", "未找到可以回答这个问题的证据。"),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    heading: str  # empty for the opening answer
+    text: str
+
+
+def cited_ids(text: str) -> list[str]:
+    return [evidence_id for marker in MARKER.findall(text) for evidence_id in _ID.findall(marker)]
+
+
+def tidied(text: str, heading: str, allowed: Sequence[str]) -> str:
+    """Keep a writer to its brief: no headings, no list of sources, and no citation but of `allowed` ids."""
+
+    def demoted(match: re.Match[str]) -> str:
+        title = match[1].strip("#* ")
+        return "" if title.casefold() == heading.casefold() or not heading else f"**{title}**"
+
+    def checked(marker: re.Match[str]) -> str:
+        kept = "".join(f"[{found}]" for found in dict.fromkeys(_ID.findall(marker[0])) if found in allowed)
+        return " " + kept if kept and marker[0].startswith(" ") else kept
+
+    def prose(part: str) -> str:
+        part = _LINK.sub(
+            lambda link: f"[{link[1]}]" if _ID.match(link[1]) or link[1].isdigit() else link[1], part
+        )
+        part = _NUMBER_MARKER.sub("", _URL.sub("", part))
+        return MARKER.sub(checked, _HEADING.sub(demoted, part))
+
+    text = _OWN_LIST.split(visible_text(text))[0].replace("<write>", "").replace("</write>", "")
+    if text.count("```") % 2:  # an open fence would swallow the rest of the report
+        text += "\n```"
+    return _outside_code(prose, text).strip()
+
+
+def no_evidence(language: str) -> Report:
+    return Report(_WORDING.get(language, _WORDING["en"])[1] + "\n", "no_evidence")
+
+
+def assemble(parts: Sequence[Part], bank: MemoryBank, language: str, stop: str = "finished") -> Report:
+    """Join tidied parts, number the sources in order of first use, and list those that are cited."""
+    numbers: dict[str, int] = {}
+
+    def numbered(part: str) -> str:
+        return re.sub(
+            r"\[(ev_\d+)\]", lambda marker: f"[{numbers.setdefault(marker[1], len(numbers) + 1)}]", part
+        )
+
+    blocks = []
+    for part in parts:
+        if part.text and part.heading:
+            title = one_line(tidied(part.heading, "", ()))
+            # A section of this name would be read as the reference list.
+            blocks.append(f"## {title} in brief" if _OWN_LIST.fullmatch(title) else f"## {title}")
+        if part.text:
+            blocks.append(_outside_code(numbered, part.text))
+    if numbers:
+        blocks.append(f"## {_WORDING.get(language, _WORDING['en'])[0]}")
+        blocks += [_reference(number, evidence) for number, evidence in enumerate(bank.retrieve(numbers), 1)]
+    return Report("\n\n".join(blocks) + "\n", stop)
+
+
+def _reference(number: int, evidence: Evidence) -> str:
+    title = _MARKDOWN_SYNTAX.sub(r"\\\1", evidence.title[:200] or "Untitled")
+    url = re.sub(r"([\\<>])", r"\\\1", evidence.source_url)
+    return f"[{number}] [{title}](<{url}>)"
+
+
+def _outside_code(change: Callable[[str], str], text: str) -> str:
+    return "".join(part if index % 2 else change(part) for index, part in enumerate(_CODE.split(text)))

@@ -1,0 +1,144 @@
+"""Writes one cited part of a report from the evidence given, for every agent."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from leadline.agent.contract import Question
+from leadline.agent.dialogue.actions import Action, Offer, Rejected
+from leadline.agent.dialogue.formats import assistant, system, user
+from leadline.agent.dialogue.turns import REPAIRS, Prose, act, say
+from leadline.agent.evidence.bank import Evidence, check_ids, fitted
+from leadline.agent.evidence.report import cited_ids, tidied
+from leadline.agent.model.wire import Message
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.session import Session
+from leadline.agent.text.sentences import split_sentences
+from leadline.agent.text.terms import terms
+
+ANSWER = "answer"
+_ANSWER_WORDS = 60
+_TOKENS_PER_WORD = 2
+
+
+class Write(Action):
+    """Hand in the finished text of the section."""
+
+    name = "write"
+    section_id: str = ""
+    content: str = Field(min_length=1, description="Markdown, with an id such as [ev_3] after each claim.")
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one part of a report is to say. The part with the id ANSWER opens the report."""
+
+    section_id: str = ANSWER
+    title: str = ""
+    goal: str = ""
+    background: str = ""  # what else the writer should know, such as the outline or earlier sections
+
+    @property
+    def is_answer(self) -> bool:
+        return not self.title
+
+
+def writer_messages(session: Session, question: Question, brief: Brief, material: str) -> list[Message]:
+    words = session.model("writer").limits.section_words
+    task = PROMPTS.render(
+        "writer/task",
+        question=question,
+        brief=brief,
+        material=material,
+        words=min(words, _ANSWER_WORDS * 2) if brief.is_answer else words,
+    )
+    return [system(PROMPTS.render("writer/system", as_of=session.services.as_of)), user(task)]
+
+
+def within_room(
+    session: Session, question: Question, brief: Brief, evidence: Sequence[Evidence]
+) -> list[Evidence]:
+    model = session.model("writer")
+    room = min(model.limits.evidence_tokens * len(evidence), model.prompt_tokens * 2 // 3)
+    return fitted(evidence, f"{brief.title} {brief.goal} {question.text}", room)
+
+
+def shown(evidence: Sequence[Evidence]) -> str:
+    return PROMPTS.render("evidence", evidence=evidence)
+
+
+async def write_part(
+    session: Session, question: Question, brief: Brief, evidence: Sequence[Evidence]
+) -> Prose:
+    """Return text whose only markers are ids of `evidence`."""
+    evidence = within_room(session, question, brief, evidence)
+    if not session.model("writer").limits.cites:
+        return await _write_plainly(session, question, brief, evidence)
+    return await write_cited(
+        session, writer_messages(session, question, brief, shown(evidence)), brief, evidence
+    )
+
+
+async def write_cited(
+    session: Session,
+    messages: Sequence[Message],
+    brief: Brief,
+    evidence: Sequence[Evidence],
+    withheld: Sequence[type[Action]] = (),
+) -> Prose:
+    ids = [item.evidence_id for item in evidence]
+
+    def check(write: Write) -> None:
+        check_ids(cited_ids(write.content), ids, tolerated_after=REPAIRS)
+        # An answer may rightly say that the sources hold none.
+        if ids and not cited_ids(write.content) and not (brief.is_answer and "[" not in write.content):
+            feedback = f"Cite the evidence after each claim, by its id: [{ids[0]}]."
+            raise Rejected("parameter", feedback, tolerated_after=1)
+
+    narrow = {
+        "properties": {"section_id": {"enum": [brief.section_id]}},
+        "required": ["section_id", "content"],
+    }
+    offer = Offer(Write, narrow, check, from_prose=lambda text: Write(content=text))
+    turn = await act(session, "writer", messages, [offer], withheld=withheld)
+    write = turn.actions[0]
+    assert isinstance(write, Write)
+    if turn.thought:
+        session.trace.note("thought", section=brief.section_id, text=turn.thought)
+    return Prose(tidied(write.content, brief.title, ids), turn.truncated)
+
+
+async def _write_plainly(
+    session: Session, question: Question, brief: Brief, evidence: Sequence[Evidence]
+) -> Prose:
+    """A small model cites sources in the order shown, whatever it writes. So it writes, and code cites."""
+    words = session.model("writer").limits.section_words
+    messages = [
+        system(PROMPTS.render("writer/plain_system")),
+        user(PROMPTS.render("writer/plain_example", brief=brief)),
+        assistant(PROMPTS.render("writer/plain_example_reply", brief=brief)),
+        user(PROMPTS.render("writer/plain", question=question, brief=brief, evidence=evidence)),
+    ]
+    prose = await say(session, "writer", "write", messages, max_tokens=words * _TOKENS_PER_WORD)
+    sentences = dict.fromkeys(split_sentences(tidied(prose.text, brief.title, ())))
+    return Prose(" ".join(_with_citation(sentence, evidence) for sentence in sentences), prose.truncated)
+
+
+def _with_citation(sentence: str, evidence: Sequence[Evidence]) -> str:
+    """Every sentence gets its closest source, however far: leaving weak ones uncited would flatter the model."""
+    sentence = re.sub(r"^(?:[-*•]|\d{1,2}[.)]) +", "", sentence)
+    if not evidence or sentence.startswith(PROMPTS.render("writer/no_answer").rstrip(".")):
+        return sentence
+    wanted = set(terms(sentence))
+    closest = max(
+        evidence, key=lambda item: len(wanted.intersection(terms(f"{item.title} {item.raw_snippet}")))
+    )
+    return cite(sentence, [closest.evidence_id])
+
+
+def cite(sentence: str, ids: Sequence[str]) -> str:
+    body = sentence.rstrip(".!?。！？:;, ")
+    ending = sentence[len(body) :].strip(":;, ")[:1] or ("" if body.endswith(('."', ".”")) else ".")
+    return f"{body} {''.join(f'[{evidence_id}]' for evidence_id in ids)}{ending}"

@@ -1,0 +1,66 @@
+"""WebWeaver's settings, and the order of its work."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from leadline.agent.contract import Question, Report
+from leadline.agent.evidence.bank import MemoryBank
+from leadline.agent.evidence.report import MARKER, Part, assemble, no_evidence
+from leadline.agent.methods.webweaver.planner import Planner
+from leadline.agent.methods.webweaver.writer import Writer
+from leadline.agent.records import Options
+from leadline.agent.session import Session
+from leadline.agent.text.sentences import split_sentences
+from leadline.agent.text.terms import words
+
+
+class WebWeaver(Options):
+    max_rounds: PositiveInt | None = None  # unset: the planner model's limits.rounds
+    stop_early: bool = True
+    min_citations: PositiveInt = 2  # that every section needs before the planner may terminate
+    writer: Literal["parallel", "sequential"] = "parallel"
+    clear_context: bool = True  # false keeps earlier evidence in view, and so writes in sequence
+
+    async def research(self, question: Question, session: Session) -> Report:
+        bank = MemoryBank()
+        session.trace.note("stage", stage="planning")
+        rounds = self.max_rounds or session.model("planner").limits.rounds
+        outline = await Planner(session, question.text, bank, self.min_citations).plan(
+            rounds, self.stop_early
+        )
+        outline = [section for section in outline if section.citations]
+        if not outline:
+            return no_evidence(question.language)
+
+        session.trace.note("stage", stage="reporting")
+        writer = Writer(session, question, bank, outline)
+        if self.writer == "parallel" and self.clear_context:
+            written = await writer.write_in_parallel()
+        else:
+            written = await writer.write_in_sequence(self.clear_context)
+        errors = [section.error for section in written if section.error]
+        if len(errors) == len(written):
+            raise errors[0]
+        with session.step("terminate", "writer"):
+            parts = [section.part for section in written]
+            if not session.model("writer").limits.cites:
+                parts = _without_repeats(parts)
+        truncated = any(section.truncated for section in written)
+        stop = errors[0].stop if errors else "truncated" if truncated else "finished"
+        return assemble(parts, bank, question.language, stop)
+
+
+def _without_repeats(parts: Sequence[Part]) -> list[Part]:
+    """A small model that is shown the same evidence twice writes the same sentence twice."""
+    seen: set[tuple[str, ...]] = set()
+    result = []
+    for part in parts:
+        kept = []
+        for sentence in split_sentences(part.text):
+            if (key := tuple(words(MARKER.sub("", sentence)))) not in seen:
+                seen.add(key)
+                kept.append(sentence)
+        result.append(Part(part.heading, " ".join(kept)))
+    return result

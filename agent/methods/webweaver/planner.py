@@ -1,0 +1,178 @@
+"""The planner: round after round it states a gap, searches, and rewrites a cited outline."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from leadline.agent.dialogue.actions import Action, Arguments, Offer
+from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
+from leadline.agent.evidence.bank import MemoryBank, check_ids
+from leadline.agent.evidence.reader import Findings, Reader, SearchAction, search_offer
+from leadline.agent.model.wire import Json, Message
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.session import Session
+from leadline.agent.text.terms import words
+
+
+class Section(Arguments):
+    section_id: str = ""
+    title: str = Field(min_length=1)
+    goal: str = Field("", description="What the section must establish, in one line.")
+    citations: list[str] = Field(description="Evidence ids, the most useful first.")
+
+
+class WriteOutline(Action):
+    """Replace the whole outline."""
+
+    name = "write_outline"
+    outline: list[Section] = Field(min_length=1)
+
+
+class Terminate(Action):
+    """End the work, because nothing more is needed."""
+
+    name = "terminate"
+
+
+_ACTIONS = (SearchAction, WriteOutline, Terminate)
+
+
+class Planner:
+    def __init__(self, session: Session, question: str, bank: MemoryBank, min_citations: int) -> None:
+        self._session = session
+        self._question = question
+        self._bank = bank
+        self._min_citations = min_citations
+        self._model = session.model("planner")
+        self._brief = not self._model.limits.cites  # a small model gets short prompts and short schemas
+        self._reader = Reader(session, question, bank)
+        self._searched: list[Findings] = []
+        self._outline: list[Section] = []
+
+    async def plan(self, rounds: int, stop_early: bool) -> list[Section]:
+        """No prompt mentions `rounds`, so a longer plan reuses every call of a shorter one."""
+        try:
+            for _ in range(rounds):
+                searches = await self._choose_searches(
+                    may_end=stop_early and bool(self._outline) and not self._thin()
+                )
+                if searches is None:
+                    break
+                had_searched = bool(self._searched)
+                if not await self._search(searches) and had_searched and stop_early:
+                    self._session.trace.note("no_progress")
+                    break
+                if self._bank:
+                    await self._rewrite_outline()
+        except UnusableReply:
+            if not self._outline:
+                raise
+        return self._outline
+
+    async def _choose_searches(self, may_end: bool) -> list[SearchAction] | None:
+        example = SearchAction(gap="who built the Tarn Ferry", query="Tarn Ferry builder")
+        turn = await act(
+            self._session,
+            "planner",
+            self._messages(searching=True, may_end=may_end),
+            [search_offer(self._model), *([Offer(Terminate)] if may_end else [])],
+            most=self._model.limits.queries,
+            withheld=_ACTIONS,
+            examples=[Example(PROMPTS.render("webweaver/example_search"), [example])],
+        )
+        if searches := [action for action in turn.actions if isinstance(action, SearchAction)]:
+            return searches
+        with self._session.step("terminate", "planner"):
+            return None
+
+    async def _search(self, searches: Sequence[SearchAction]) -> int:
+        """Return how much new evidence was found."""
+        unasked = int(self._model.limits.searches_question and not self._searched)
+        batch = [SearchAction(query=self._question[:1000])] * unasked + list(searches)
+        done = {tuple(words(found.query)) for found in self._searched if not found.error}
+        fresh = []
+        for search in batch:
+            if (key := tuple(words(search.query))) in done:
+                with self._session.step("search", "planner", query=search.query, gap=search.gap) as span:
+                    if self._searched:
+                        span.fault, span.error = "loop", "This search was made before."
+            else:
+                done.add(key)
+                fresh.append(search)
+        findings = await self._reader.search(fresh, "planner", unasked=unasked)
+        self._searched += findings
+        return sum(found.new for found in findings)
+
+    async def _rewrite_outline(self) -> None:
+        ids, limit = self._bank.ids, self._session.model("writer").limits.sections
+        limit = min(limit, self._model.limits.sections)
+
+        def check(action: WriteOutline) -> None:
+            cited = (citation for section in action.outline for citation in section.citations)
+            check_ids(cited, ids, tolerated_after=REPAIRS)
+
+        example = [Section(title="Ada Merrow, builder of the ferry", citations=["ev_3", "ev_1"])]
+        turn = await act(
+            self._session,
+            "planner",
+            self._messages(searching=False, may_end=False),
+            [Offer(WriteOutline, self._outline_schema(limit), check)],
+            withheld=_ACTIONS,
+            examples=[Example(PROMPTS.render("webweaver/example_outline"), [WriteOutline(outline=example)])],
+        )
+        action = turn.actions[0]
+        assert isinstance(action, WriteOutline)
+        with self._session.step("write_outline", "planner") as span:
+            if len(action.outline) > limit:
+                self._session.trace.note("cut", what="sections", asked=len(action.outline), kept=limit)
+            self._outline = _normalised(action.outline[:limit], ids)
+            span.detail["outline"] = [section.model_dump() for section in self._outline]
+
+    def _outline_schema(self, limit: int) -> Json:
+        citations: Json = {"items": {"enum": self._bank.ids}, "maxItems": self._model.limits.sources}
+        section: Json = {
+            "properties": {"citations": citations},
+            "required": ["section_id", "title", "citations"],
+        }
+        if self._brief:
+            citations["minItems"] = min(self._min_citations, len(self._bank), self._model.limits.sources)
+            section["properties"] |= {"section_id": None, "goal": None, "title": {"maxLength": 70}}
+            section |= {"required": ["title", "citations"], "additionalProperties": False}
+        return {"properties": {"outline": {"maxItems": limit, "items": section}}}
+
+    def _thin(self) -> list[Section]:
+        needed = min(self._min_citations, len(self._bank))
+        return [section for section in self._outline if len(section.citations) < needed]
+
+    def _messages(self, *, searching: bool, may_end: bool) -> list[Message]:
+        state = PROMPTS.render(
+            "webweaver/planner_state",
+            question=self._question,
+            evidence=list(self._bank),
+            outline=self._outline,
+            thin=self._thin(),
+            searched=self._searched,
+            searching=searching,
+            may_end=may_end,
+            brief=self._brief,
+        )
+        role = PROMPTS.render(
+            "webweaver/planner_system", as_of=self._session.services.as_of, brief=self._brief
+        )
+        return [system(role), user(state)]
+
+
+def _normalised(sections: Sequence[Section], ids: Sequence[str]) -> list[Section]:
+    """Give every section an id of its own, and each known citation once."""
+    given = [section.section_id for section in sections]
+    usable = all(given) and len({*given, "answer"}) > len(given)
+    return [
+        section.model_copy(
+            update={
+                "section_id": section.section_id if usable else f"s{number}",
+                "citations": [citation for citation in dict.fromkeys(section.citations) if citation in ids],
+            }
+        )
+        for number, section in enumerate(sections, 1)
+    ]

@@ -1,0 +1,20 @@
+name: SmolLM2-360M-Instruct
+weights: HuggingFaceTB/SmolLM2-360M-Instruct
+quantization: q8_0
+# These models ignore `tools`, but llama.cpp enforces a JSON schema.
+tool_calls: schema
+context_tokens: 8192
+max_tokens: 400
+temperature: 0.0
+timeout_s: 1800
+limits:
+  rounds: 1
+  queries: 1
+  pages: 2
+  sections: 2
+  sources: 3
+  evidence_tokens: 200
+  section_words: 50
+  searches_question: true
+  reads: false
+  cites: false

@@ -1,0 +1,4 @@
+defaults: [local_medium, _self_]
+
+name: SmolLM2-135M-Instruct
+weights: HuggingFaceTB/SmolLM2-135M-Instruct
