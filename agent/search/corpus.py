@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leadline.agent.errors import InputError, ToolError
+from leadline.agent.files.corpus import CorpusFile
 from leadline.agent.records import Options, digest
 from leadline.agent.search.base import Corpus, Hit, Page, Trust
+from leadline.agent.search.documents import KINDS, Documents
 from leadline.agent.search.index import VERSION, open_index
 
 
@@ -52,11 +54,11 @@ class CorpusSearch(Options):
 
 
 def corpus_at(location: str) -> Corpus:
-    from leadline.agent.files.corpus import CorpusFile
-
     path = Path(location).expanduser()
     if not location or not path.exists():
         raise InputError(
             f"search.path is {location!r}, which does not exist. Name a corpus file or a folder."
         )
-    return CorpusFile(path / "corpus.jsonl" if path.is_dir() else path)
+    if (path / "corpus.jsonl").is_file():
+        return CorpusFile(path / "corpus.jsonl")
+    return Documents(path) if path.is_dir() or path.suffix.lower() in KINDS else CorpusFile(path)
