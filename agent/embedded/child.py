@@ -28,6 +28,7 @@ def start(settings: dict[str, Any]) -> Any:
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
     params.fit_params = False
     params.warmup = False
+    # A cached token may have been computed by another kernel, so replies would depend on earlier requests.
     params.cache_prompt = False
     params.cache_ram_mib = 0
     params.cache_idle_slots = False
@@ -35,7 +36,7 @@ def start(settings: dict[str, Any]) -> Any:
 
 
 def exit_with_parent() -> None:
-    sys.stdin.read()
+    os.read(0, 1)  # not through sys.stdin, whose lock would abort a failed start's exit
     os._exit(0)
 
 

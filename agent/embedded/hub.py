@@ -17,10 +17,10 @@ def hub_file(repository: str, name: str) -> Path:
 
 
 def hub_file_names(repository: str) -> list[str]:
-    from huggingface_hub import list_repo_files
+    from huggingface_hub import HfApi
 
     with _hub(repository):
-        return sorted(list_repo_files(repository))
+        return sorted(HfApi().list_repo_files(repository))
 
 
 @contextmanager

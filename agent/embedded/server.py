@@ -48,6 +48,7 @@ class EmbeddedServer:
                 child.stdin.write(orjson.dumps(settings) + b"\n")
                 address = child.stdout.read().decode()
                 if not address:
+                    child.wait()
                     log.seek(0)
                     raise _start_error(weights.path, log.read().decode(errors="replace"))
             except BaseException:
