@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from leadline.agent.errors import InputError
 from leadline.agent.text.terms import fold
 
 
+@lru_cache(maxsize=1024)
 def plain_name(column: str) -> str:
     """Make `Key Points`, `key_points` and `keyPoints` the same."""
     return re.sub(r"[\W_]+", "", fold(column))

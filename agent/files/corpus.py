@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leadline.agent.errors import InputError
-from leadline.agent.files.rows import Columns, Row, read_rows
+from leadline.agent.files.rows import Columns, Row, read_rows, reading
 from leadline.agent.records import digest
 from leadline.agent.search.base import Page
 
@@ -39,14 +39,16 @@ class CorpusFile:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the bytes, so that a stored index is found without parsing the file."""
-        try:
-            with self.path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-        except OSError as error:
-            raise InputError(f"{self.path} cannot be read: {error.strerror}. Check the path.") from None
+        with reading(self.path), self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
     def pages(self) -> Iterator[Page]:
         return pages_from(read_rows(self.path, PAGE_COLUMNS), str(self.path))
+
+
+def fingerprint_of(pages: Iterable[Page]) -> str:
+    """For a corpus that is not one file."""
+    return digest(sorted(digest(page.model_dump()) for page in pages))
 
 
 def pages_from(rows: Iterable[Row], source: str) -> Iterator[Page]:
@@ -63,8 +65,6 @@ def pages_from(rows: Iterable[Row], source: str) -> Iterator[Page]:
             seen[url] = content
             yield Page(url=url, title=row.text("title"), text=text, published=row.text("published") or None)
         elif seen[url] != content:
-            raise row.error(
-                f"{url!r} came earlier with another text. Join the two, or give each its own url."
-            )
+            raise row.error(f"{url!r} came earlier with another text. Join them, or give each its own url.")
     if not seen:
         raise InputError(f"{source} has no pages. Add rows with a url and a text.")

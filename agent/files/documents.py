@@ -33,7 +33,7 @@ def json_document(path: Path, columns: Columns) -> Numbered:
         if error.msg == "Extra data":  # pandas and `datasets` write JSON Lines under this name
             return json_lines(path, columns)
         raise InputError(
-            f"{path}, line {error.lineno} is not valid JSON ({error.msg}: column {error.colno}). Mend it there."
+            f"{path}, line {error.lineno} is not valid JSON ({error.msg}: column {error.colno}). Mend it."
         ) from None
 
 

@@ -1,6 +1,7 @@
 """The one reader of row files: tasks, corpora, labels, reports and failure logs."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from leadline.agent.errors import InputError
@@ -8,7 +9,7 @@ from leadline.agent.files import documents, tables
 from leadline.agent.files.cells import Row, is_blank
 from leadline.agent.files.columns import Columns, listed
 
-__all__ = ["ROW_SUFFIXES", "Columns", "Row", "find_row_file", "named_rows", "read_rows"]
+__all__ = ["ROW_SUFFIXES", "Columns", "Row", "find_row_file", "named_rows", "read_rows", "reading"]
 
 _READERS: dict[str, Callable[[Path, Columns], documents.Numbered]] = {
     ".jsonl": documents.json_lines,
@@ -27,14 +28,20 @@ ROW_SUFFIXES = tuple(_READERS)
 
 def read_rows(path: Path, columns: Columns) -> Iterator[Row]:
     """Yield each row that is not empty. Every one has the required columns, though a cell may be blank."""
-    try:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Check the path, which starts from {Path.cwd()}.")
+    with reading(path):
+        path.stat()
         if path.is_dir() or path.suffix.lower() not in _READERS:
-            raise InputError(
-                f"{path} is not a file of rows. Give one that ends in {', '.join(ROW_SUFFIXES)}."
-            )
+            raise InputError(f"{path} is not a file of rows. Give one of {', '.join(ROW_SUFFIXES)}.")
         yield from named_rows(_READERS[path.suffix.lower()](path, columns), columns, str(path))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Say what is wrong with a user's file that cannot be read."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").') from None
     except RecursionError:
@@ -51,9 +58,7 @@ def named_rows(records: documents.Numbered, columns: Columns, source: str) -> It
         if is_blank(record):
             continue
         if not isinstance(record, dict):
-            raise InputError(
-                f"{where} is not a row. Give it named fields, such as {listed(columns.names, 3)}."
-            )
+            raise InputError(f"{where} is not a row. Give it fields, such as {listed(columns.names, 3)}.")
         if all(map(is_blank, record.values())):
             continue
         header = tuple(record)

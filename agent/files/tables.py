@@ -56,9 +56,7 @@ def excel(path: Path, columns: Columns) -> Numbered:
         headers = {sheet.title: _header(_sheet_rows(sheet), columns) for sheet in sheets}
         usable = [title for title, (_, fields) in headers.items() if fields]
         if len(usable) > 1:
-            raise InputError(
-                f"{path} has rows on the sheets {listed(usable)}. Keep one such sheet in a file."
-            )
+            raise InputError(f"{path} has rows on the sheets {listed(usable)}. Keep one of them.")
         title = usable[0] if usable else sheets[0].title
         yield from _below_header(_sheet_rows(book[title]), headers[title][0], path, columns)
 

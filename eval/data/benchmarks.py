@@ -1,0 +1,139 @@
+"""Public benchmarks, read from a clone in the layout that their makers publish."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from leadline.agent.errors import InputError
+from leadline.agent.files.columns import listed
+from leadline.agent.files.corpus import fingerprint_of
+from leadline.agent.files.rows import Columns, Row, read_rows, reading
+from leadline.agent.search.base import Page
+from leadline.eval.data.selection import SelectedDataset
+from leadline.eval.data.task import TaskSet
+from leadline.eval.data.task_file import tasks_from
+
+log = logging.getLogger(__name__)
+
+_DRB_QUERIES = Columns(
+    {"id": (), "question": ("prompt",), "language": (), "tags": ("topic",)}, ("id", "question")
+)
+_WILDGRAPH_QUESTIONS = Columns(
+    dict.fromkeys(("question", "question_type", "answer", "gold_statements", "ref_urls"), ()), ("question",)
+)
+_WILDGRAPH_REFERENCES = Columns(dict.fromkeys(("title", "url", "archive_url"), ()), ("title", "url"))
+
+
+class DeepResearchBench(SelectedDataset):
+    """`path` is a clone or its `query.jsonl`. Ids stay the benchmark's own, and topics become tags."""
+
+    path: Path
+
+    def read(self) -> TaskSet:
+        path = self.path.expanduser()
+        places = (path, path / "data" / "prompt_data" / "query.jsonl", path / "query.jsonl")
+        queries = next((place for place in places if place.is_file()), None)
+        if queries is None:
+            raise InputError(
+                f"{path} has no data/prompt_data/query.jsonl. "
+                "Set dataset.path to a clone of DeepResearch Bench, or to that file."
+            )
+        return TaskSet("drb", tasks_from(read_rows(queries, _DRB_QUERIES), str(queries)))
+
+
+class WildGraphBench(SelectedDataset):
+    """`path` is a clone. `domain` may be left out where the clone has only one."""
+
+    path: Path
+    domain: str | None = None
+
+    def read(self) -> TaskSet:
+        root = self.path.expanduser()
+        questions = self._questions(root)
+        name = f"wildgraph-{questions.parent.name}"
+        corpus = _ReferencePages(root / "corpus" / questions.parent.name)
+        rows = enumerate(read_rows(questions, _WILDGRAPH_QUESTIONS), 1)
+        tasks = tasks_from((_as_task(row, f"{name}-{n:03}", corpus.urls) for n, row in rows), str(questions))
+        if short := sum("source-missing" in task.tags for task in tasks):
+            log.warning(
+                f"{short} of {len(tasks)} tasks of {name} cite a page that the clone lacks. They are kept, "
+                "tagged source-missing, and source recall counts only the pages that are there."
+            )
+        return TaskSet(name, tasks, corpus)
+
+    def _questions(self, root: Path) -> Path:
+        domains = {file.parent.name: file for file in sorted(root.glob("QA/*/questions.jsonl"))}
+        if not domains:
+            raise InputError(
+                f"{root} has no QA/*/questions.jsonl. Set dataset.path to a WildGraphBench clone."
+            )
+        if self.domain is None and len(domains) == 1:
+            return domains.popitem()[1]
+        if self.domain is None or self.domain not in domains:
+            raise InputError(f"Set dataset.domain to one that {root} has: {listed(domains, 30)}.")
+        return domains[self.domain]
+
+
+def _as_task(row: Row, task_id: str, urls: Mapping[str, str]) -> Row:
+    cited = row.texts("ref_urls")
+    tags = [kind.replace("_", "-") for kind in row.texts("question_type")]
+    values = {
+        "id": task_id,
+        "question": row.text("question"),
+        # The benchmark's answer is a whole sentence, which no report would match word for word.
+        "key_points": list(row.texts("gold_statements")) or [row.text("answer")],
+        "sources": [urls[url] for url in cited if url in urls],
+        "tags": tags if all(url in urls for url in cited) else [*tags, "source-missing"],
+    }
+    return replace(row, values=values, others={})
+
+
+@dataclass(frozen=True)
+class _ReferencePages:
+    """The pages that a domain's Wikipedia articles cite. The articles hold the answers, and are left out."""
+
+    folder: Path
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.pages())
+
+    @cached_property
+    def urls(self) -> dict[str, str]:
+        """The corpus's URL for each address, live or archived, by which a question may cite a page."""
+        urls = {address: page.url for page, addresses in self._read() for address in (*addresses, page.url)}
+        if not urls:
+            raise InputError(
+                f"{self.folder} has no */reference_pages/*.txt. Clone the whole of WildGraphBench."
+            )
+        return urls
+
+    def pages(self) -> Iterator[Page]:
+        return (page for page, _ in self._read())
+
+    def _read(self) -> Iterator[tuple[Page, list[str]]]:
+        seen = set()
+        for references in sorted(self.folder.glob("*/references.jsonl")):
+            by_title: dict[str, list[Row]] = {}
+            for row in read_rows(references, _WILDGRAPH_REFERENCES):
+                by_title.setdefault(row.text("title"), []).append(row)
+            for file in sorted(references.parent.glob("reference_pages/*.txt")):
+                with reading(file):
+                    heading, _, text = file.read_text(encoding="utf-8-sig").partition("\n")
+                # Only its heading ties a page to a URL, and a title that several URLs share ties it to none.
+                title = heading.removeprefix("#").strip()
+                rows = by_title.get(title, [])
+                live = {row.text("url") for row in rows} - {""}
+                tied = len(live) == 1
+                url = (
+                    live.pop()
+                    if tied
+                    else "corpus://wildgraph/" + quote(f"{references.parent.name}/{file.stem}")
+                )
+                if text.strip() and url not in seen:
+                    seen.add(url)
+                    archived = [row.text("archive_url") for row in rows if tied]
+                    yield Page(url=url, title=title, text=text.strip()), archived
