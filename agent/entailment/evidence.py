@@ -1,6 +1,5 @@
 """Find the sentences of a long, noisy page that bear on a claim. No model is involved."""
 
-import heapq
 import math
 import re
 import textwrap
@@ -11,16 +10,20 @@ from collections.abc import Collection, Iterable, Sequence
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import terms
 
-LONGEST_SENTENCE = 700  # characters; a menu or table can run for pages without a full stop
+# Sizes are in bytes, which track tokens in both languages.
+SENTENCE_BYTES = 700  # a menu or table can run for pages without a full stop
+PASSAGE_BYTES = 850
+CONTEXT_BYTES = 550
 CACHED_CHARACTERS = 4_000_000
 
 _LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)")
 _MARKUP = re.compile(r"\[\d{1,3}\]|!\[|[\[\]*`]|^[ \t]*(?:#+|>+|[-+] )", re.MULTILINE)
+_WRAPPED_LINE = re.compile(r"(?<=[a-z,]) ?\r?\n(?=[a-z])")
 
 
 def plain(text: str) -> str:
-    """Drop link targets, footnote marks and emphasis, which scraped pages are full of."""
-    return _MARKUP.sub("", _LINK_TARGET.sub("]", text))
+    """Drop link targets, footnote marks and emphasis, which scraped pages are full of, and unwrap lines."""
+    return _WRAPPED_LINE.sub(" ", _MARKUP.sub("", _LINK_TARGET.sub("]", text)))
 
 
 class Evidence:
@@ -38,24 +41,45 @@ class Evidence:
                 postings[term].append(position)
         self.postings = dict(postings)
 
-    def ranked(self, wanted: Collection[str], limit: int) -> list[int]:
-        """Return the sentences that share most with `wanted`. Rare terms count more; shorter wins a tie."""
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term in sorted(wanted):  # a fixed order of addition gives the same ties in every process
-            positions = self.postings.get(term, ())
-            weight = 1 + 0.3 * math.log(len(self.sentences) / len(positions)) if positions else 0
-            for position in positions:
-                scores[position] += weight
-        return heapq.nsmallest(limit, scores, key=lambda at: (-scores[at], len(self.terms[at]), at))
-
     def cover(self, wanted: Collection[str], limit: int) -> list[int]:
-        """Pick sentences one by one, each for the terms that the earlier ones lack."""
+        """Pick the closest sentence, then others one by one for the terms that are still missing."""
+        overall = self._scores(wanted)
         chosen: list[int] = []
         missing = set(wanted)
-        while len(chosen) < limit and (best := self.ranked(missing, 1)):
-            chosen += best
-            missing -= self.terms[best[0]]
+        while len(chosen) < limit and (gains := self._scores(missing) if chosen else overall):
+            near = {position + step for position in chosen for step in (-2, -1, 1, 2)}
+            ranks = (
+                (-gain - 0.2 * overall[at] - 0.7 * (at in near), len(self.terms[at]), at)
+                for at, gain in gains.items()
+            )
+            chosen.append(min(ranks)[-1])
+            missing -= self.terms[chosen[-1]]
         return chosen
+
+    def _scores(self, wanted: Collection[str]) -> dict[int, float]:
+        scores: defaultdict[int, float] = defaultdict(float)
+        for term in sorted(wanted):  # a fixed order of addition gives the same ties in every process
+            if positions := self.postings.get(term):
+                weight = 1 + 0.15 * math.log(len(self.sentences) / len(positions))
+                for position in positions:
+                    scores[position] += weight
+        return scores
+
+    def passage(self, chosen: Sequence[int]) -> list[int]:
+        """Fit the chosen sentences to a model's reach. Spare room goes to what a pronoun may point at."""
+        kept = list(chosen[:1])
+        context = self.around(kept, 1)
+        for position, room in [
+            *((at, PASSAGE_BYTES) for at in chosen),
+            *((at, CONTEXT_BYTES) for at in context),
+        ]:
+            if position not in kept and len(self.text([*kept, position]).encode()) <= room:
+                kept.append(position)
+        return kept
+
+    def around(self, positions: Iterable[int], reach: int) -> list[int]:
+        nearby = {at + step for at in positions for step in range(-reach, reach + 1)}
+        return sorted(at for at in nearby if 0 <= at < len(self.sentences))
 
     def share(self, wanted: Collection[str], positions: Iterable[int]) -> float:
         """Return the share of `wanted` that these sentences hold."""
@@ -67,7 +91,12 @@ class Evidence:
 
 
 def _cut(sentence: str) -> list[str]:
-    return [sentence] if len(sentence) <= LONGEST_SENTENCE else textwrap.wrap(sentence, LONGEST_SENTENCE)
+    size = len(sentence.encode())
+    return (
+        [sentence]
+        if size <= SENTENCE_BYTES
+        else textwrap.wrap(sentence, SENTENCE_BYTES * len(sentence) // size)
+    )
 
 
 class _RecentEvidence:

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from leadline.agent.entailment.evidence import Evidence, evidence_of, plain
 from leadline.agent.records import Options, digest
 from leadline.agent.session import Session
-from leadline.agent.text.terms import is_chinese, terms
+from leadline.agent.text.terms import terms
 from leadline.eval.judges.base import Agreement, JudgeFailure, Verdict
 
 VERSION = 1
 SENTENCES = 3
-ENOUGH_ENGLISH = 0.7
-ENOUGH_CHINESE = 0.6
+ENOUGH = 0.6
 
 
 class LexicalJudge(Options):
@@ -21,7 +20,7 @@ class LexicalJudge(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.name, VERSION, SENTENCES, ENOUGH_ENGLISH, ENOUGH_CHINESE)
+        return digest(self.name, VERSION, SENTENCES, ENOUGH)
 
     @property
     def agreement(self) -> Sequence[Agreement]:
@@ -39,11 +38,10 @@ def _judge(claim: str, evidence: Evidence) -> Verdict | JudgeFailure:
     chosen = evidence.cover(wanted, SENTENCES)
     share = evidence.share(wanted, chosen)
     passage = evidence.text(chosen)
-    enough = ENOUGH_CHINESE if is_chinese(claim) else ENOUGH_ENGLISH
     if absent := sorted(term for term in wanted if term[0].isdigit() and term not in evidence.postings):
         return Verdict(label="unsupported", passage=passage, reason=f"The source lacks {absent[0]}.", score=0)
     return Verdict(
-        label="supported" if share >= enough else "partial" if share >= enough / 2 else "unsupported",
+        label="supported" if share >= ENOUGH else "partial" if share >= ENOUGH / 2 else "unsupported",
         passage=passage,
         reason=f"The passage holds {share:.0%} of the claim's terms.",
         score=share,

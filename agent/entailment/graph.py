@@ -1,0 +1,156 @@
+"""Build an ONNX graph from a DeBERTa-v3 or RoBERTa classifier's weights, with no PyTorch.
+
+The graph reads one unpadded pair of texts, so an answer never depends on what else was in a batch.
+Only the embedding table is stored in 8 bits. DeBERTa's activations have outliers: 8-bit products moved its
+probabilities by up to 0.8, and the block-wise kind that does not is slower than floats without VNNI.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+Array = NDArray[Any]
+
+
+class _Graph:
+    def __init__(self, config: Mapping[str, Any], weight: Callable[[str], Array]) -> None:
+        self.config = config
+        self.weight = weight
+        self.heads: int = config["num_attention_heads"]
+        self.width: int = config["hidden_size"]
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"value_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: Array) -> str:
+        self.constants.append(numpy_helper.from_array(value, f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def lookup(self, name: str, rows: str) -> str:
+        table = self.weight(f"{name}.weight")
+        scale = np.abs(table).max(axis=1, keepdims=True).clip(1e-9) / 127
+        found = self.op("Gather", np.rint(table / scale).astype(np.int8), rows)
+        return self.op("Mul", self.op("Cast", found, to=TensorProto.FLOAT), self.op("Gather", scale, rows))
+
+    def linear(self, x: str, name: str) -> str:
+        return self.op("Gemm", x, self.weight(f"{name}.weight"), self.weight(f"{name}.bias"), transB=1)
+
+    def norm(self, x: str, name: str) -> str:
+        gain, bias = self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")
+        return self.op("LayerNormalization", x, gain, bias, epsilon=self.config["layer_norm_eps"])
+
+    def by_head(self, x: str, name: str) -> str:
+        split = self.op("Reshape", self.linear(x, name), np.array([0, self.heads, -1]))
+        return self.op("Transpose", split, perm=[1, 0, 2])
+
+    def match(self, query: str, key: str) -> str:
+        return self.op("MatMul", query, self.op("Transpose", key, perm=[0, 2, 1]))
+
+    def finish_layer(self, x: str, scores: str, value: str, terms: int, layer: int, name: str) -> str:
+        scaled = self.op("Div", scores, np.array(math.sqrt(terms * self.width / self.heads), np.float32))
+        mixed = self.op("Transpose", self.op("MatMul", self.op("Softmax", scaled), value), perm=[1, 0, 2])
+        mixed = self.op("Reshape", mixed, np.array([0, -1]))
+        if layer == self.config["num_hidden_layers"] - 1:  # the classifier reads the first token alone
+            x, mixed = (self.op("Gather", rows, np.array([0])) for rows in (x, mixed))
+        attended = self.op("Add", x, self.linear(mixed, f"{name}.attention.output.dense"))
+        x = self.norm(attended, f"{name}.attention.output")
+        wide = self.op("Gelu", self.linear(x, f"{name}.intermediate.dense"))
+        return self.norm(self.op("Add", x, self.linear(wide, f"{name}.output.dense")), f"{name}.output")
+
+    def positions(self) -> str:
+        return self.op("Range", np.array(0), self.op("Size", "tokens"), np.array(1))
+
+
+def _roberta(graph: _Graph) -> str:
+    op = graph.op
+    places = op("Add", graph.positions(), np.array(graph.config["pad_token_id"] + 1))
+    x = op(
+        "Sum",
+        graph.lookup("roberta.embeddings.word_embeddings", "tokens"),
+        graph.lookup("roberta.embeddings.position_embeddings", places),
+        graph.weight("roberta.embeddings.token_type_embeddings.weight"),
+    )
+    x = graph.norm(x, "roberta.embeddings")
+    for layer in range(graph.config["num_hidden_layers"]):
+        name = f"roberta.encoder.layer.{layer}"
+        query, key, value = (graph.by_head(x, f"{name}.attention.self.{part}") for part in _PARTS)
+        x = graph.finish_layer(x, graph.match(query, key), value, 1, layer, name)
+    return graph.linear(op("Tanh", graph.linear(x, "classifier.dense")), "classifier.out_proj")
+
+
+def _deberta(graph: _Graph) -> str:
+    op = graph.op
+    longest = graph.config["max_position_embeddings"]
+    gaps = op("Sub", op("Unsqueeze", graph.positions(), np.array([1])), graph.positions())
+    buckets = op(
+        "Gather", _buckets(longest, graph.config["position_buckets"]), op("Add", gaps, np.array(longest))
+    )
+    # A short text needs only the middle of the table of distances.
+    low, high = (op("Reshape", op(kind, buckets), np.array([1])) for kind in ("ReduceMin", "ReduceMax"))
+    high = op("Add", high, np.array(1))
+    from_query = op("Expand", op("Sub", buckets, low), np.array([graph.heads, 1, 1]))
+    from_key = op("Transpose", from_query, perm=[0, 2, 1])
+
+    distances = graph.weight("deberta.encoder.rel_embeddings.weight")
+    distances = (distances - distances.mean(1, keepdims=True)) / distances.std(1, keepdims=True)
+    distances = distances * graph.weight("deberta.encoder.LayerNorm.weight")
+    distances += graph.weight("deberta.encoder.LayerNorm.bias")
+
+    def by_distance(x: str, projection: str, index: str) -> str:
+        table = distances @ graph.weight(f"{projection}.weight").T + graph.weight(f"{projection}.bias")
+        table = table.reshape(len(table), graph.heads, -1).transpose(1, 2, 0)
+        return op(
+            "GatherElements", op("MatMul", x, op("Slice", table, low, high, np.array([2]))), index, axis=2
+        )
+
+    x = graph.norm(graph.lookup("deberta.embeddings.word_embeddings", "tokens"), "deberta.embeddings")
+    for layer in range(graph.config["num_hidden_layers"]):
+        name = f"deberta.encoder.layer.{layer}"
+        projections = [f"{name}.attention.self.{part}_proj" for part in _PARTS]
+        query, key, value = (graph.by_head(x, projection) for projection in projections)
+        scores = op(
+            "Sum",
+            graph.match(query, key),
+            by_distance(query, projections[1], from_query),
+            op("Transpose", by_distance(key, projections[0], from_key), perm=[0, 2, 1]),
+        )
+        x = graph.finish_layer(x, scores, value, 3, layer, name)
+    return graph.linear(op("Gelu", graph.linear(x, "pooler.dense")), "classifier")
+
+
+def _buckets(longest: int, count: int) -> Array:
+    """Map each distance from -longest up to its row: near ones exactly, far ones on a log scale."""
+    gaps, near = np.arange(-longest, longest), count // 2
+    far = np.ceil(np.log(np.abs(gaps).clip(near) / near) / math.log((longest - 1) / near) * (near - 1)) + near
+    rows = np.where(np.abs(gaps) <= near, gaps, far * np.sign(gaps)) + count
+    return rows.clip(0, 2 * count - 1).astype(np.int64)
+
+
+_PARTS = ("query", "key", "value")
+_ENCODERS = {"deberta-v2": _deberta, "roberta": _roberta}
+
+
+def build_graph(config: Mapping[str, Any], weight: Callable[[str], Array]) -> ModelProto:
+    """Return a model from `tokens` to the probabilities of entailment, neutral and contradiction."""
+    graph = _Graph(config, weight)
+    probabilities = graph.op("Softmax", _ENCODERS[config["model_type"]](graph))
+    order = [config["label2id"][label] for label in ("entailment", "neutral", "contradiction")]
+    output = graph.op("Gather", probabilities, np.array(order), axis=1)
+    body = helper.make_graph(
+        graph.nodes,
+        "entailment",
+        [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, 3])],
+        graph.constants,
+    )
+    opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(body, opset_imports=opsets, ir_version=10)

@@ -1,0 +1,131 @@
+"""Entailment models: downloaded once, converted once, and loaded at first use."""
+
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+from filelock import FileLock
+
+from leadline.agent.cache import cache_folder
+from leadline.agent.errors import RunStopped
+
+GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
+LONGEST_PAIR = 384  # tokens; the longer text is cut
+
+_loading = threading.Lock()
+# Each call already uses every core, so calls take turns.
+_running = threading.Lock()
+
+
+class Entailment(NamedTuple):
+    """Probabilities that sum to 1."""
+
+    entailed: float
+    neutral: float
+    contradicted: float
+
+
+Entails = Callable[[str, str], Entailment]
+
+
+@dataclass(frozen=True)
+class EntailmentModel:
+    """A Hugging Face classifier at a fixed commit. Calling it blocks, so keep it off the event loop."""
+
+    repository: str
+    revision: str
+
+    @property
+    def identity(self) -> str:
+        return f"{self.repository.replace('/', '--')}-{self.revision[:12]}-v{GRAPH_VERSION}"
+
+    def __call__(self, premise: str, hypothesis: str) -> Entailment:
+        with _loading:
+            entails = _load(self)
+        with _running:
+            return entails(premise, hypothesis)
+
+
+ENGLISH = EntailmentModel(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+)
+MULTILINGUAL = EntailmentModel(
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
+)
+# No judge uses this one, so a writer can check itself with it and still be judged independently.
+SMALL_ENGLISH = EntailmentModel(
+    "cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
+)
+
+
+@cache
+def _load(model: EntailmentModel) -> Entails:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library starts
+    import numpy as np
+    import onnxruntime
+    from tokenizers import Tokenizer, Truncation
+
+    onnxruntime.disable_telemetry_events()
+    folder = cache_folder("models") / model.identity
+    if not folder.exists():
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                _convert(model, folder)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("LEADLINE_THREADS") or 0)
+    # Idle threads must not spin while a chat model needs the cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+
+    def entails(premise: str, hypothesis: str) -> Entailment:
+        # A page that holds "[SEP]" must not be able to end the premise.
+        pair = tokenizer.encode(
+            (premise, hypothesis),
+            encode_special_tokens=True,
+            padding=None,
+            truncation=Truncation(LONGEST_PAIR),
+        )
+        return Entailment(*session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0].tolist())
+
+    return entails
+
+
+def _convert(model: EntailmentModel, folder: Path) -> None:
+    import numpy as np
+    import onnx
+    from huggingface_hub import hf_hub_download
+    from safetensors import safe_open
+
+    from leadline.agent.entailment.graph import build_graph
+
+    logging.getLogger(__name__).warning("Preparing %s. This happens once.", model.repository)
+    try:
+        config, tokenizer, weights = (
+            Path(hf_hub_download(model.repository, name, revision=model.revision))
+            for name in ("config.json", "tokenizer.json", "model.safetensors")
+        )
+    except Exception as error:  # the hub's client raises errors of several unrelated families
+        raise RunStopped(
+            f"Could not download {model.repository} from Hugging Face ({type(error).__name__}). "
+            "Check the network and HF_ENDPOINT; it is needed only once."
+        ) from error
+    tensors: Any = safe_open(weights, "numpy")
+    graph = build_graph(
+        orjson.loads(config.read_bytes()), lambda name: tensors.get_tensor(name).astype(np.float32)
+    )
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        ready = Path(scratch) / "ready"
+        ready.mkdir()
+        onnx.save(
+            graph, ready / "model.onnx", save_as_external_data=True, location="weights", size_threshold=16_384
+        )
+        (ready / "tokenizer.json").write_bytes(tokenizer.read_bytes())
+        ready.rename(folder)

@@ -1,0 +1,96 @@
+"""The default judge: free, offline, English and Chinese. `experiments/judge/fit.py` fits its weights."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from leadline.agent.entailment.evidence import Evidence, evidence_of, plain
+from leadline.agent.entailment.models import ENGLISH, MULTILINGUAL
+from leadline.agent.records import Options, Record, digest
+from leadline.agent.session import Session
+from leadline.agent.text.terms import terms
+from leadline.eval.judges.base import Agreement, JudgeFailure, Verdict
+from leadline.eval.judges.language import language_of
+from leadline.eval.judges.signals import Reading, read
+
+VERSION = 1  # raise it whenever a change to the code could change a verdict
+MODELS = {"en": ENGLISH, "zh": MULTILINGUAL}
+FITTED = Path(__file__).with_name("local_weights.json")
+LONGEST_CLAIM = 4_000  # characters
+
+
+class Fitted(Record):
+    weights: dict[str, dict[str, float]]  # by language, then by signal
+    agreement: list[Agreement]
+    claims: list[str] = []
+
+
+@cache
+def fitted() -> Fitted:
+    return Fitted.model_validate_json(FITTED.read_bytes())
+
+
+class LocalJudge(Options):
+    @property
+    def name(self) -> str:
+        return "local"
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.name, VERSION, fitted().weights, [model.identity for model in MODELS.values()])
+
+    @property
+    def agreement(self) -> Sequence[Agreement]:
+        return fitted().agreement
+
+    async def check(
+        self, claims: Sequence[str], sources: Sequence[str], session: Session
+    ) -> list[Verdict | JudgeFailure]:
+        # One claim at a time, so that an interrupt waits for one claim at most.
+        return [await asyncio.to_thread(_judge, claim, sources) for claim in claims]
+
+
+def _judge(claim: str, sources: Sequence[str]) -> Verdict | JudgeFailure:
+    claim, evidence = plain(claim).strip(), evidence_of(sources)
+    if failure := unreadable(claim, evidence):
+        return failure
+    language = language_of(claim)
+    return decide(read(claim, evidence, MODELS[language]), fitted().weights[language])
+
+
+def unreadable(claim: str, evidence: Evidence) -> JudgeFailure | None:
+    if len(claim) > LONGEST_CLAIM:
+        return JudgeFailure(reason=f"The claim is over {LONGEST_CLAIM:,} characters. Use judge=llm.")
+    language = language_of(claim)
+    if language == "other":
+        return JudgeFailure(reason="The local judge reads only English and Chinese. Use judge=llm.")
+    wanted = set(terms(claim))
+    chosen = evidence.cover(wanted, 3)
+    if evidence.share(wanted, chosen) >= 0.5 and language_of(evidence.text(chosen)) == language:
+        return None  # a page may mix languages; what counts is the part that bears on the claim
+    spread = range(0, len(evidence.sentences), len(evidence.sentences) // 100 + 1)
+    if evidence.postings and language_of(evidence.text(spread)) != language:
+        return JudgeFailure(reason="The claim and its source are in different languages. Use judge=llm.")
+    return None
+
+
+def decide(reading: Reading, weights: Mapping[str, float]) -> Verdict:
+    passage = reading.passage
+    if reading.copied:
+        return Verdict(
+            label="supported", passage=passage, reason="The source says so word for word.", score=1
+        )
+    if reading.objection:
+        return Verdict(label="unsupported", passage=passage, reason=reading.objection, score=0)
+    score = 1 / (1 + math.exp(-sum(weight * reading.signals[name] for name, weight in weights.items())))
+    overlap, entailed = reading.signals["overlap"], reading.signals["entailed"]
+    reason = f"The passage holds {overlap:.0%} of the claim's terms, and entails it with probability {entailed:.2f}."
+    if score >= 0.5:
+        return Verdict(label="supported", passage=passage, reason=reason, score=score)
+    if reading.absent:
+        reason += f" It lacks: {', '.join(reading.absent[:6])}."
+    return Verdict(
+        label="partial" if overlap >= 0.4 else "unsupported", passage=passage, reason=reason, score=score
+    )
