@@ -56,7 +56,8 @@ def _read_html(source: str) -> tuple[str, str, str | None]:
     if tree is None:
         return "", "", None
     about = trafilatura.extract_metadata(tree, extensive=False)  # an extensive search guesses at dates
-    return about.title or "", trafilatura.extract(tree, favor_recall=True) or "", about.date
+    text = trafilatura.extract(tree, favor_recall=True, prune_xpath="//nav")
+    return about.title or "", text or "", about.date
 
 
 def _read_pdf(data: bytes, timeout_s: float) -> tuple[str, str]:

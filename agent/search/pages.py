@@ -1,6 +1,7 @@
 """The page reader. A URL comes from a report or a search engine, so it is trusted with nothing."""
 
 import asyncio
+import re
 import socket
 from contextlib import aclosing
 
@@ -20,6 +21,7 @@ _STEP_SHARE = 0.3  # of the time limit, for one look-up or connection, which lea
 _REDIRECTS = 10
 _ADDRESSES_TRIED = 3
 _AT_ONCE = 8
+_HOST = re.compile(r"[\w.:-]+")
 _NO_SUCH_HOST = (socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME))
 
 
@@ -103,9 +105,13 @@ class PageReader:
 
     async def _get(self, url: httpx2.URL) -> httpx2.Response:
         """Connect to the very addresses that were checked, so that a second look-up cannot lead elsewhere."""
-        if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) <= 65535:
-            raise PageRefused("it is not an http or https URL")
         host = url.raw_host.decode("ascii")
+        if (
+            url.scheme not in ("http", "https")
+            or not _HOST.fullmatch(host)
+            or (url.port or 0) not in range(65536)
+        ):
+            raise PageRefused("it is not a valid http or https URL")
         found = [host] if addresses.is_address(host) else await self._look_up(host)
         public = all(map(addresses.is_public, found))
         if not (public or self._options.allow_private or host in map(str.lower, self._options.allow_hosts)):

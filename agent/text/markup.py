@@ -2,12 +2,18 @@
 
 import re
 
-_TARGET = r"""\((?:[^()\s]|\([^()\s]{0,200}\)){0,2000}+(?: +"[^\n]{0,500}?")?\)"""
+# A target has one of "/#.:", which tells a link from code such as a[0](x).
+_TARGET = (
+    r"""\((?=\)|[^()\s/#.:]{0,200}+[/#.:])(?:[^()\s]|\([^()\s]{0,200}\)){0,2000}+(?: +"[^\n]{0,500}?")?\)"""
+)
 _IMAGE = re.compile(rf"!\[[^\[\]]{{0,1000}}+\](?:\(data:[^()]*+\)|{_TARGET})")
 _LINK = re.compile(rf"\[((?:[^\[\]]|\[[^\[\]]{{0,100}}+\]){{0,1000}}+)\]{_TARGET}")
 _FOOTNOTE = re.compile(r"\[\d{1,3}\]|\^")
-_EMPHASIS = re.compile(r"\*\*(?=\S)([^*]{1,500}+)\*\*|(?<![\w\\])_(?=\S)([^_]{1,200}+)_(?!\w)")
+_EMPHASIS = re.compile(
+    r"(?<![0-9A-Za-z])\*\*(?=\S)([^*]{1,500}+)\*\*|(?<![\w\\])_(?=\S)([^_]{1,200}+)_(?!\w)"
+)
 _LINE_MARK = re.compile(r"^(?:#{1,6} |[*+•] |- (?!\d)|> (?!\d))+")
+_LIST_NUMBER = re.compile(r"^\s*\d{1,2}\. ")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _MENU_LABEL_BYTES = 32
 _WRAPPED_LINE_CHARACTERS = 40
@@ -19,7 +25,7 @@ def strip_markup(text: str) -> str:
     wrapped = False
     for raw in text.splitlines():
         line = _prose_of(raw)
-        if wrapped and line and raw[0].islower():
+        if wrapped and line and raw.lstrip()[0].islower():
             paragraphs[-1].append(line)
         elif line:
             paragraphs.append([line])
@@ -45,4 +51,4 @@ def _is_menu(line: str) -> bool:
     """Whether the line is nothing but short links. A long label is a headline, and may be evidence."""
     labels = _LINK.findall(line)
     short = len("".join(labels).encode()) <= _MENU_LABEL_BYTES * len(labels)
-    return short and not _LETTER_OR_DIGIT.search(_LINK.sub("", line))
+    return short and not _LETTER_OR_DIGIT.search(_LINK.sub("", _LIST_NUMBER.sub("", line)))

@@ -152,7 +152,7 @@ class _Page:
 
 
 class _PageCache:
-    """The pages used last. It is bounded by their size too, since one page can be a thousand times another."""
+    """The pages used last, bounded by size too, since one page can be a thousand times another."""
 
     def __init__(self) -> None:
         self._pages: OrderedDict[str, _Page] = OrderedDict()

@@ -1,0 +1,69 @@
+"""The share of each task's gold pages in the top five, with the question as the query.
+
+Usage: python experiments/retrieval/recall.py TASK_FOLDER...
+"""
+
+import asyncio
+import json
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from scipy import stats
+
+from leadline.agent.search.corpus import CorpusSearch
+from leadline.agent.text.terms import terms
+
+TOP = 5
+
+
+def plain_bm25(pages, questions):
+    """The baseline: the same terms and engine, over each page's title and raw text as one field."""
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("terms", tokenizer_name="whitespace")
+    builder.add_text_field("url", stored=True)
+    index = tantivy.Index(builder.build())
+    with index.writer(num_threads=1) as writer:
+        for page in pages:
+            writer.add_document(
+                tantivy.Document(url=page.url, terms=" ".join(terms(f"{page.title} {page.text}")))
+            )
+    index.reload()
+    searcher = index.searcher()
+    for question in questions:
+        each = [
+            tantivy.Query.term_query(index.schema, "terms", term) for term in dict.fromkeys(terms(question))
+        ]
+        query = tantivy.Query.boolean_query([(tantivy.Occur.Should, part) for part in each])
+        yield [searcher.doc(address)["url"][0] for _, address in searcher.search(query, TOP).hits]
+
+
+def recalls(tasks, rankings):
+    golds = [set(task["sources"]) for task in tasks]
+    return np.array([len(gold & set(urls)) / len(gold) for gold, urls in zip(golds, rankings, strict=True)])
+
+
+async def measure(folder):
+    rows = map(json.loads, (folder / "tasks.jsonl").read_text(encoding="utf-8").splitlines())
+    tasks = [task for task in rows if task.get("sources")]
+    questions = [task["question"] for task in tasks]
+    search = CorpusSearch(path=str(folder)).open(None)
+    started = time.process_time()
+    rankings = [[hit.url for hit in await search.search(question, TOP)] for question in questions]
+    search_ms = (time.process_time() - started) * 1000 / len(tasks)
+    ours, plain = recalls(tasks, rankings), recalls(tasks, plain_bm25(search.pages(), questions))
+    gain = 100 * (ours - plain)
+    margin = stats.t.ppf(0.975, len(gain) - 1) * stats.sem(gain)
+    print(
+        f"| {folder.name} | {len(tasks)} | {plain.mean():.1%} | {ours.mean():.1%} "
+        f"| {gain.mean():+.1f} ± {margin:.1f} | {search_ms:.2f} |"
+    )
+
+
+if __name__ == "__main__":
+    print("| Set | Tasks | Plain BM25 | Leadline | Gain in points, 95% paired | CPU ms a search |")
+    print("|---|---|---|---|---|---|")
+    for name in sys.argv[1:]:
+        asyncio.run(measure(Path(name)))

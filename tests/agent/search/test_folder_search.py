@@ -1,0 +1,113 @@
+import asyncio
+import shutil
+
+import pytest
+
+from leadline.agent.errors import InputError
+from leadline.agent.search import documents, extract, index
+from leadline.agent.search.corpus import CorpusSearch
+from support.web import html_page, pdf_of
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "papers"
+    (folder / "old notes").mkdir(parents=True)
+    (folder / "mill.md").write_text("# The mill\n\nIt grinds barley.")
+    (folder / "old notes" / "灯塔 (1).txt").write_text(
+        "The lighthouse is thirty metres tall.", encoding="utf-16"
+    )
+    (folder / "ferry.html").write_text(html_page("Ferry news", "The ferry sails at dawn."))
+    (folder / "Tides.PDF").write_bytes(pdf_of("Spring tides reach four metres."))
+    return folder
+
+
+def opened(path):
+    return CorpusSearch(path=str(path)).open(None)
+
+
+def titles(path):
+    return [page.title for page in opened(path).pages()]
+
+
+@pytest.mark.parametrize(
+    ("query", "title", "text"),
+    [
+        ("barley", "The mill", "It grinds barley."),
+        ("lighthouse", "灯塔 (1)", "The lighthouse is thirty metres tall."),
+        ("dawn", "Ferry news", "The ferry sails at dawn."),
+        ("spring", "Tides", "Spring tides reach four metres."),
+    ],
+)
+def test_each_kind_of_document_is_found_and_read(folder, query, title, text):
+    search = opened(folder)
+    [hit] = asyncio.run(search.search(query, 5))
+    assert hit.title == title
+    assert text in asyncio.run(search.read(hit.url)).text
+    assert not set(hit.url) & set(" ()")
+
+
+def test_a_second_question_extracts_and_indexes_nothing(folder, monkeypatch):
+    identity = opened(folder).identity
+    monkeypatch.delattr(documents, "extract_page")
+    monkeypatch.delattr(index, "_build")
+    assert opened(folder).identity == identity
+
+
+def test_only_changed_files_are_extracted_again(folder, monkeypatch):
+    before = opened(folder).identity
+    extracted = []
+    monkeypatch.setattr(
+        documents,
+        "extract_page",
+        lambda url, *rest: extracted.append(url) or extract.extract_page(url, *rest),
+    )
+    (folder / "mill.md").write_text("# The mill\n\nIt grinds rye.")
+    (folder / "ferry.html").unlink()
+    search = opened(folder)
+    assert extracted == ["doc:///mill.md"]
+    assert search.identity != before
+    assert [hit.title for hit in asyncio.run(search.search("rye", 5))] == ["The mill"]
+    assert asyncio.run(search.search("barley ferry", 5)) == []
+
+
+def test_a_copy_has_the_same_identity(folder, tmp_path):
+    assert opened(shutil.copytree(folder, tmp_path / "copy")).identity == opened(folder).identity
+
+
+def test_unreadable_files_are_named_and_skipped_every_time(folder, caplog, monkeypatch):
+    monkeypatch.setitem(extract.MAX_BYTES, "text", 1000)
+    bad = {"torn.pdf": b"%PDF-1.4", "scan.pdf": pdf_of(""), "binary.txt": bytes(99), "slides.pptx": b"PK"}
+    bad |= {"empty.md": b"", "empty.html": b"", "huge.md": b"x" * 1001}
+    for name, data in bad.items():
+        (folder / name).write_bytes(data)
+    for _ in range(2):
+        caplog.clear()
+        assert len(titles(folder)) == 4
+        assert [name for name in bad if name not in caplog.text] == []
+
+
+def test_hidden_files_and_links_that_leave_the_folder_are_not_read(folder, tmp_path, caplog):
+    before = titles(folder)
+    (folder / ".git").mkdir()
+    for secret in (folder / ".secret.md", folder / ".git" / "notes.md", tmp_path / "outside.md"):
+        secret.write_text("A secret.")
+    links = {
+        "out.md": tmp_path / "outside.md",
+        "up": tmp_path,
+        "in.md": folder / ".secret.md",
+        "loop": "loop",
+    }
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    assert titles(folder) == before
+    assert "out.md" in caplog.text
+
+
+def test_one_document_can_be_searched(folder):
+    assert titles(folder / "Tides.PDF") == ["Tides"]
+
+
+def test_a_folder_with_no_documents_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no document"):
+        opened(tmp_path)
