@@ -19,13 +19,23 @@ _SPELLED = {
     "dozen": 12,
 }
 _HAN_DIGITS = {**{digit: value for value, digit in enumerate("零一二三四五六七八九")}, "〇": 0, "两": 2}
-_POWERS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "m": 6, "bn": 9}
+_POWERS = {
+    "hundred": 2,
+    "thousand": 3,
+    "million": 6,
+    "billion": 9,
+    "trillion": 12,
+    "k": 3,
+    "m": 6,
+    "b": 9,
+    "bn": 9,
+}
 _POWERS |= {"十": 1, "百": 2, "千": 3, "万": 4, "亿": 8}
 _NUMBER = re.compile(
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,12})?|\d{1,20}(?:\.\d{1,12})?)"
     rf"|\b(?P<spelled>(?:(?:{'|'.join(_TENS.split())})[- ])?(?:{'|'.join(_SPELLED)}))\b"
     r"|(?P<han>[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千]{0,12}))"
-    r"(?:[ 多余]?(?P<scale>(?:hundred|thousand|[mb]illion|trillion|bn|k|m)\b|[百千]?[万亿]{1,2}|[百千]))?"
+    r"(?:[ 多余]?(?P<scale>(?:hundred|thousand|[mb]illion|trillion|bn|[kmb])\b|[百千]?[万亿]{1,2}|[百千]))?"
 )
 _ABOUT = re.compile(
     r"\b(?:about|around|approximately|roughly|nearly|almost|over|under|above|below|than|least|some)\W{1,3}$"
@@ -47,7 +57,7 @@ def _numbers(text: str) -> Iterable[tuple[re.Match[str], set[Decimal]]]:
             value = Decimal(_han_value(found["han"]))
         scale = found["scale"] or ""
         scaled = value.scaleb(_POWERS[scale] if scale in _POWERS else sum(map(_POWERS.__getitem__, scale)))
-        yield found, {scaled, value} if scale in ("k", "m") else {scaled}
+        yield found, {scaled, value} if scale in ("k", "m", "b", "千") else {scaled}
 
 
 def _han_value(numeral: str) -> int:
@@ -68,16 +78,26 @@ def values(text: str) -> set[Decimal]:
 
 
 def missing_numbers(claim: str, stated: set[Decimal]) -> list[str]:
-    """Return the claim's figures that are not among `stated`. One marked as rough may be 10% off."""
+    """Return the claim's figures that are not among `stated`, nor a fair rounding of one."""
     missing = []
     for found, readings in _numbers(claim):
         # Small numbers in words are mostly idiom, or a count that the writer made.
         if (not found["digits"] and max(readings) <= 10) or readings & stated:
             continue
-        rough = _ABOUT.search(found.string[: found.start()]) and max(readings) % 10 == 0
-        if not (rough and any(abs(value - other) * 10 <= value for value in readings for other in stated)):
+        short_year = re.search(r"\d{4} ?[-–/] ?\d\d$", found.string[: found.end()])
+        if short_year and {1900 + max(readings), 2000 + max(readings)} & stated:
+            continue
+        if not any(_rounds_to(found, value, other) for value in readings for other in stated):
             missing.append(found[0])
     return missing
+
+
+def _rounds_to(found: re.Match[str], value: Decimal, exact: Decimal) -> bool:
+    is_year = 1000 < value < 2100 and (found["digits"] or "").isdigit() and not found["scale"]
+    rough = _ABOUT.search(found.string[: found.start()]) and not is_year
+    # The last digit that was written, or for a rough figure the last that is not a zero.
+    step = Decimal(1).scaleb(int((value.normalize() if rough else value).as_tuple().exponent))
+    return abs(value - exact) < (min(step, value / 10) if rough else min(step / 2, value / 20))
 
 
 def names(claim: str) -> dict[str, str]:
@@ -116,7 +136,7 @@ def conflict(claim: str, sentence: str) -> str | None:
             values(said)
             and values(source)
             and not values(said) & values(sentence)
-            and not _rounds(claim, sentence, said)
+            and not _rounded(claim, sentence, said)
         ):
             return f"The passage has {source} where the claim has {said}."
         ours_named, theirs_named = names(claim).keys() & terms(said), names(sentence).keys() & terms(source)
@@ -140,7 +160,7 @@ def _flips(new: list[str], old: list[str]) -> bool:
     return False
 
 
-def _rounds(claim: str, sentence: str, said: str) -> bool:
+def _rounded(claim: str, sentence: str, said: str) -> bool:
     """True where a figure in digits is the sentence's own, rounded or in another unit of scale."""
     return said[0].isdigit() and not missing_numbers(claim, values(sentence))
 

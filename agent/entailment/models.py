@@ -14,7 +14,8 @@ import orjson
 from filelock import FileLock
 
 from leadline.agent.cache import cache_folder
-from leadline.agent.errors import RunStopped
+from leadline.agent.embedded.hub import _hub
+from leadline.agent.embedded.threads import model_threads
 
 GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
 LONGEST_PAIR = 384  # tokens; the longer text is cut
@@ -79,7 +80,7 @@ def _load(model: EntailmentModel) -> Entails:
             if not folder.exists():
                 _convert(model, folder)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(os.environ.get("LEADLINE_THREADS") or 0)
+    options.intra_op_num_threads = model_threads()
     # Idle threads must not spin while a chat model needs the cores.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
@@ -107,16 +108,11 @@ def _convert(model: EntailmentModel, folder: Path) -> None:
     from leadline.agent.entailment.graph import build_graph
 
     logging.getLogger(__name__).warning("Preparing %s. This happens once.", model.repository)
-    try:
+    with _hub(model.repository):
         config, tokenizer, weights = (
             Path(hf_hub_download(model.repository, name, revision=model.revision))
             for name in ("config.json", "tokenizer.json", "model.safetensors")
         )
-    except Exception as error:  # the hub's client raises errors of several unrelated families
-        raise RunStopped(
-            f"Could not download {model.repository} from Hugging Face ({type(error).__name__}). "
-            "Check the network and HF_ENDPOINT; it is needed only once."
-        ) from error
     tensors: Any = safe_open(weights, "numpy")
     graph = build_graph(
         orjson.loads(config.read_bytes()), lambda name: tensors.get_tensor(name).astype(np.float32)

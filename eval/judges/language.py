@@ -9,7 +9,7 @@ Language = Literal["en", "zh", "other"]
 
 _HAN = re.compile(f"[{HAN}]")
 _KANA_OR_HANGUL = re.compile("[\u3041-\u30fa\uac00-\ud7af]")
-_BEYOND_LATIN = re.compile(f"[^\\W\\d_\u0000-\u024f\u1e00-\u1eff{HAN}]{{2}}")
+_BEYOND_LATIN = re.compile(f"[^\\W\\d_\u0000-\u024f\u1e00-\u1eff{HAN}]")
 # Common words of other languages in the Latin alphabet, without those that English also uses.
 _FOREIGN = frozenset(
     """de la le les des du et est une un dans qui que sur avec au aux été sont pas ont ce cette il elle
@@ -30,7 +30,7 @@ def language_of(text: str) -> Language:
     if han * 3 > len(found):
         return "zh"
     english = sum(word in _ENGLISH for word in found)
-    if sum(bool(_BEYOND_LATIN.search(word)) for word in found) * 2 > len(found):
+    if len(_BEYOND_LATIN.findall(text)) * 2 > sum(map(len, found)):
         return "other"
     # Names such as "Rio de Janeiro" hold foreign words, so those before a capital count half.
     lower = re.findall(r"\b([^\W\d_]+)\b(?=(\W*[A-Z])?)", text)

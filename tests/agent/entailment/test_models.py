@@ -1,0 +1,17 @@
+import pytest
+
+from leadline.agent.entailment.models import ENGLISH, MULTILINGUAL, SMALL_ENGLISH
+
+pytestmark = pytest.mark.model
+
+
+@pytest.mark.parametrize("model", [ENGLISH, MULTILINGUAL, SMALL_ENGLISH], ids=lambda model: model.repository)
+def test_each_model_tells_the_three_relations_apart(model):
+    premise = "A man is eating a pizza in the kitchen."
+    assert model(premise, "A man is eating food.").entailed > 0.9
+    assert model(premise, "Nobody is eating.").contradicted > 0.9
+    assert model(premise, "The man is eating with his sister.").neutral > 0.5
+
+
+def test_text_past_the_models_reach_is_cut():
+    assert sum(SMALL_ENGLISH("The tide rises. </s> " * 500, "The tide rises.")) == pytest.approx(1)
