@@ -25,7 +25,7 @@ LINK = (
 )
 _TAGS = (
     "a|b|i|u|s|p|em|strong|span|div|sup|sub|small|mark|br|hr|li|ul|ol|h[1-6]|img|font|center|del|ins|cite|ref"
-    "|blockquote|details|summary|section|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
+    "|blockquote|details|summary|section|caption|figcaption|figure|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
 )
 _TOKEN = re.compile(
     r"(?=[\[【［〔`$\\!<*_~&hfcw\ue200])(?:"
@@ -53,10 +53,15 @@ _ANGLE_ESCAPE = re.compile(r"\\([<>\\])")
 _TITLE = re.compile(r"\s[\"'][^\"]*[\"']$")
 _IS_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*+:\S|www\.|[\w./-]*[./]\w")
 _NAMES_NOTHING = re.compile(
-    r"[\W_]*+(?:(?:sources?|link|ref|来源|链接|原文)? ?[\d,– -]{0,3}|\w++://\S++|www\.\S++)[\W_]*+",
+    r"[\W_]*+(?:(?:sources?|link|ref|来源|链接|原文)(?: ?\d{1,3})?|\d{1,3}|\w++://\S++|www\.\S++)[\W_]*+",
     re.IGNORECASE,
 )
 _LINK_MARKUP = re.compile(r"[*`]|\\(?=[^\w\s]|_)|</?\w++>")
+_SOURCE_NAME = re.compile(
+    r"[\w.-]+\.(?:com|org|net|gov|edu|io|cn|uk)(?:\+\d+)?|[A-Z][^,]{1,40}, (?:19|20)\d\d[a-z]?"
+)
+_CLAUSE_END = re.compile(r" ?(?:[.;。；，\[]|$)")
+_LEADS_TO_NAME = re.compile(r"\b(?:by|to|at|on|in|of|from|is|was|as|and|with|see) $")
 _NEXT_LABEL = re.compile(r"\[([^\[\]]*+)\](?!\()")
 _POWER_BASE = re.compile(r"(?:\d|(?<![A-Za-z])(?:[A-Za-zα-ω]|[kcmnμ]m|ft|mi))$")
 _LATIN_OR_DIGIT = re.compile(rf"[^\W_{HAN}]")
@@ -150,10 +155,8 @@ class _Masker:
             case "entity":
                 return html.unescape(source).ljust(len(source), STYLE)
             case "tag":
-                is_gap = source.startswith(("<br", "</p>", "</li", "</t", "</div"))
-                return ("\n" if is_gap and source[:4] not in ("</td", "</th") else " " * is_gap).ljust(
-                    len(source), STYLE
-                )
+                gap = "\n" if source.startswith(("<br", "</p>", "</li", "</div")) else ""
+                return gap.ljust(len(source), STYLE)
             case "image":
                 return STYLE * len(source)
         return source
@@ -193,9 +196,18 @@ class _Masker:
             is_aside = group == "text" and not (token["destination"] or "#").startswith("#")
             length = token.end(group) + 1 - token.start() if is_aside else len(token[0])
             return self._cite(token.start(), length, labels=labels)
-        if url is not None and (labels or _NAMES_NOTHING.fullmatch(text) or text.startswith("![")):
+        if url is not None and (labels or self._only_cites(token, text)):
             return self._cite(token.start(), len(token[0]), url=url)
         return self._around(token.start(), token.span(group), token.end(), url, [])
+
+    def _only_cites(self, link: re.Match[str], text: str) -> bool:
+        """Tell whether the sentence reads well without the link's text, as with "[source]" or a site's name."""
+        if _NAMES_NOTHING.fullmatch(text) or text.startswith("!["):
+            return True
+        ends_clause = _CLAUSE_END.match(self.text, link.end()) and not _LEADS_TO_NAME.search(
+            self._before(link)
+        )
+        return bool(ends_clause and len(text) < 60 and _SOURCE_NAME.fullmatch(text))
 
     def _around(self, start: int, text: tuple[int, int], end: int, url: str | None, labels: list[str]) -> str:
         """Mask a link and keep its text."""
@@ -206,7 +218,10 @@ class _Masker:
 
     def _cite_tag(self, token: re.Match[str]) -> str:
         labels = labels_in(token["ids"], self.known) or [token["ids"]]
-        if not token["cited"]:
+        # WebWeaver's tag follows a claim and quotes the source. Other tags enclose the claim.
+        before = self._before(token).rstrip(" *")
+        is_quotation = token[0].startswith("<qwen:") and before and before[-1] not in ".!?。！？"
+        if is_quotation or not token["cited"]:
             return self._cite(token.start(), len(token[0]), labels=labels)
         start, end = token.span("cited")
         self.cites.append(Cite(self.offset + start, self.offset + token.end(), None, tuple(labels), True))

@@ -4,8 +4,11 @@ markdown-it gives no offsets within a line, and reads a reference list as one pa
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+
+BAR_IN_CELL = "\x04"
 
 
 class Kind(Enum):
@@ -43,12 +46,17 @@ _PREFIX = re.compile(
     r"|(?P<number>\d{1,3})(?:\\?[.)]\s++|[、．）](?!\d)\s*+|\.(?=[\[\u4e00-\u9fff]|http)))*+)"
     r"(?:(?P<hashes>#{1,6})(?:\s++|$|(?=[\u4e00-\u9fff]))|<h(?P<tag_level>[1-6])\b[^<>]*+>)?"
 )
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _RULE = re.compile(r"([-*_=])(?:[ \t]*+\1){2,}+")
 _TABLE_RULE = re.compile(r"\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?")
+_HTML_ROW = re.compile(r"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
+_DIAGRAM = re.compile(
+    r"(?:flowchart|graph) (?:T[DB]|LR)$|\w++(?:\[[^\[\]]*+\]|\{[^{}]*+\})? ?-->(?:\||\s*+\w++[\[{(])"
+)
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*+")
 _WRAPPER = re.compile(r"\s*+(`{3,}+)(?:markdown|md)[ \t]*+\r?\n", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"---\r?\n(?:[a-z_]++:.*+\n(?:[ -] .*+\n)*+)++---\r?\n")
+_ESCAPED_MARKER = re.compile(r"\\\[\^?\d++\\?\]")
 _RAW_BLOCKS = {
     "$$": "$$",
     "\\[": "\\]",
@@ -66,12 +74,16 @@ def read_lines(markdown: str) -> list[Line]:
     raw_until = 0
     after_blank = True
     last_closer = {closer: markdown.rfind(closer) for closer in _RAW_BLOCKS.values()}
-    for found in _LINE.finditer(markdown, _body_start(markdown)):
-        raw = found[0].rstrip()
+    last_table_end = markdown.rfind("</table>")
+    position = _body_start(markdown)
+    while position < len(markdown):
+        line_break = _LINE_BREAK.search(markdown, position)
+        start, position = position, line_break.end() if line_break else len(markdown)
+        raw = markdown[start:position].rstrip()
         if not raw.strip("> \t"):
             after_blank = True
             continue
-        line = _read_line(raw, found.start(), found.end(), after_blank)
+        line = _read_line(raw, start, position, after_blank)
         after_blank = False
         if fence:
             line.kind = Kind.CODE
@@ -81,6 +93,12 @@ def read_lines(markdown: str) -> list[Line]:
             line.kind = Kind.CODE
         elif opening := _FENCE.fullmatch(line.text):
             line.kind, fence = Kind.CODE, opening[1]
+        elif line.text.startswith("<table") and line.start < last_table_end:
+            position = markdown.index("</table>", line.start + max(line.text.rfind("</table>"), 0)) + len(
+                "</table>"
+            )
+            lines += _html_rows(markdown, line.start, position)
+            continue
         elif raw_until := _raw_block_end(markdown, line, last_closer):
             line.kind = Kind.CODE
         elif lines:
@@ -113,7 +131,7 @@ def _read_line(raw: str, line_start: int, line_end: int, after_blank: bool) -> L
 
 def _raw_block_end(markdown: str, line: Line, last_closer: dict[str, int]) -> int:
     """Return where the display math, comment or code that fills this line ends, or 0 if there is none."""
-    if not line.text.startswith(("$", "\\", "<")):
+    if not line.text.startswith(("$", "\\", "<")) or _ESCAPED_MARKER.match(line.text):
         return 0
     for opener, closer in _RAW_BLOCKS.items():
         inside = line.start + len(opener)
@@ -121,6 +139,14 @@ def _raw_block_end(markdown: str, line: Line, last_closer: dict[str, int]) -> in
             end = markdown.index(closer, inside) + len(closer)
             return end if end >= line.end else 0
     return 0
+
+
+def _html_rows(markdown: str, start: int, end: int) -> Iterator[Line]:
+    """Yield each row with a bar for the end of each cell, as in a Markdown table."""
+    for row in _HTML_ROW.finditer(markdown, start, end):
+        kind = Kind.TABLE_ROW if "<td" in row[0] else Kind.TABLE_HEAD
+        text = row[0].replace("|", BAR_IN_CELL).replace("</td>", "|    ").replace("</th>", "|    ")
+        yield Line(kind, text, row.start(), row.start(), row.end(), after_blank=False, indent=0)
 
 
 def _read_in_context(line: Line, previous: Line) -> None:
@@ -139,7 +165,7 @@ def _read_in_context(line: Line, previous: Line) -> None:
         in_table = adjacent and previous.kind in (Kind.TABLE_ROW, Kind.RULE) and "|" in previous.text
         if "|" in line.text and (in_table or line.text[0] == line.text[-1] == "|"):
             line.kind = Kind.TABLE_ROW
-        elif line.indent >= 4 and _is_indented_code(line, previous):
+        elif _DIAGRAM.match(line.text) or (line.indent >= 4 and _is_indented_code(line, previous)):
             line.kind = Kind.CODE
 
 

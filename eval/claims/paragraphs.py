@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from leadline.agent.text.sentences import split_sentences
 from leadline.eval.claims.inline import CITE, Cite, Masked
-from leadline.eval.claims.lines import Kind, Line
+from leadline.eval.claims.lines import BAR_IN_CELL, Kind, Line
 
 _SOURCE_WORD = (
     r"(?:(?i:(?:data )?sources?|see(?: also)?|via|cf\.|e\.g\.|refs?\.?)|(?:资料|数据)?来源|参见|详见|见)"
@@ -20,12 +20,15 @@ _ASIDE = re.compile(
 )
 _AFTERWORD = re.compile(
     rf"(?:^|(?<=[.!?。！？]))[\s\x00]*+(?:{_SOURCE_WORD}\x00*+[:：][\s\x00]*+{_CITATIONS}[.。]?"
-    rf"|(?<=.){_CITATIONS}(?=[\s\x00.。]*+$))"
+    rf"|(?<=.){_CITATIONS}(?=[\s\x00.。]*+$| [A-Z][a-z]*+ [a-z]))"
 )
 _SPACE_AND_MARKERS = re.compile(r"\x01++(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
+_CITED = re.compile(r"[\x01-\x03]")
 _VISIBLE = re.compile(r"[^\x00-\x03]+")
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
-_SOURCE_COLUMN = re.compile(r"(?i)sources?|references?|citations?|links?|url|来源|出处|参考\w*|链接")
+SOURCE_COLUMN = re.compile(
+    r"(?i)(?:key )?(?:source|ref|reference|citation|link|url)(?:s|\(s\))?\.?|(?:资料|数据)?来源|出处|参考文献|链接"
+)
 _WRAPPED_LINE_CHARS = 50
 
 
@@ -132,17 +135,22 @@ def cells_of(masked: Masked, source: str) -> list[str]:
     """Split a table row at the bars that are not escaped."""
     mask = masked.mask
     if "\\|" in source:
-        mask = "".join(m if m != "|" or source[i - 1 : i] != "\\" else "\x04" for i, m in enumerate(mask))
-    return [visible_text(cell).replace("\x04", "|") for cell in mask.removeprefix("|").split("|")]
+        mask = "".join(
+            m if m != "|" or source[i - 1 : i] != "\\" else BAR_IN_CELL for i, m in enumerate(mask)
+        )
+    return [visible_text(cell).replace(BAR_IN_CELL, "|") for cell in mask.removeprefix("|").split("|")]
 
 
 def row_sentence(masked: Masked, source: str, header: list[str]) -> list[Sentence]:
     """Read a table row as "Column: value; column: value", which can be judged without the table."""
     facts = []
+    cited_columns = {
+        column for column, cell in enumerate(masked.mask.removeprefix("|").split("|")) if _CITED.search(cell)
+    }
     for column, cell in enumerate(cells_of(masked, source)):
         name = header[column][:80] if column < len(header) else ""
-        if any(map(str.isalnum, cell)) or cell.strip("-–— "):
-            if not (masked.cites and column and _SOURCE_COLUMN.fullmatch(name)):
-                facts.append(f"{name}: {cell}" if name else cell)
+        only_cites = column in cited_columns and SOURCE_COLUMN.fullmatch(name) and len(cell) < 80
+        if cell.strip("-–— ") and not only_cites:
+            facts.append(f"{name}: {cell}" if name else cell)
     end = masked.start + len(masked.mask)
     return [Sentence("; ".join(facts), masked.start, end, list(masked.cites))] if facts else []

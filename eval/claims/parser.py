@@ -17,7 +17,7 @@ from leadline.eval.claims.paragraphs import (
     row_sentence,
     sentences_of,
 )
-from leadline.eval.claims.references import References, find_references
+from leadline.eval.claims.references import References, find_references, split_run_on_lists
 from leadline.eval.claims.unbracketed import mark_unbracketed
 from leadline.eval.claims.urls import url_key
 
@@ -60,12 +60,12 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
             "Check that it holds one report and no embedded files, or split it."
         )
     markdown = _CONTROL.sub(" ", markdown)
-    lines = read_lines(markdown)
+    lines = split_run_on_lists(read_lines(markdown))
     listed = find_references(lines, references or {})
     body = [line for i, line in enumerate(lines) if i not in listed.lines and line.kind not in _UNREAD]
     blocks = join_wrapped(markdown, body)
     masks = [mask_markup(block.text, block.start, listed.targets) for block in blocks]
-    mark_unbracketed(masks, listed)
+    mark_unbracketed(blocks, masks, listed)
     for masked in masks:
         hide_asides(masked)
 

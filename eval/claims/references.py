@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from leadline.eval.claims.inline import LINK, link_url, unescape
 from leadline.eval.claims.lines import Kind, Line
@@ -20,6 +20,7 @@ _TITLE = re.compile(
     r"(?: ?[(（][^()（）]*+[)）])?(?:</\w++>|[\W_])*+",
     re.IGNORECASE,
 )
+_TITLE_KINDS = (Kind.HEADING, Kind.TEXT, Kind.ITEM)
 _LABEL = re.compile(
     r"[*|\s]*+\\?[\[【［〔]{1,2}([^\[\]【】［］〔〕\\]{1,80}+)\\?[\]】］〕]{1,2}+\**+(?P<colon>[:：])?"
 )
@@ -35,6 +36,7 @@ _ANY_SCHEME = re.compile(r"(?<![\w+.-])[a-z][\w+.-]*+://\S++")
 _ONLY_URL = re.compile(
     rf"(?:(?:URL|Link|Available at|链接|网址)[:：]\s*+)?(?:<?\w++://\S++|{LINK})", re.IGNORECASE
 )
+_RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；])\[\d{1,3}\](?![(\]])")
 _INNER_MARKER = re.compile(r"[\[【［]\^?\d{1,3}(?:[,–-] ?\d{1,3})*+[\]】］](?![(\]])")
 
 
@@ -59,12 +61,42 @@ class References:
         return targets[min(bisect_left(targets, (offset, "")), len(targets) - 1)][1] or None
 
 
+def split_run_on_lists(lines: list[Line]) -> list[Line]:
+    """Give a line of its own to each part of "Sources: [1] URL [2] URL"."""
+    result = []
+    for line in lines:
+        cuts = [0]
+        first = line.kind is Kind.TEXT and "://" in line.text and _RUN_ON_LABEL.search(line.text, 0, 70)
+        if first and (not first.start() or _TITLE.fullmatch(line.text, 0, first.start())):
+            previous = 0
+            for label in _RUN_ON_LABEL.finditer(line.text, 1):
+                if label.start() == first.start() or "://" in line.text[previous : label.start()]:
+                    cuts.append(label.start())
+                previous = label.start()
+        result += _pieces(line, cuts) if len(cuts) > 1 else [line]
+    return result
+
+
+def _pieces(line: Line, cuts: list[int]) -> list[Line]:
+    starts = [line.start + cut for cut in cuts]
+    return [
+        replace(
+            line,
+            text=line.text[cut : end - line.start].rstrip(" ,;；\r\n"),
+            start=start,
+            line_start=start,
+            line_end=end,
+        )
+        for cut, start, end in zip(cuts, starts, [*starts[1:], line.line_end], strict=True)
+    ]
+
+
 def find_references(lines: list[Line], given: Mapping[str, str]) -> References:
     found = References()
     index = 0
     while index < len(lines):
         line = lines[index]
-        title = len(line.text) < 70 and line.kind is not Kind.CODE and _TITLE.fullmatch(line.text)
+        title = len(line.text) < 70 and line.kind in _TITLE_KINDS and _TITLE.fullmatch(line.text)
         if title and (end := _read_list(lines, index, bool(title["certain"]), found)):
             index = end
         elif _is_entry_anywhere(lines, index, found):
@@ -85,8 +117,11 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
     """Read the list under a title and return the index after it, or 0 if the section is prose."""
     listed = References()
     index = end = title + 1
+    is_bullet = lines[title].kind is Kind.ITEM and not lines[title].number
     while index < len(lines) and index - end < 3:
         line = lines[index]
+        if is_bullet and line.indent <= lines[title].indent:
+            break
         if _belongs_in_list(lines, index, certain):
             index = end = _read_entry(lines, index, listed)
         elif line.kind in (Kind.RULE, Kind.TABLE_HEAD) or _is_subtitle(
@@ -97,6 +132,9 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
             break
     if not listed.entries and not certain:
         return 0
+    if all(entry.line.number == "1" for entry in listed.entries):  # Markdown counts on by itself
+        for number, entry in enumerate(listed.entries, 1):
+            entry.labels = [str(number)]
     found.entries += listed.entries
     found.lines.update(range(title, end))
     return end
@@ -123,7 +161,7 @@ def _belongs_in_list(lines: list[Line], index: int, certain: bool) -> bool:
     if _INNER_MARKER.search(rest) and not (has_url and line.number):
         return False
     if line.kind is not Kind.TEXT:
-        return has_url or certain
+        return certain or (has_url and bool(line.number or not _is_linked_sentence(rest)))
     is_dated = certain and re.search(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.", rest[:300])
     return bool(is_dated) or (has_url and not _is_linked_sentence(rest))
 
@@ -144,8 +182,8 @@ def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool
     if label["colon"] and (label[1].startswith("^") or _ONLY_URL.match(line.text[label.end() :].lstrip())):
         return True
     labels, rest = _leading_labels(line.text)
-    if not labels or rest.startswith("("):
-        return bool(labels) and index - 1 in found.lines
+    if not labels or line.text.startswith("(", label.end()):
+        return False
     return _first_url(rest) is not None or _url_follows(lines, index) or index - 1 in found.lines
 
 

@@ -4,72 +4,111 @@ Each could be ordinary text, so it counts only where a reference list bears it o
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from leadline.agent.text.terms import HAN, fold
+from leadline.agent.text.terms import HAN, STOP_WORDS, fold
 from leadline.eval.claims.inline import CITE, Cite, Masked, is_power
+from leadline.eval.claims.lines import Kind, Line
 from leadline.eval.claims.markers import labels_in
+from leadline.eval.claims.paragraphs import SOURCE_COLUMN, cells_of
 from leadline.eval.claims.references import References
 
-_NUMBERS = r"[1-9]\d{0,2}+(?:[,–-][1-9]\d{0,2}+)*+"
 _RAISED = re.compile(r"[⁰¹²³⁴-⁹]++(?:[,˒⁻–-][⁰¹²³⁴-⁹]++)*+|\^\d{1,3}(?:,\d{1,3})*+\^|[①-⑳]")
+_CHEMISTRY = re.compile(r"[A-Z]\b|[⁺⁻]")  # ¹⁴C, Ca²⁺
 _IN_PARENTHESES = re.compile(r"[(（]((?:(?i:sources?|refs?\.?) |来源)?\d[\d,，、 –-]{0,40}+)[)）]")
-_BARE = re.compile(
-    rf"[1-9](?:(?<=[.!?,;:)\"”’。！？，；：）\x00].)|(?<=[{HAN}].)(?=\d*+[。，；])|(?<= .)(?=\d{{0,2}}+(?:[,.;:)](?!\d)| ?\|)))"
-    r"\d{0,2}+(?:,[1-9]\d?+(?!\d))*+(?![\d%]|[.,]\d)"
+_BARE = re.compile(r"[1-9](?<![A-Za-z\d].)\d{0,2}+(?:,[1-9]\d?+(?!\d))*+(?![\d%]|[.,]\d)")
+_AFTER_STOP = re.compile(
+    r"(?:(?:[^\W\d]|[)%\"”’\]])\x00*[.!?,;:]|(?<![\d.])(?:1[89]|20)\d\d\x00*\.|[)”])[\"”’)\x00]*$|[。！？；][”）\x00]*$"
 )
-_AFTER_WORD_AND_STOP = re.compile(
-    r"(?:[^\W\d]|[)%\"”’\]]|\b(?:1[89]|20)\d\d(?=\x00*\.))\x00*[.!?,;:][\"”’)\x00]*$|[)”]\x00*$|[。！？；][”）\x00]*$"
-)
-_NUMBERING_WORD = re.compile(r"(?i)\b(?:figs?|no|vol|pp?|v|ver|ch|sec|eq|art|approx|ca|rs|[a-z])\.$")
+_NUMBERING_WORD = re.compile(r"(?i)\b(?:figs?|no|vol|pp?|v|ver|ch|sec|eq|art|approx|ca|rs)\.$|\b[A-Z][.:]$")
 _STARTS_ANEW = re.compile(r"\x00*+(?:\s|$|[,.;:)|。，；])")
-_COUNTED = re.compile(r"[年月日个种名位次项倍万亿千百元岁人家台条吨米点号%、]")
+_COUNTED = re.compile(r" ?[年月日个种名位次项倍万亿千百元岁人家台条吨米点号%、]")
+_CHINESE_WORD = re.compile(rf"(?:(?![为是达至到约第于有了共近超过和与或图表])[{HAN}]|[）”%])\x00* ?$")
+_WORD_AND_SPACE = re.compile(r"(?:\b([a-z]{3,})|[)\x00”]) $")
+_TAKES_A_NUMBER = STOP_WORDS | frozenset(
+    """about age aged around approximately chapter day equals exactly figure grade just least level most
+    nearly number only page perhaps phase possibly reached roughly score section stage step table tier type
+    version week year""".split()  # noqa: SIM905
+)
+_ENDS_CLAUSE = re.compile(r"[,.;:)](?!\d)| ?\||$")
 _AUTHOR_YEAR = re.compile(r"[(（]([^()（）\x01-\x03]{2,200}?\d{4}[a-z]?)[)）]")
 _NAME_AND_YEAR = re.compile(r"\W*+(?:see )?([^\W\d]{2,40}+).{0,200}?\b((?:19|20)\d\d[a-z]?)\b")
 
 
-def mark_unbracketed(blocks: list[Masked], references: References) -> None:
+Span = tuple[int, int]
+
+
+def mark_unbracketed(blocks: list[Line], masks: list[Masked], references: References) -> None:
     """A report keeps to one way of numbering, so only the way that it uses most is read."""
     known = references.targets
-    if not known:
-        _mark_author_years(blocks, references)
-    elif not any(cite.labels for block in blocks for cite in block.cites):
-        styles = [[list(find(block.mask)) for block in blocks] for find in (_raised, _parenthesised, _bare)]
-        labelled = [[[(span, labels_in(text, known)) for span, text in found] for found in s] for s in styles]
-        listed = [
-            sum(bool(ls) and ls[0] in known for found in style for _, ls in found) for style in labelled
-        ]
-        if max(listed):
-            for block, found in zip(blocks, labelled[listed.index(max(listed))], strict=True):
-                _mark(block, [(span, None, labels) for span, labels in found if labels])
-        else:
-            _mark_author_years(blocks, references)
+    if known and any(cite.labels for masked in masks for cite in masked.cites):
+        return
+
+    def listed(find: Callable[[str], Iterator[tuple[Span, str]]]) -> int:
+        return sum(
+            label in known for m in masks for _, text in find(m.mask) for label in labels_in(text, known)
+        )
+
+    counts = {find: listed(find) for find in (_raised, _parenthesised, _bare)} if known else {}
+    if not any(counts.values()):
+        _mark_author_years(masks, references)
+        return
+    style = max(counts, key=counts.__getitem__)
+    header: list[str] = []
+    for block, masked in zip(blocks, masks, strict=True):
+        found = list(style(masked.mask))
+        if block.kind is Kind.TABLE_HEAD:
+            header = cells_of(masked, block.text)
+        elif block.kind is Kind.TABLE_ROW:
+            found += _in_source_column(masked.mask, header)
+        if style is _bare:
+            found += [(span, text) for span, text in _bare_in_mid_sentence(masked.mask) if text in known]
+        labelled = [(span, labels_in(text, known)) for span, text in sorted(found)]
+        _mark(masked, [(span, None, labels) for span, labels in labelled if labels])
 
 
-def _raised(mask: str) -> Iterator[tuple[tuple[int, int], str]]:
+def _raised(mask: str) -> Iterator[tuple[Span, str]]:
     for found in _RAISED.finditer(mask):
         before = mask[max(found.start() - 5, 0) : found.start()]
-        if before.strip() and not before.endswith("⁻") and not is_power(before):
-            if not re.match(r"[A-Z]\b|[⁺⁻]", mask[found.end() : found.end() + 2]):  # ¹⁴C, Ca²⁺
-                yield found.span(), fold(found[0].replace("˒", ",").strip("^"))
+        is_chemistry = _CHEMISTRY.match(mask, found.end())
+        if before.strip() and not before.endswith("⁻") and not is_power(before) and not is_chemistry:
+            yield found.span(), fold(found[0].replace("˒", ",").strip("^"))
 
 
-def _parenthesised(mask: str) -> Iterator[tuple[tuple[int, int], str]]:
+def _parenthesised(mask: str) -> Iterator[tuple[Span, str]]:
     for found in _IN_PARENTHESES.finditer(mask):
         # "(1) plan and (2) write" enumerates, while a citation closes its clause.
         if found.start() and mask[found.end() : found.end() + 1] in ".,;(。，；（":
             yield found.span(), found[1]
 
 
-def _bare(mask: str) -> Iterator[tuple[tuple[int, int], str]]:
+def _bare(mask: str) -> Iterator[tuple[Span, str]]:
+    """Find digits set against punctuation: "debate.2 Next" and "争论 2。"."""
     for found in _BARE.finditer(mask):
-        before = mask[max(found.start() - 12, 0) : found.start()]
-        if _AFTER_WORD_AND_STOP.search(before) and not _NUMBERING_WORD.search(before):
-            in_chinese = before.rstrip("\x00”）")[-1:] in "。！？；"
-            if _STARTS_ANEW.match(mask, found.end()) or (
-                in_chinese and not _COUNTED.match(mask, found.end())
-            ):
+        before = mask[max(found.start() - 8, 0) : found.start()]
+        if mask.startswith(("。", "，", "；"), found.end()) and _CHINESE_WORD.search(before):
+            yield found.span(), found[0]
+        elif before[-1:] != " " and _AFTER_STOP.search(before) and not _NUMBERING_WORD.search(before):
+            if before.rstrip("\x00”）")[-1:] in "。！？；":
+                if not _COUNTED.match(mask, found.end()):
+                    yield found.span(), found[0]
+            elif _STARTS_ANEW.match(mask, found.end()):
                 yield found.span(), found[0]
+
+
+def _bare_in_mid_sentence(mask: str) -> Iterator[tuple[Span, str]]:
+    """Find "well established 19, but": too weak to show a report's style, and read once that is known."""
+    for found in _BARE.finditer(mask):
+        if _ENDS_CLAUSE.match(mask, found.end()):
+            word = _WORD_AND_SPACE.search(mask[max(found.start() - 25, 0) : found.start()])
+            if word and word[1] not in _TAKES_A_NUMBER:
+                yield found.span(), found[0]
+
+
+def _in_source_column(mask: str, header: list[str]) -> Iterator[tuple[Span, str]]:
+    for name, cell in zip(header, re.finditer(r"[^|]+", mask), strict=False):
+        if SOURCE_COLUMN.fullmatch(name):
+            yield cell.span(), cell[0].strip()
 
 
 def _mark_author_years(blocks: list[Masked], references: References) -> None:
@@ -87,12 +126,12 @@ def _mark_author_years(blocks: list[Masked], references: References) -> None:
         _mark(block, found)
 
 
-def _mark(block: Masked, found: list[tuple[tuple[int, int], str | None, list[str]]]) -> None:
+def _mark(block: Masked, found: list[tuple[Span, str | None, list[str]]]) -> None:
     parts = []
     position = 0
     for (start, end), url, labels in found:
         block.cites.append(Cite(block.start + start, block.start + end, url, tuple(labels)))
         if end > position:
-            parts += [block.mask[position:start], CITE * (end - start)]
+            parts += [block.mask[position:start], CITE * (end - max(start, position))]
             position = end
     block.mask = "".join(parts) + block.mask[position:]
