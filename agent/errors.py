@@ -15,6 +15,13 @@ class RunStopped(LeadlineError):
     """No task can go on: a wrong key, an empty quota, a spent budget. The run can be resumed."""
 
 
+class StorageError(RunStopped):
+    def __init__(self, path: object, cause: Exception) -> None:
+        super().__init__(
+            f"{path} cannot be written: {cause}. Free some disk space; all that is stored is kept."
+        )
+
+
 class TaskLost(LeadlineError):
     """The provider or network failed through all retries, which says nothing about the agent."""
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from leadline.agent.errors import LeadlineError
+from leadline.agent.errors import LeadlineError, RunStopped, TaskLost
 from leadline.agent.secrets import redact
 
 # step: an action that the agent chose. model, tool: a call. note: anything else worth knowing.
@@ -62,6 +62,8 @@ class _Branch:
 
 class Trace:
     def __init__(self, on_span: Callable[[Span], None]) -> None:
+        # Kept here, so that it counts even if an agent or a scorer swallows it.
+        self.interruption: RunStopped | TaskLost | None = None
         self._on_span = on_span
         self._started = time.perf_counter()
         self._root = _Branch()
@@ -83,6 +85,8 @@ class Trace:
             yield span
         except LeadlineError as error:
             span.fault, span.error = span.fault or "error", redact(str(error))
+            if isinstance(error, RunStopped | TaskLost):
+                self.interruption = self.interruption or error
             raise
         finally:
             branch.step = outer

@@ -1,6 +1,5 @@
 """Why a replay found no recording of a call."""
 
-import os
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
@@ -21,10 +20,14 @@ def first_difference(call: Call, recording: Journal, replayed: Journal) -> str:
     nearest = max(unused, key=lambda other: _likeness(_fields(other), present))
     for then, now in zip_longest(_fields(nearest), present, fillvalue=("", "(nothing)")):
         if then != now:
-            start = max(len(os.path.commonprefix([then[1], now[1]])) - _CONTEXT, 0)
+            start = max(_shared_length(then[1], now[1]) - _CONTEXT, 0)
             before, after = (repr(text[start : start + 3 * _CONTEXT]) for _, text in (then, now))
             return f"{opening}. It differs in {now[0] or then[0]}:\n  recorded: {before}\n  now:      {after}\n{mend}"
     return f"{opening}; the request is the same, but `seed` is not. {mend}"
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next((index for index, (a, b) in enumerate(zip_longest(one, other)) if a != b), 0)
 
 
 def _fields(call: Call) -> list[tuple[str, str]]:

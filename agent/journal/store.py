@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from leadline.agent.errors import InputError
+from leadline.agent.errors import InputError, StorageError
 from leadline.agent.model.usage import Usage
 from leadline.agent.records import digest
 from leadline.agent.search.base import Page
@@ -48,6 +48,7 @@ class Paid:
 class Journal:
     def __init__(self, path: Path | None, *, write: bool = False) -> None:
         """With no path, the journal lives in memory."""
+        self._path = path
         self._write = write
         address = f"{path.resolve().as_uri()}?mode={'rwc' if write else 'ro'}" if path else ":memory:"
         try:
@@ -70,7 +71,7 @@ class Journal:
     def record(self, call: Call, answer: Any) -> None:
         row = (call.key, call.task_id, call.repeat, call.kind, call.identity)
         blobs = (orjson.dumps(call.request), orjson.dumps(answer))
-        self._db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)", row + blobs)
+        self._store("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)", row + blobs)
 
     def calls(self, kind: str, task: tuple[str, int] | None = None) -> Iterator[Call]:
         """Yield the calls of one kind, of the whole run or of one task and repeat, oldest first."""
@@ -82,7 +83,7 @@ class Journal:
     def pay(self, role: str, usage: Usage | None, usd: float | None) -> None:
         """Record a model's reply, or with no usage a tool's fee."""
         counts = (1, usage.tokens, usage.estimated) if usage else (0, 0, False)
-        self._db.execute("INSERT INTO payments VALUES (?, ?, ?, ?, ?)", (role, *counts, usd))
+        self._store("INSERT INTO payments VALUES (?, ?, ?, ?, ?)", (role, *counts, usd))
 
     def paid(self, role: str | None = None) -> Paid:
         calls, tokens, estimated, usd, unpriced = self._db.execute(
@@ -96,7 +97,7 @@ class Journal:
         """Store a page once, however many tasks read it, and return its id."""
         page_id = digest(page.url, page.title, page.text)
         row = (page_id, page.url, page.title, page.published, page.text)
-        self._db.execute("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?)", row)
+        self._store("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?)", row)
         return page_id
 
     def page(self, page_id: str) -> Page | None:
@@ -113,12 +114,23 @@ class Journal:
 
     def keep_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
         blob = orjson.dumps(spans, default=str)
-        self._db.execute("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
+        self._store("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
 
     def trace(self, task_id: str, repeat: int) -> list[Span]:
         query = "SELECT spans FROM traces WHERE task_id = ? AND repeat = ?"
         row = self._db.execute(query, (task_id, repeat)).fetchone()
         return [Span(**span) for span in orjson.loads(row[0])] if row else []
+
+    def _store(self, statement: str, values: Sequence[object]) -> None:
+        try:
+            self._db.execute(statement, values)
+        except sqlite3.OperationalError as error:
+            raise StorageError(self._path, error) from None
+
+    def copy_to(self, other: "Journal") -> None:
+        """Hand everything to an empty journal, but for the payments, which were this run's."""
+        self._db.backup(other._db)
+        other._store("DELETE FROM payments", ())
 
     def close(self) -> None:
         if self._write:

@@ -9,6 +9,8 @@ from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, Positive
 
 from leadline.agent.records import Options
 
+UNSET = "???"  # in a config file, a value that the user must give
+
 Quantization = Literal["q8_0", "q4_0", "f16"]
 
 
@@ -43,7 +45,7 @@ class ModelSettings(Options):
     base_url: str | None = None
     api_key_env: str | None = None
     api_key_header: str | None = None  # where the key goes, if not in "Authorization: Bearer"
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = Field(default_factory=dict)
     timeout_s: PositiveFloat | None = None  # unset: learnt from the replies, up to ten minutes
     attempts: PositiveInt = 8
     requests_per_minute: PositiveFloat | None = None
@@ -53,7 +55,9 @@ class ModelSettings(Options):
 
     # A model that Leadline runs itself: a GGUF file, or a repository on Hugging Face.
     weights: str | None = None
-    quantization: Quantization = "q8_0"
+    quantization: UNSET = "???"  # in a config file, a value that the user must give
+
+Quantization = "q8_0"
     threads: PositiveInt | None = None
     usd_per_hour: NonNegativeFloat | None = None
 
@@ -67,7 +71,7 @@ class ModelSettings(Options):
     top_p: PositiveFloat | None = None
     reasoning_effort: str | None = None
     send_seed: bool = True
-    extra_body: dict[str, JsonValue] = {}
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
     limits: Limits = Limits()
 
@@ -109,8 +113,8 @@ class ModelSettings(Options):
         """The room left for a prompt."""
         return self.context_tokens - self.max_tokens
 
-    def changed(self, changes: dict[str, Any]) -> Self:
-        """Return a variant. Another endpoint inherits no key, and another model no price."""
+    def with_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Return a variant's settings. Another endpoint inherits no key, and another model no price."""
         kept = self.model_dump()
         if changes.get("base_url", self.base_url) != self.base_url:
             kept |= {
@@ -122,7 +126,7 @@ class ModelSettings(Options):
             }
         if changes.get("name", self.name) != self.name:
             kept["price"] = None
-        return self.model_validate(merged(kept, changes))
+        return merged(kept, changes)
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -140,6 +144,7 @@ def _read_preset(name: str) -> dict[str, Any]:
     if name not in presets:
         raise ValueError(f"there is no model preset {name!r}; choose from {', '.join(sorted(presets))}")
     settings: dict[str, Any] = yaml.safe_load(presets[name].read_text("utf-8"))
+    settings = {key: value for key, value in settings.items() if value != UNSET}
     parents = settings.pop("defaults", [])
     parent = next((entry for entry in parents if entry != "_self_"), None)
     return merged(_read_preset(parent), settings) if parent else settings

@@ -1,1 +1,1 @@
-"""Making a run, and the folder that records it."""
+"""Making runs and sweeps, and finishing those that were cut short."""

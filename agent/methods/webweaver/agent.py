@@ -34,6 +34,10 @@ class WebWeaver(Options):
         if not outline:
             return no_evidence(question.language)
 
+        # Cut here and not while planning, so that another writer model reuses the same plan.
+        if len(outline) > (most := session.model("writer").limits.sections):
+            session.trace.note("cut", what="sections", asked=len(outline), kept=most)
+            outline = outline[:most]
         session.trace.note("stage", stage="reporting")
         writer = Writer(session, question, bank, outline)
         if self.writer == "parallel" and self.clear_context:

@@ -105,8 +105,7 @@ class Planner:
         return sum(found.new for found in findings)
 
     async def _rewrite_outline(self) -> None:
-        ids, limit = self._bank.ids, self._session.model("writer").limits.sections
-        limit = min(limit, self._model.limits.sections)
+        ids, limit = self._bank.ids, self._model.limits.sections
 
         def check(action: WriteOutline) -> None:
             cited = (citation for section in action.outline for citation in section.citations)

@@ -1,0 +1,131 @@
+"""Everything that decides a run. Defaults live here and in each component, not in the YAML files."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from leadline.agent.contract import Agent
+from leadline.agent.errors import InputError
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.records import Options
+from leadline.agent.search.base import SearchOptions
+from leadline.agent.secrets import conceal
+from leadline.agent.services import Parallel, TaskLimits
+from leadline.agent.tools.faults import InjectedFaults
+from leadline.eval.config.component import TARGET, Component
+from leadline.eval.config.mistakes import explain
+from leadline.eval.data.task import Dataset
+from leadline.eval.judges.base import Judge
+from leadline.eval.scoring.case import Scorer
+
+ROLES = ("planner", "reader", "writer")
+
+
+class Roles(Options):
+    planner: ModelSettings | None = None
+    reader: ModelSettings | None = None
+    writer: ModelSettings | None = None
+
+
+class Tracking(Options):
+    enabled: bool = False  # the command line turns it on
+    uri: str | None = None  # unset: MLFLOW_TRACKING_URI, else mlflow.db in the working folder
+    experiment: str = "leadline"
+    traces: NonNegativeInt = 25  # how many to log, failures first; each costs about 30 ms
+
+
+class Fetching(Options):
+    """Reading cited pages from the web, for reports that do not come with their sources."""
+
+    enabled: bool = True
+    allow_private: bool = False
+
+
+def _default(target: str) -> Any:
+    return Field(default={TARGET: f"leadline.{target}"}, validate_default=True)
+
+
+class Settings(Options):
+    agent: Component[Agent] = _default("agent.methods.webweaver.agent.WebWeaver")
+    model: ModelSettings = Field(default="local_medium", validate_default=True)  # type: ignore[assignment]
+    roles: Roles = Roles()
+    dataset: Component[Dataset] = _default("eval.data.local.BundledDataset")
+    search: Component[SearchOptions] = _default("agent.search.corpus.CorpusSearch")
+    judge: Component[Judge] = _default("eval.judges.local.LocalJudge")
+    scorers: dict[str, Component[Scorer]] = Field(default_factory=dict)  # beyond the standard metrics
+    parallel: Parallel = Parallel()
+    limits: TaskLimits = TaskLimits()
+    faults: InjectedFaults = InjectedFaults()
+    fetch: Fetching = Fetching()
+    tracking: Tracking = Tracking()
+
+    out: Path | None = None
+    repeats: PositiveInt = 1
+    seed: int = Field(0, ge=-(2**63), lt=2**63)
+    as_of: date | None = None  # unset: that of the run to reuse or replay, else today
+    budget_usd: NonNegativeFloat | None = None
+    reuse: Path | None = None
+    replay: Path | None = None
+
+    @classmethod
+    def parse(cls, values: dict[str, Any]) -> Self:
+        """Validate, and turn mistakes into one InputError that echoes no value."""
+        conceal(values)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(explain(error, cls, values)) from None
+
+    @field_validator("roles", mode="before")
+    @classmethod
+    def _inherit_from_model(cls, roles: Any, info: ValidationInfo) -> Any:
+        """A role is `model` with the keys given, unless it names a preset."""
+        if not isinstance(roles, dict):
+            return roles
+        if "model" not in info.data:
+            return {}  # its own mistake is reported
+        model: ModelSettings = info.data["model"]
+        return {
+            role: model.with_changes(given) if isinstance(given, dict) and "preset" not in given else given
+            for role, given in roles.items()
+        }
+
+    @field_validator("agent")
+    @classmethod
+    def _can_research(cls, agent: Component[Any]) -> Component[Any]:
+        if not isinstance(agent.built, Agent):
+            raise ValueError("an agent needs the method `async def research(self, question, session)`")
+        return agent
+
+    @model_validator(mode="after")
+    def _has_one_recording(self) -> Self:
+        if self.reuse and self.replay:
+            raise ValueError("give reuse or replay, not both")
+        return self
+
+    def agent_models(self) -> dict[str, tuple[ModelSettings, str]]:
+        """Each role that the agent uses, with its model and the setting that configures it."""
+        own = {role: getattr(self.roles, role) for role in getattr(self.agent.built, "roles", ROLES)}
+        return {
+            role: (model, f"roles.{role}") if model else (self.model, "model") for role, model in own.items()
+        }
+
+    def judge_models(self) -> dict[str, tuple[ModelSettings, str]]:
+        model = getattr(self.judge.built, "model", None)
+        return {"judge": (model, "judge.model")} if isinstance(model, ModelSettings) else {}
+
+    def stored(self) -> dict[str, Any]:
+        """The settings as they may be written down: plain values, with no secret."""
+        stored: dict[str, Any] = conceal(self.model_dump(mode="json"))
+        return stored

@@ -1,0 +1,1 @@
+"""Why tasks went wrong, and the test sets made from them."""

@@ -1,0 +1,32 @@
+"""The scorer seam."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from leadline.agent.session import Session
+from leadline.agent.trace import Span
+from leadline.eval.claims.parser import ParsedReport
+from leadline.eval.data.task import Task
+from leadline.eval.judges.base import Judge
+from leadline.eval.scoring.sources import Sources
+from leadline.eval.store.records import CheckedClaim, Result, Tally
+
+
+@dataclass(frozen=True)
+class Case:
+    """One task's result, with all that is known of it. A failed task has an empty report."""
+
+    task: Task
+    result: Result
+    report: ParsedReport
+    claims: Sequence[CheckedClaim]  # distinct, judged, and without abstentions
+    spans: Sequence[Span]  # empty for a report from elsewhere
+    sources: Sources
+    judge: Judge
+    session: Session  # the scorer's own; its model has the role "judge"
+
+
+class Scorer(Protocol):
+    async def score(self, case: Case) -> Mapping[str, Tally]:
+        """Return this task's part in each metric, leaving out those that do not apply to it."""

@@ -1,0 +1,59 @@
+"""Scores one result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leadline.agent.errors import RunStopped
+from leadline.agent.services import Services
+from leadline.agent.session import Session
+from leadline.agent.trace import Span
+from leadline.eval.claims.parser import parse_report
+from leadline.eval.data.task import Task
+from leadline.eval.failures.diagnosis import diagnose
+from leadline.eval.judges.base import Judge
+from leadline.eval.scoring.case import Case, Scorer
+from leadline.eval.scoring.citations import check_claims
+from leadline.eval.scoring.outcome import citation_metrics, completion_metrics, has_criteria, source_metrics
+from leadline.eval.scoring.process import process_metrics, served_models
+from leadline.eval.scoring.sources import LookUp, Sources
+from leadline.eval.store.records import CheckedClaim, Result, Score
+
+# Raise it with any change that moves a score, so that the gate does not compare across it.
+SCORER_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Scoring:
+    judge: Judge
+    extra: Sequence[Scorer]
+    look_up: LookUp
+    services: Services
+
+    async def score(
+        self, task: Task, result: Result, spans: Sequence[Span]
+    ) -> tuple[Score, list[CheckedClaim]]:
+        session = Session(self.services, result.task_id, result.repeat)
+        report = parse_report(result.report if result.status == "ok" else "", result.references)
+        sources = Sources(result, session, self.look_up)
+        claims = await check_claims(result, report, sources, self.judge, session)
+        case = Case(task, result, report, claims, spans, sources, self.judge, session)
+
+        metrics = citation_metrics(case) | source_metrics(case) | await completion_metrics(case)
+        metrics |= process_metrics(case, metrics["task_completion"])
+        for scorer in self.extra:
+            metrics |= await scorer.score(case)
+        if isinstance(session.trace.interruption, RunStopped):
+            raise session.trace.interruption
+        score = Score(
+            task_id=result.task_id,
+            repeat=result.repeat,
+            status=result.status,
+            stop=result.stop,
+            tags=task.tags,
+            has_criteria=has_criteria(task),
+            judge_lost=session.trace.interruption is not None,
+            failure=diagnose(case, metrics),
+            served_models=served_models(spans),
+            metrics=metrics,
+        )
+        return score, claims

@@ -1,0 +1,56 @@
+"""Finds the text that a citation is judged against: the page as it was retrieved, or else looked up."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from leadline.agent.search.base import Page
+from leadline.agent.session import Session
+from leadline.eval.claims.urls import url_key
+from leadline.eval.store.records import Result
+
+
+@dataclass(frozen=True)
+class NoSource:
+    verdict: Literal["unretrieved", "gone", "unscored"]
+    reason: str
+
+
+LookUp = Callable[[str, Session], Awaitable[Page | NoSource]]
+
+
+class Sources:
+    def __init__(self, result: Result, session: Session, look_up: LookUp) -> None:
+        self._result = result
+        self._session = session
+        self._look_up = look_up
+        self._found: dict[str, str | NoSource] = {}
+
+    async def text(self, url: str) -> str | NoSource:
+        if url not in self._found:
+            page = await self._page(url)
+            self._found[url] = page if isinstance(page, NoSource) else _with_title(page)
+        return self._found[url]
+
+    async def _page(self, url: str) -> Page | NoSource:
+        retrieved = self._result.sources
+        page_id = retrieved.get(url) or next(
+            (i for u, i in retrieved.items() if url_key(u) == url_key(url)), None
+        )
+        if page_id is None:
+            if self._result.sources_known:
+                return NoSource("unretrieved", "The report's author never retrieved this URL.")
+            return await self._look_up(url, self._session)
+        page = self._session.services.recall.journal.page(page_id)
+        if page is None or not page.text.strip():
+            return NoSource("unscored", "The source's text is not stored with the run.")
+        return page
+
+
+def _with_title(page: Page) -> str:
+    """A page often names its subject only in its title."""
+    return (
+        page.text
+        if not page.title or page.text.lstrip("# ").startswith(page.title)
+        else f"{page.title}\n\n{page.text}"
+    )

@@ -1,0 +1,95 @@
+"""From a run's scores to its summary, in one pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+
+from leadline.agent.journal.store import Journal
+from leadline.eval.scoring.catalogue import describe, in_order
+from leadline.eval.stats.intervals import Ratio
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.records import Estimate, RunUsage, Score, Summary, TaskCounts
+
+
+class Totals:
+    """Every metric over a stream of scores, in which the repeats of a task are next to each other."""
+
+    def __init__(self, scores: Iterable[Score]) -> None:
+        self.ratios: defaultdict[str, Ratio] = defaultdict(Ratio)
+        self._results: Counter[str] = Counter()
+        self._unscored: Counter[str] = Counter()
+        for _, repeats in groupby(scores, lambda score: score.task_id):
+            task: dict[str, tuple[float, float]] = {}
+            for score in repeats:
+                for name, (total, n, unscored) in score.metrics.items():
+                    so_far = task.get(name, (0.0, 0.0))
+                    task[name] = (so_far[0] + total, so_far[1] + n)
+                    self._results[name] += n > 0
+                    self._unscored[name] += unscored
+            for name, sums in task.items():
+                self.ratios[name].add(*sums)
+
+    def estimates(self) -> dict[str, Estimate]:
+        return {name: self._estimate(name) for name in in_order(self.ratios)}
+
+    def _estimate(self, name: str) -> Estimate:
+        metric, ratio, unscored = describe(name), self.ratios[name], self._unscored[name]
+        if metric.unit == "usd" and unscored:  # the cost of the priced part is not the cost
+            return Estimate(value=None, unscored=unscored)
+        low, high = ratio.interval(is_rate=metric.is_rate) or (None, None)
+        return Estimate(value=ratio.value, low=low, high=high, n=self._results[name], unscored=unscored)
+
+
+def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary:
+    """The folder's rows must be in task order."""
+    failures: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
+    served: defaultdict[str, set[str]] = defaultdict(set)
+
+    def noted(score: Score) -> Score:
+        seen.update(scored=1, judge_lost=score.judge_lost, without_criteria=not score.has_criteria)
+        failures.update([score.failure.type] if score.failure else [])
+        for role, names in score.served_models.items():
+            served[role].update(names)
+        return score
+
+    totals = Totals(map(noted, folder.scores))
+    statuses: Counter[str] = Counter()
+    stops: Counter[str] = Counter()
+    for result in folder.results:
+        statuses[result.status] += 1
+        stops[result.stop] += 1
+        if result.status == "lost":
+            stopped = stopped or f"Task {result.task_id} was lost: {result.error}"
+    total = folder.info.task_count * folder.info.repeats
+    if seen["judge_lost"]:
+        stopped = stopped or f"The judge's provider failed on {seen['judge_lost']} of the reports."
+    finished = seen["scored"] == total and not seen["judge_lost"]
+    return Summary(
+        status="finished" if finished else "incomplete",
+        stopped="" if finished else stopped,
+        tasks=TaskCounts(total=total, pending=total - statuses.total(), **statuses),
+        metrics=totals.estimates(),
+        usage=_usage(totals, journal),
+        failures=dict(failures.most_common()),
+        stops=dict(stops.most_common()),
+        judged_without_criteria=seen["without_criteria"],
+        judge=folder.info.judge,
+        self_checked=folder.info.self_checked,
+        served_models={role: tuple(sorted(names)) for role, names in sorted(served.items())},
+    )
+
+
+def _usage(totals: Totals, journal: Journal) -> RunUsage:
+    paid, judge = journal.paid(), journal.paid("judge")
+    return RunUsage(
+        model_calls=round(totals.ratios.get("model_calls", Ratio()).total),
+        tokens=round(totals.ratios.get("tokens", Ratio()).total),
+        paid_calls=paid.calls,
+        paid_tokens=paid.tokens,
+        estimated_tokens=paid.estimated_tokens,
+        spent_usd=paid.usd,
+        judge_calls=judge.calls,
+        judge_tokens=judge.tokens + judge.estimated_tokens,
+        judge_usd=judge.usd,
+    )

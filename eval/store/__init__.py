@@ -1,0 +1,1 @@
+"""The run folder: the record from which every other view is built."""

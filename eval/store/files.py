@@ -1,0 +1,111 @@
+"""Files that survive a kill or a full disk: JSON replaced whole, and JSONL that only grows."""
+
+import mmap
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import orjson
+from pydantic import BaseModel, ValidationError
+
+from leadline.agent.errors import InputError, StorageError
+from leadline.eval.store.records import Key, Row
+
+M = TypeVar("M", bound=BaseModel)
+R = TypeVar("R", bound=Row)
+
+
+def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise StorageError(path, error) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, record: BaseModel) -> None:
+    replace_file(path, [record.model_dump_json(indent=2).encode(), b"\n"])
+
+
+def read_json(path: Path, shape: type[M]) -> M:
+    try:
+        return _parse(path.read_bytes(), shape, str(path))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _parse(data: bytes, shape: type[M], where: str) -> M:
+    try:
+        return shape.model_validate_json(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{where} is damaged: {' '.join(map(str, first['loc']))} {first['msg']}.") from None
+
+
+class RowFile(Generic[R]):
+    """Rows keyed by task and repeat. A last line with no line break is a torn write, and does not count."""
+
+    def __init__(self, path: Path, shape: type[R]) -> None:
+        self.path = path
+        self._shape = shape
+
+    def __iter__(self) -> Iterator[R]:
+        for number, (_, line) in enumerate(self._lines(), 1):
+            yield _parse(line, self._shape, f"{self.path}, line {number},")
+
+    def of(self, key: Key) -> list[R]:
+        """Find one task's rows without parsing the others."""
+        if not self.path.exists() or not self.path.stat().st_size:
+            return []
+        opening = orjson.dumps({"task_id": key[0], "repeat": key[1]})[:-1] + b","
+        rows = []
+        with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            end = 0
+            while (start := data.find(opening, end)) >= 0 and (end := data.find(b"\n", start)) >= 0:
+                rows.append(_parse(data[start:end], self._shape, str(self.path)))
+        return rows
+
+    def append(self, rows: Sequence[R]) -> None:
+        data = b"".join(row.model_dump_json().encode() + b"\n" for row in rows)
+        try:
+            with self.path.open("ab", buffering=0) as file:
+                size = file.tell()
+                if file.write(data) != len(data):
+                    file.truncate(size)
+                    raise OSError("No space left on device")
+        except OSError as error:
+            raise StorageError(self.path, error) from None
+
+    def tidy(self, rank: Callable[[R], int | None]) -> None:
+        """Put rows in the order of `rank`, without those that it gives none, and without a torn line."""
+        places = []
+        for number, (offset, line) in enumerate(self._lines(), 1):
+            if (place := rank(_parse(line, self._shape, f"{self.path}, line {number},"))) is not None:
+                places.append((place, offset, len(line)))
+        if not self.path.exists():
+            replace_file(self.path, [])
+        elif places != sorted(places) or sum(size for *_, size in places) != self.path.stat().st_size:
+            replace_file(self.path, self._slices(sorted(places)))
+
+    def _slices(self, places: Sequence[tuple[int, int, int]]) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            for _, offset, size in places:
+                file.seek(offset)
+                yield file.read(size)
+
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        if not self.path.exists():
+            return
+        offset = 0
+        with self.path.open("rb") as file:
+            for line in file:
+                if line.endswith(b"\n") and line.strip():
+                    yield offset, line
+                offset += len(line)

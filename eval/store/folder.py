@@ -1,0 +1,147 @@
+"""One run's folder. Reading it runs no code of its author's, and writing it takes a lock."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import filelock
+from pydantic import BaseModel
+
+from leadline.agent.errors import InputError
+from leadline.agent.journal.store import Journal
+from leadline.eval.data.task import Task
+from leadline.eval.store.files import RowFile, read_json, replace_file, write_json
+from leadline.eval.store.records import FORMAT, CheckedClaim, Result, RunInfo, Score, Summary
+
+INFO = "run.json"
+SWEEP = "sweep.json"
+_OWN_FILES = (
+    INFO,
+    SWEEP,
+    "tasks.jsonl",
+    "results.jsonl",
+    "claims.jsonl",
+    "scores.jsonl",
+    "summary.json",
+    "journal.sqlite",
+)
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.results = RowFile(path / "results.jsonl", Result)
+        self.claims = RowFile(path / "claims.jsonl", CheckedClaim)
+        self.scores = RowFile(path / "scores.jsonl", Score)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        if (path / SWEEP).is_file():
+            raise InputError(f"{path} is a sweep. Name one of the run folders in it.")
+        if not (path / INFO).is_file():
+            raise InputError(f"{path} is not a run folder: it has no {INFO}.")
+        check_format(path / INFO)
+        return cls(path)
+
+    @classmethod
+    def create(cls, path: Path, info: RunInfo) -> Self:
+        with claimed(path):
+            write_json(path / INFO, info)
+        return cls(path)
+
+    @cached_property
+    def info(self) -> RunInfo:
+        return read_json(self.path / INFO, RunInfo)
+
+    def write_info(self, info: RunInfo) -> None:
+        write_json(self.path / INFO, info)
+        self.info = info
+
+    def summary(self) -> Summary | None:
+        """There is none while the run is going, or after it was killed."""
+        path = self.path / "summary.json"
+        return read_json(path, Summary) if path.is_file() else None
+
+    def write_summary(self, summary: Summary | None) -> None:
+        if summary:
+            write_json(self.path / "summary.json", summary)
+        else:
+            (self.path / "summary.json").unlink(missing_ok=True)
+
+    def tasks(self) -> list[Task]:
+        path = self.path / "tasks.jsonl"
+        try:
+            with path.open("rb") as file:
+                return [Task.model_validate_json(line) for line in file]
+        except (OSError, ValueError):
+            raise InputError(f"{path} is missing or damaged.") from None
+
+    def write_tasks(self, tasks: Iterable[Task]) -> None:
+        lines = (task.model_dump_json(exclude_defaults=True).encode() + b"\n" for task in tasks)
+        replace_file(self.path / "tasks.jsonl", lines)
+
+    def journal(self, *, write: bool = False) -> "closing[Journal]":
+        """A run that has made no call, such as an import, has an empty one."""
+        path = self.path / "journal.sqlite"
+        return closing(Journal(path if write or path.is_file() else None, write=write))
+
+    @property
+    def is_running(self) -> bool:
+        if not (self.path / ".lock").exists():
+            return False
+        try:
+            with locked(self.path, wait_s=0):
+                return False
+        except InputError:
+            return True
+
+
+def check_format(path: Path) -> None:
+    if (version := read_json(path, _Versioned).format) > FORMAT:
+        raise InputError(f"{path} has format {version}, and this Leadline reads up to {FORMAT}. Upgrade it.")
+
+
+def check_free(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"out={path} is a file. Name a folder.")
+    if (path / INFO).exists() or (path / SWEEP).exists():
+        raise InputError(
+            f"{path} already holds a run. Choose another out=, or finish it with `leadline resume`."
+        )
+    if taken := [name for name in _OWN_FILES if (path / name).exists()]:
+        raise InputError(f"{path} holds a {taken[0]}, which a run would overwrite. Choose another out=.")
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Make a new run's or sweep's folder, and hold it while its first file is written."""
+    check_free(path)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {path} cannot be made: {error.strerror}.") from None
+    with locked(path):
+        check_free(path)
+        yield
+
+
+@contextmanager
+def locked(path: Path, wait_s: float = 0.5) -> Iterator[None]:
+    """The system drops the lock when its holder dies, so a kill leaves nothing to clear."""
+    lock = filelock.FileLock(path / ".lock", timeout=wait_s)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"Another Leadline process is working in {path}. Wait for it, or stop it.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        lock.release()

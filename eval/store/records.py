@@ -1,0 +1,177 @@
+"""What a run folder holds."""
+
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from leadline.agent.records import Record
+from leadline.eval.judges.base import Agreement
+
+FORMAT = 1
+
+Status = Literal["ok", "failed", "lost"]
+FailureType = Literal[
+    "parameter", "selection", "timeout", "hallucination", "retrieval", "omission", "context", "loop"
+]
+Key = tuple[str, int]  # a task's id and a repeat, from 0
+
+
+class JudgeInfo(Record):
+    name: str
+    agreement: tuple[Agreement, ...] = ()
+
+
+class RunInfo(Record):
+    """run.json"""
+
+    format: int = FORMAT
+    id: str
+    name: str
+    # agent: Leadline ran it. scored: reports from elsewhere, or from another run. imported: scores from elsewhere.
+    kind: Literal["agent", "scored", "imported"] = "agent"
+    created: datetime
+    dataset: str
+    task_count: int
+    repeats: int = 1
+    settings: dict[str, Any] = Field(default_factory=dict)
+    overrides: tuple[str, ...] = ()  # as typed
+    workdir: str = ""  # what relative paths in the settings start from
+    git: dict[str, str | bool] = Field(default_factory=dict)  # commit, branch, dirty
+    versions: dict[str, str] = Field(default_factory=dict)
+    fingerprints: dict[str, str | None] = Field(default_factory=dict)  # tasks, corpus, prompts, judge, scorer
+    models: dict[str, str] = Field(default_factory=dict)  # each role's identity in the journal
+    judge: JudgeInfo | None = None
+    self_checked: bool = False
+    generated_by: str = ""  # the id of the run that made the reports, where this one only scores them
+    seal: str = ""  # shows that the settings were written on this machine, by this user
+
+
+class Row(Record):
+    task_id: str
+    repeat: int = 0
+
+    @property
+    def key(self) -> Key:
+        return self.task_id, self.repeat
+
+
+class Result(Row):
+    """A row of results.jsonl."""
+
+    status: Status
+    stop: str = "finished"
+    error: str = ""
+    latency_s: float | None = None
+    losses: int = 0  # how many sittings have lost it
+    report: str = ""
+    sources: dict[str, str] = Field(default_factory=dict)  # each URL retrieved, and its page in the journal
+    sources_known: bool = True  # false: `sources` may not be all that the author retrieved
+    references: dict[str, str] | None = None  # marker to URL, where the report has no list of its own
+
+
+class CitationCheck(Record):
+    url: str
+    # idle: others support the claim without it. unretrieved, gone: there is no such source to judge against.
+    verdict: Literal["correct", "partial", "unsupported", "idle", "unretrieved", "gone", "unscored"]
+    passage: str = ""
+    reason: str = ""
+
+
+class CheckedClaim(Row):
+    """A row of claims.jsonl. `start` and `end` place its first occurrence in the report."""
+
+    text: str
+    urls: tuple[str, ...]
+    verdict: Literal["supported", "partial", "unsupported", "uncited", "unscored"]
+    passage: str = ""
+    reason: str = ""
+    citations: tuple[CitationCheck, ...] = ()
+    dangling: tuple[str, ...] = ()
+    quoted: bool | None = None
+    start: int = 0
+    end: int = 0
+
+
+class Tally(NamedTuple):
+    """One task's part in a metric. Every metric is the sum of totals over the sum of counts."""
+
+    total: float
+    n: float = 1
+    unscored: int = 0
+
+
+UNSCORED = Tally(0, 0, 1)
+
+
+class Failure(Record):
+    type: FailureType
+    step: int | None = None
+    reason: str = ""
+
+
+class Score(Row):
+    """A row of scores.jsonl. A metric that does not apply to the task is absent."""
+
+    status: Status
+    stop: str = "finished"
+    tags: tuple[str, ...] = ()
+    has_criteria: bool = True
+    judge_lost: bool = False  # the judge's provider failed, so `resume` scores it again
+    failure: Failure | None = None
+    served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by role
+    metrics: dict[str, Tally]
+
+    def value(self, metric: str) -> float | None:
+        tally = self.metrics.get(metric)
+        return tally.total / tally.n if tally and tally.n else None
+
+
+class Estimate(Record):
+    """A value with its 95% interval. `n` counts the results behind it, and `unscored` what could not be judged."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    unscored: int = 0
+
+
+class TaskCounts(Record):
+    """Every repeat of a task counts."""
+
+    total: int
+    ok: int = 0
+    failed: int = 0
+    lost: int = 0
+    pending: int = 0  # not finished when the run stopped
+
+
+class RunUsage(Record):
+    """`model_calls` and `tokens` are the agent's, reused or not. The rest is what this run paid, judge included."""
+
+    model_calls: int = 0
+    tokens: int = 0
+    paid_calls: int = 0
+    paid_tokens: int = 0
+    estimated_tokens: int = 0
+    spent_usd: float | None = 0.0
+    judge_calls: int = 0
+    judge_tokens: int = 0
+    judge_usd: float | None = 0.0
+
+
+class Summary(Record):
+    """summary.json"""
+
+    status: Literal["finished", "incomplete"]
+    stopped: str = ""  # why it is incomplete
+    tasks: TaskCounts
+    metrics: dict[str, Estimate]
+    usage: RunUsage = RunUsage()
+    failures: dict[str, int] = Field(default_factory=dict)
+    stops: dict[str, int] = Field(default_factory=dict)
+    judged_without_criteria: int = 0
+    judge: JudgeInfo | None = None
+    self_checked: bool = False
+    served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)

@@ -1,0 +1,36 @@
+"""A sweep's folder: sweep.json, and a run folder for each cell."""
+
+from datetime import datetime
+from pathlib import Path
+
+from leadline.agent.errors import InputError
+from leadline.agent.records import Record
+from leadline.eval.store.files import read_json
+from leadline.eval.store.folder import SWEEP, RunFolder, check_format
+from leadline.eval.store.records import FORMAT
+
+
+class SweepInfo(Record):
+    """sweep.json"""
+
+    format: int = FORMAT
+    id: str
+    name: str
+    created: datetime
+    cells: tuple[str, ...]  # folder names, in order
+
+
+def read_sweep(path: Path) -> SweepInfo | None:
+    if not (path / SWEEP).is_file():
+        return None
+    check_format(path / SWEEP)
+    sweep = read_json(path / SWEEP, SweepInfo)
+    if any(Path(cell).name != cell or cell == ".." for cell in sweep.cells):
+        raise InputError(f"{path / SWEEP} names a cell outside its folder.")
+    return sweep
+
+
+def runs_at(path: Path) -> list[RunFolder]:
+    """Return the run in a folder, or the cells of the sweep in it."""
+    sweep = read_sweep(path)
+    return [RunFolder.open(path / cell) for cell in sweep.cells] if sweep else [RunFolder.open(path)]
