@@ -11,7 +11,7 @@ from datetime import datetime, time
 from leadline.agent.errors import InputError
 
 # Decimals stay text, so that 1.10 is not 1.1. Python's own NaN means an empty cell.
-parse_json = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False).decode
+JSON = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+\]")  # as pandas and NumPy write one
@@ -19,6 +19,13 @@ _BULLET = re.compile(r"^[-*•]\s+")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "是"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0", "否"), False
 )
+
+
+@dataclass(frozen=True)
+class BrokenCell:
+    """A spreadsheet's `#REF!` or the like, which matters only if the cell is read."""
+
+    shown: str
 
 
 def is_blank(value: object) -> bool:
@@ -29,7 +36,7 @@ def as_text(value: object) -> str:
     """Spell a single value as a person would have typed it."""
     if isinstance(value, str):
         # Half a surrogate pair is valid in JSON, and cannot be stored or sent.
-        return value.encode(errors="replace").decode().replace("\r\n", "\n").strip()
+        return value.encode(errors="replace").decode().replace("\r\n", "\n").replace("\xa0", " ").strip()
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
@@ -72,7 +79,7 @@ class Row:
         if text[:1] + text[-1:] not in ("[]", "{}"):
             return value if text else None
         try:
-            return parse_json(text)
+            return JSON.decode(text)
         except (ValueError, RecursionError):
             pass
         try:
@@ -96,6 +103,8 @@ class Row:
             raise self.error(f"{field} is {text[:60]!r}. Write a number, such as 0.5.") from None
 
     def _single(self, field: str, value: object) -> str:
+        if isinstance(value, BrokenCell):
+            raise self.error(f"{field} is the spreadsheet error {value.shown}. Mend the cell's formula.")
         if isinstance(value, list | dict | bytes):
             raise self.error(f"{field} holds a {type(value).__name__} where text belongs. Give plain text.")
         return as_text(value)

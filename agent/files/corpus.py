@@ -1,15 +1,20 @@
 """A corpus in a row file."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from leadline.agent.errors import InputError
+from leadline.agent.files.dates import iso_date
 from leadline.agent.files.rows import Columns, Row, read_rows, reading
 from leadline.agent.records import digest
 from leadline.agent.search.base import Page
+from leadline.agent.search.extract import MAX_PAGE_CHARACTERS
+
+log = logging.getLogger(__name__)
 
 PAGE_COLUMNS = Columns(
     {
@@ -54,17 +59,29 @@ def fingerprint_of(pages: Iterable[Page]) -> str:
 def pages_from(rows: Iterable[Row], source: str) -> Iterator[Page]:
     """Yield each page once. A page with no URL goes by its id."""
     seen: dict[str, str] = {}
+    undated: list[str] = []
     for row in rows:
         url, text = row.text("url") or row.text("id"), row.text("text")
         if not url:
             raise row.error("the page has no url. Give each page a url or an id, which reports will cite.")
         if not text:
             raise row.error(f"the page {url!r} has no text. Fill it in or remove the row.")
+        if len(text) > MAX_PAGE_CHARACTERS:
+            raise row.error(f"the page has over {MAX_PAGE_CHARACTERS:,} characters. Split it into several.")
         content = digest(text)
         if url not in seen:
             seen[url] = content
-            yield Page(url=url, title=row.text("title"), text=text, published=row.text("published") or None)
+            written = row.text("published")
+            published = iso_date(written) if written else None
+            if written and not published:
+                undated.append(f"{written[:40]!r} in {row.where}")
+            yield Page(url=url, title=row.text("title"), text=text, published=published)
         elif seen[url] != content:
             raise row.error(f"{url!r} came earlier with another text. Join them, or give each its own url.")
+    if undated:
+        log.warning(
+            f"Dates that are not one certain day are left out: {len(undated)}, such as {undated[0]}. "
+            "Write them as 2024-01-31."
+        )
     if not seen:
         raise InputError(f"{source} has no pages. Add rows with a url and a text.")

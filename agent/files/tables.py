@@ -3,17 +3,18 @@
 import csv
 import re
 import warnings
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from zipfile import BadZipFile
 
 from leadline.agent.errors import InputError
-from leadline.agent.files.cells import as_text, is_blank
+from leadline.agent.files.cells import BrokenCell, as_text, is_blank
 from leadline.agent.files.columns import Columns, listed
-from leadline.agent.files.documents import Numbered
+from leadline.agent.files.documents import FENCE, Numbered
 
 HEADER_WITHIN_ROWS = 30
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
@@ -29,11 +30,13 @@ def delimited(path: Path, columns: Columns) -> Numbered:
         # The separator is the one under which the header names the most fields.
         separator = max(separators, key=lambda s: _header(csv.reader(top, delimiter=s), columns)[1])
         start, _ = _header(csv.reader(top, delimiter=separator), columns)
+        plain = separator == "\t" and _quotes_are_text(file)
         file.seek(0)
-        reader = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=True)
+        quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+        reader = csv.reader(file, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
         last_good_line = 0
         try:
-            for numbered in _below_header(reader, start, path, columns):
+            for numbered in _below_header(reader, start, path, columns, strict=True):
                 last_good_line = reader.line_num
                 yield numbered
         except csv.Error as error:
@@ -41,6 +44,16 @@ def delimited(path: Path, columns: Columns) -> Numbered:
                 f"{path} has a stray quote after line {last_good_line or start + 1} ({error}). "
                 'Put that cell in quotes, and write each quote inside it as "".'
             ) from None
+
+
+def _quotes_are_text(file: TextIO) -> bool:
+    """Spreadsheets quote a TSV cell as in CSV. Scripts do not, and a cell may then open with a quotation."""
+    file.seek(0)
+    try:
+        deque(csv.reader(file, delimiter="\t", strict=True), maxlen=0)
+    except csv.Error as error:
+        return "expected after" in str(error)
+    return False
 
 
 def excel(path: Path, columns: Columns) -> Numbered:
@@ -58,7 +71,7 @@ def excel(path: Path, columns: Columns) -> Numbered:
         if len(usable) > 1:
             raise InputError(f"{path} has rows on the sheets {listed(usable)}. Keep one of them.")
         title = usable[0] if usable else sheets[0].title
-        yield from _below_header(_sheet_rows(book[title]), headers[title][0], path, columns)
+        yield from _below_header(_sheet_rows(book[title]), headers[title][0], path, columns, strict=False)
 
 
 def _sheet_rows(sheet: Any) -> Iterator[Cells]:
@@ -68,6 +81,8 @@ def _sheet_rows(sheet: Any) -> Iterator[Cells]:
 
 def _as_shown(cell: Any) -> object:
     """Excel stores 007, 1.10 and 15% as plain numbers with a format."""
+    if cell.data_type == "e":
+        return BrokenCell(cell.value)
     if type(cell.value) in (int, float) and (digits := _FIXED_DIGITS.fullmatch(cell.number_format)):
         _, decimals, percent = digits.groups("")
         value = cell.value * 100 if percent else cell.value
@@ -83,15 +98,18 @@ def _header(rows: Iterable[Cells], columns: Columns) -> tuple[int, int]:
     return found.index(best) if best else 0, len(best) if best.issuperset(columns.required) else 0
 
 
-def _below_header(rows: Iterable[Cells], start: int, path: Path, columns: Columns) -> Numbered:
+def _below_header(
+    rows: Iterable[Cells], start: int, path: Path, columns: Columns, *, strict: bool
+) -> Numbered:
+    """`strict` refuses cells beyond the header: in text they mean a shifted row, in a sheet a side note."""
     header: list[str] = []
     for number, cells in islice(enumerate(rows, 1), start, None):
-        if all(map(is_blank, cells)):
+        if all(map(is_blank, cells)) or (len(cells) == 1 and FENCE.fullmatch(str(cells[0]))):
             continue
         if not header:
             header = [as_text(cell) for cell in cells]
             columns.match(header, f"{path}, row {number}")
-        elif not all(map(is_blank, cells[len(header) :])):
+        elif strict and not all(map(is_blank, cells[len(header) :])):
             raise InputError(
                 f"{path}, row {number} has {len(cells)} cells and the header has {len(header)}. "
                 "Name every column, and put quotes around text that holds the separator."

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from leadline.agent.errors import InputError
+from leadline.agent.files.cells import as_text
 from leadline.agent.files.columns import listed
 from leadline.agent.files.corpus import fingerprint_of
 from leadline.agent.files.rows import Columns, Row, read_rows, reading
@@ -124,7 +125,7 @@ class _ReferencePages:
                 with reading(file):
                     heading, _, text = file.read_text(encoding="utf-8-sig").partition("\n")
                 # Only its heading ties a page to a URL, and a title that several URLs share ties it to none.
-                title = heading.removeprefix("#").strip()
+                title = as_text(heading.removeprefix("#"))
                 rows = by_title.get(title, [])
                 live = {row.text("url") for row in rows} - {""}
                 tied = len(live) == 1
@@ -136,4 +137,4 @@ class _ReferencePages:
                 if text.strip() and url not in seen:
                     seen.add(url)
                     archived = [row.text("archive_url") for row in rows if tied]
-                    yield Page(url=url, title=title, text=text.strip()), archived
+                    yield Page(url=url, title=title, text=as_text(text)), archived

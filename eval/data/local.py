@@ -13,18 +13,18 @@ from leadline.eval.data.task_file import load_tasks
 
 
 class FileDataset(SelectedDataset):
-    """`path` is a file of tasks, or a folder with `tasks.*` and, optionally, `corpus.*`."""
+    """`path` is a file of tasks, or a folder with `tasks.*`. A `corpus.*` beside `tasks.*` comes with it."""
 
     path: Path
 
     def read(self) -> TaskSet:
         path = self.path.expanduser()
-        if not path.is_dir():
-            return TaskSet(path.stem, load_tasks(path))
-        tasks = find_row_file(path, "tasks")
+        tasks = find_row_file(path, "tasks") if path.is_dir() else path
         if tasks is None:
             raise InputError(f"{path} holds no tasks.jsonl, tasks.csv or the like. Add one, or name a file.")
-        return TaskSet(path.resolve().name, load_tasks(tasks), _corpus_in(path))
+        if tasks.stem.lower() != "tasks":
+            return TaskSet(tasks.stem, load_tasks(tasks))
+        return TaskSet(tasks.parent.resolve().name, load_tasks(tasks), _corpus_in(tasks.parent))
 
 
 class BundledDataset(SelectedDataset):

@@ -9,6 +9,7 @@ from pydantic import PositiveInt, field_validator
 from leadline.agent.errors import InputError
 from leadline.agent.files.columns import listed
 from leadline.agent.records import Options, digest
+from leadline.agent.text.terms import fold
 from leadline.eval.data.task import Task, TaskSet
 
 
@@ -31,13 +32,14 @@ class SelectedDataset(Options):
         return replace(whole, tasks=self._sample(self._tagged(whole), seed))
 
     def _tagged(self, whole: TaskSet) -> Sequence[Task]:
-        known = {tag for task in whole.tasks for tag in task.tags}
-        if unknown := [tag for tag in self.tags if tag not in known]:
+        known = {fold(tag) for task in whole.tasks for tag in task.tags}
+        if unknown := [tag for tag in self.tags if fold(tag) not in known]:
             raise InputError(
                 f"No task of {whole.name} has the tag {listed(unknown)}. "
                 + (f"Choose dataset.tags from {listed(sorted(known), 30)}." if known else "It has no tags.")
             )
-        return [task for task in whole.tasks if not self.tags or set(task.tags).intersection(self.tags)]
+        wanted = set(map(fold, self.tags))
+        return [task for task in whole.tasks if not wanted or wanted.intersection(map(fold, task.tags))]
 
     def _sample(self, tasks: Sequence[Task], seed: int) -> tuple[Task, ...]:
         """Ranking by a hash makes a larger sample contain a smaller one, whatever the order of rows."""

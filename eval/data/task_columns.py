@@ -20,6 +20,7 @@ TASK_COLUMNS = Columns(
             "prompt",
             "query",
             "input",
+            "instruction",
             "problem",
             "question text",
             "user input",
@@ -50,6 +51,7 @@ _MORE = {
 }
 # As often as not these say where the question came from, so they count only where they hold a URL.
 _PERHAPS_SOURCES = frozenset(("source", "url", "link", "links", "reference", "references", "citations"))
+_OPENS_WITH_URL = re.compile(r"[-*\s\['\"]*\w+://")
 _SPELLINGS = {"answer": "answers"} | {
     plain_name(field): field for field in ("answers", "key_points", "sources", "answerable")
 }
@@ -84,7 +86,7 @@ def check_unread_columns(row: Row) -> None:
 
 
 def warn_of_unread(columns: Iterable[str], source: str) -> None:
-    if unread := [name for name in columns if not _is_set_aside(name) and not _adds_to(name, "://")]:
+    if unread := [name for name in columns if not _is_set_aside(name) and not _adds_to(name, "https://")]:
         log.warning(
             f"{source} gives no answers or key_points, so any supported claim completes a task. "
             f"Not read: {listed(unread)}."
@@ -106,7 +108,8 @@ def _adds_to(column: str, value: object) -> str | None:
         return None
     name = plain_name(column)
     if name in _PERHAPS_SOURCES:
-        return "sources" if "://" in str(value) and "{" not in str(value) else None
+        first = value[0] if isinstance(value, list) and value else value
+        return "sources" if isinstance(first, str) and _OPENS_WITH_URL.match(first) else None
     return next((field for field, pattern in _MORE.items() if pattern.fullmatch(name)), None)
 
 

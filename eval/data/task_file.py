@@ -17,6 +17,7 @@ from leadline.eval.data.task_columns import TASK_COLUMNS, check_unread_columns, 
 MAX_QUESTION_CHARACTERS = 50_000
 
 _NEXT_URL = re.compile(r"(?<![,;\s])[,;\s]+(?=https?://)")
+_KANA = re.compile("[ぁ-ゖァ-ヺ]")
 _LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "cn": "zh", "zho": "zh", "中文": "zh"}
 
 
@@ -56,6 +57,8 @@ def tasks_from(rows: Iterable[Row], source: str) -> tuple[Task, ...]:
 
 
 def language_of(question: str) -> str:
+    if len(_KANA.findall(question)) * 6 > len(question):  # Japanese shares the other characters with Chinese
+        return "ja"
     return "zh" if is_chinese(question) else "en"
 
 
