@@ -27,7 +27,7 @@ def check_convertible(folder: Path, name: str) -> None:
     config = _read(folder / "config.json")
     if config.get("model_type") != "llama":
         raise InputError(
-            f"{name} has the architecture {config.get('model_type')!r}, and only 'llama' is converted. {_USE_GGUF}"
+            f"{name} is a {config.get('model_type')!r} model, and only 'llama' is converted. {_USE_GGUF}"
         )
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
     if rope.get("rope_type", rope.get("type", "default")) != "default":
@@ -41,13 +41,14 @@ def check_convertible(folder: Path, name: str) -> None:
 
 def convert(folder: Path, name: str, quantization: str, target: Path) -> None:
     config = _read(folder / "config.json")
+    kind = gguf.GGMLQuantizationType[quantization.upper()]
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantization.upper()}"])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     try:
         _add_shape(writer, config)
         _add_tokenizer(writer, folder, config)
-        _write_tensors(writer, folder, config, Kind[quantization.upper()], f"Converting {name}")
+        _write_tensors(writer, folder, config, kind, f"Converting {name}")
     except (KeyError, SafetensorError) as error:
         raise InputError(f"{name} is damaged or not a plain Llama model ({error!r}). {_USE_GGUF}") from error
     finally:
@@ -62,11 +63,11 @@ def _read(path: Path) -> Json:
     return content
 
 
-def _chat_template(folder: Path) -> str | None:
+def _chat_template(folder: Path) -> str:
     if (file := folder / "chat_template.jinja").exists():
         return file.read_text(encoding="utf-8")
     template = _read(folder / "tokenizer_config.json").get("chat_template")
-    return template if isinstance(template, str) else None
+    return template if isinstance(template, str) else ""
 
 
 def _head_size(config: Json) -> int:

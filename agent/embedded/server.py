@@ -3,6 +3,7 @@
 llama.cpp runs in a child process, so that its crashes, output and signal handlers are not ours.
 """
 
+import os
 import secrets
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from leadline.agent.embedded.weights import Weights
 from leadline.agent.errors import InputError
 
 _CHILD = Path(__file__).with_name("child.py")
+# By default a waiting thread spins 30 times as long, which starves its partner whenever a core is busy.
+_SHORT_SPINS = {"GOMP_SPINCOUNT": "10000"}
 
 
 class EmbeddedServer:
@@ -40,6 +43,7 @@ class EmbeddedServer:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
+                env={**_SHORT_SPINS, **os.environ},
                 start_new_session=True,
             )
             self._stop = weakref.finalize(self, _stop, child)
@@ -74,5 +78,5 @@ def _start_error(path: Path, log: str) -> InputError:
     lines = log.strip().splitlines() or ["it stopped without a message"]
     cause = next((line for line in lines if "error" in line.lower()), lines[-1])
     return InputError(
-        f"llama.cpp could not load {path}: {cause!r}. Check that the file is whole and that it fits in memory."
+        f"llama.cpp could not load {path}: {cause!r}. Check that the file is whole and fits in memory."
     )

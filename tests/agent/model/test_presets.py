@@ -1,0 +1,252 @@
+import asyncio
+import json
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from leadline.agent.dialogue.actions import Action, Arguments, Offer
+from leadline.agent.dialogue.formats import user
+from leadline.agent.dialogue.turns import act
+from leadline.agent.errors import RunStopped
+from leadline.agent.model.hosts import ModelPool
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.usage import Tariff, Usage
+from leadline.agent.model.wire import OVERFLOW, RateLimited, parse_body, read_reply
+from leadline.agent.services import Services
+from leadline.agent.session import Session
+from support.providers import KEY, PROVIDERS, error, serve
+
+CONFIGS = Path(__file__).parents[3] / "configs"
+AS_OF = date(2027, 1, 1)
+TIERS = [f"{name}{tier}" for name in ("openai", "anthropic", "gemini") for tier in ("_small", "", "_large")]
+PRESETS = sorted({*PROVIDERS, *TIERS})
+LEFT_TO_THE_USER = {
+    "azure": {"name": "gpt-5.4", "base_url": "https://acme.openai.azure.com/openai/v1"},
+    "ollama": {"name": "llama3.2"},
+    "vllm": {"name": "acme/model"},
+}
+
+
+def pending(*values, reason):
+    return pytest.param(*values, marks=pytest.mark.xfail(strict=True, reason=reason))
+
+
+class Query(Arguments):
+    text: str
+
+
+class Search(Action):
+    """Search for pages."""
+
+    name = "search"
+    queries: list[Query]
+
+
+@cache
+def composed(preset):
+    with initialize_config_dir(str(CONFIGS), version_base=None):
+        return OmegaConf.to_container(compose(f"model/{preset}").model)
+
+
+def settings_of(preset, **changes):
+    return ModelSettings(**composed(preset) | LEFT_TO_THE_USER.get(preset, {}) | changes)
+
+
+@pytest.fixture
+def two_turns(monkeypatch):
+    """Run a tool loop on a preset, with only its host changed, and return the spans of its model calls."""
+
+    async def loop(model):
+        pool, events = ModelPool(), []
+        services = Services({"planner": pool.client(model, "model", AS_OF)}, listeners=[events.append])
+        session, messages = Session(services, "task"), [user("How tall is the lighthouse?")]
+        try:
+            for _ in range(2):
+                turn = await act(session, "planner", messages, [Offer(Search)])
+                assert turn.actions == [Search(queries=[Query(text="lighthouse height")])]
+                messages += turn.followed_by(["No pages."])
+        finally:
+            await pool.aclose()
+        return [event.span for event in events]
+
+    def run(preset, provider=None, **changes):
+        shipped = settings_of(preset)
+        if shipped.api_key_env:
+            monkeypatch.setenv(shipped.api_key_env, KEY)
+        with serve(provider or PROVIDERS[preset.partition("_")[0]]) as origin:
+            base_url = origin + urlsplit(shipped.base_url).path
+            return asyncio.run(loop(settings_of(preset, base_url=base_url, **changes)))
+
+    return run
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_tool_loop_is_accepted_and_its_tokens_are_counted(two_turns, preset):
+    provider = PROVIDERS[preset.partition("_")[0]]
+    counted = [(span.tokens, span.cached_tokens, span.reasoning_tokens) for span in two_turns(preset)]
+    assert counted == [(1100, provider.cached, provider.reasoning)] * 2
+
+
+@pytest.mark.parametrize(
+    ("preset", "change", "said"),
+    [
+        ("openai", {"reasoning_effort": None}, "Function tools"),
+        ("openai_large", {"tool_calls": "native"}, "Function tools"),
+        ("azure", {"max_tokens_field": "max_tokens"}, "max_completion_tokens"),
+        ("anthropic", {"temperature": 0}, "deprecated"),
+        ("gemini", {"send_seed": True}, "seed"),
+        ("deepseek", {"tool_choice": "required"}, "tool_choice"),
+        ("vllm", {"tool_calls": "native"}, "enable-auto-tool-choice"),
+    ],
+)
+def test_a_refused_parameter_stops_the_run_in_the_providers_words(two_turns, preset, change, said):
+    with pytest.raises(RunStopped, match=said):
+        two_turns(preset, **change)
+
+
+@pytest.mark.parametrize("preset", [*TIERS, "azure", "openrouter", "deepseek"])
+def test_a_paid_preset_has_a_price(preset):
+    assert Tariff(settings_of(preset), AS_OF).cost(Usage(1000, 100)) > 0
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini"])
+def test_tiers_rise_in_price(provider):
+    tiers = [settings_of(preset) for preset in TIERS if preset.startswith(provider)]
+    small, medium, large = (Tariff(tier, AS_OF).cost(Usage(1000, 100)) for tier in tiers)
+    assert small < medium < large
+
+
+@pytest.mark.xfail(strict=True, reason="cache_write_tokens is not read")
+def test_tokens_written_to_openais_cache_cost_a_quarter_more(two_turns):
+    provider = replace(PROVIDERS["openai"], usage={"prompt_tokens_details": {"cache_write_tokens": 1000}})
+    span, _ = two_turns("openai", provider, price_provider="openai")
+    assert span.cost_usd == pytest.approx((1000 * 2 * 1.25 + 100 * 10) / 1e6)
+
+
+def test_the_python_api_reads_each_preset_as_hydra_does():
+    for preset in PRESETS:
+        assert ModelSettings.preset(preset, **LEFT_TO_THE_USER.get(preset, {})) == settings_of(preset)
+
+
+def fault(status, body):
+    text = json.dumps(body)
+    return read_reply(status, text, parse_body(text), None, "model")
+
+
+def google(status, message, *details):
+    return status, [error(message, status, details=details)]
+
+
+def google_quota(period):
+    violation = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    return google(429, OVER_QUOTA, {"violations": [violation]}, {"retryDelay": "37s"})
+
+
+OVER_QUOTA = "You exceeded your current quota, please check your plan and billing details."
+TOKEN_LIMIT = "For details, see: https://help.aliyun.com/zh/model-studio/error-code#token-limit"
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (401, error("Incorrect API key provided: sk-ab***cd.", "invalid_api_key")),
+        (401, error("Access denied due to invalid subscription key or wrong API endpoint.", "401")),
+        (401, error("Invalid Anthropic API Key", "authentication_error")),
+        google(400, "API key not valid. Please pass a valid API key."),
+        (401, error("User not found.", 401)),
+        (401, error("Authentication Fails, Your api key: ****abcd is invalid", "invalid_request_error")),
+        (401, {"error": "Unauthorized"}),
+    ],
+)
+def test_a_wrong_key_is_named(status, body):
+    with pytest.raises(RunStopped, match="Check the key"):
+        fault(status, body)
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (404, error("The model `x` does not exist or you do not have access to it.", "model_not_found")),
+        (404, error("The API deployment for this resource does not exist.", "DeploymentNotFound")),
+        (404, error("model: x", "not_found_error")),
+        google(404, "models/x is not found for API version v1main, or is not supported for generateContent."),
+        (400, error("x is not a valid model ID", 400)),
+        (400, error("Model Not Exist", "invalid_request_error")),
+        (404, error("model 'x' not found")),
+    ],
+)
+def test_an_unknown_model_is_named(status, body):
+    with pytest.raises(RunStopped, match=r"model\.name"):
+        fault(status, body)
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (429, error(OVER_QUOTA, "insufficient_quota")),
+        (400, error("Your credit balance is too low to access the Anthropic API.", "invalid_request_error")),
+        google_quota("Day"),
+        (402, error("This request requires more credits, or fewer max_tokens.", 402)),
+        (402, error("Insufficient Balance")),
+        (400, error("Access denied, please make sure your account is in good standing.", "Arrearage")),
+        pending(429, error("Free allocated quota exceeded.", "insufficient_quota"), reason="is retried"),
+    ],
+)
+def test_an_empty_quota_stops_the_run(status, body):
+    with pytest.raises(RunStopped, match="credit to the account"):
+        fault(status, body)
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (429, error("Rate limit reached for x on tokens per min (TPM).", "rate_limit_exceeded")),
+        (429, error("Requests have exceeded token rate limit of your current pricing tier.", "429")),
+        (
+            429,
+            error("This request would exceed the rate limit. Reduce the prompt length.", "rate_limit_error"),
+        ),
+        google_quota("Minute"),
+        (200, error("x is temporarily rate-limited upstream.", 429)),
+        (429, error(f"Allocated quota exceeded. {TOKEN_LIMIT}", "insufficient_quota")),
+        pending(429, error(f"{OVER_QUOTA} {TOKEN_LIMIT}", "insufficient_quota"), reason="stops the run"),
+    ],
+)
+def test_a_rate_limit_is_waited_out(status, body):
+    with pytest.raises(RateLimited):
+        fault(status, body)
+
+
+@pytest.mark.xfail(strict=True, reason="only the Retry-After header is read")
+def test_gemini_gives_its_wait_in_the_body():
+    with pytest.raises(RateLimited) as caught:
+        fault(*google_quota("Minute"))
+    assert caught.value.retry_after_s == 37
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (400, error("Input tokens exceed the configured limit of 922000 tokens.", "context_length_exceeded")),
+        (429, error("Request too large for x on tokens per min (TPM).", "rate_limit_exceeded")),
+        (400, error("prompt is too long: 1000251 tokens > 1000000 maximum", "invalid_request_error")),
+        google(400, "The input token count exceeds the maximum number of tokens allowed 1048576."),
+        (400, error("This endpoint's maximum context length is 200000 tokens.", 400)),
+        (400, error("Range of input length should be [1, 997952]", "invalid_parameter_error")),
+        (400, {"object": "error", "message": "This model's maximum context length is 32768 tokens."}),
+    ],
+)
+def test_an_overflow_is_told_from_other_faults(status, body):
+    assert fault(status, body).finish_reason == OVERFLOW
+
+
+@pytest.mark.xfail(strict=True, reason="Gemini's finish reason carries a suffix")
+def test_geminis_filter_is_a_refusal():
+    choice = {"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}
+    assert fault(200, {"choices": [choice]}).finish_reason == "content_filter"
