@@ -29,7 +29,8 @@ _ENGLISH = (
     rf"|(?:none of {_MATERIAL}|nothing in {_MATERIAL}|no source)(?: \w+ly)? {_TELL}"
     rf"|no {_NOTHING}{_FINDING}(?: (?:was|were|is|are|could be|has been))? (?:found|available|retrieved|provided)"
     rf"(?: {_ABOUT_THE_SEARCH}|$)"
-    rf"|no {_NOTHING}(?:information|sources?|answer)\b.{{0,150}} (?:found|retrieved|available)\b"
+    rf"|no {_NOTHING}(?:information|sources?|answer)\b.{{0,150}} (?:found|retrieved|available)(?:$| (?:on|about|for|regarding|that)\b)"
+    rf"|(?:there (?:is|was) )?(?:no|not) {_NOTHING}{_FINDING}\b.{{0,150}} in {_MATERIAL}$"
     rf"|(?:there (?:is|was) )?(?:no|not|insufficient) {_NOTHING}{_FINDING}(?: available)?(?: {_ABOUT_THE_SEARCH}|$)"
     rf"|(?:the|this|that|your) (?:answer|question) (?:(?:can|could){_NOT} be {_FOUND}|is unknown|is unanswerable)"
     rf"|.{{0,150}} (?:(?:can|could){_NOT} be {_FOUND}|(?:is|are|was|were) not (?:{_TELL}|found|available))\w* "
@@ -60,15 +61,17 @@ _ASSERTS = re.compile(r"\b(?:mention|reveal|explain|tell \w+)\w* that\b")
 _MORE_OF_THE_SAME = re.compile(
     r"(?:n?or|and) (?:when|where|who|why|how|what|whether)\b|(?:n?or|and) (?:\w+ ?){1,3}$|或"
 )
+_NEGATIVES = ("no", "n't", "unable", "unanswer", "insuffic", "silent", "impossible", *"未没无不")
 _LONGEST = 400
 
 
 def is_abstention(sentence: str) -> bool:
     """Every clause must abstain, so that "I could not find X, but Y" stays a claim."""
-    if len(sentence) > _LONGEST:
+    sentence = sentence.lower().replace("’", "'")
+    if len(sentence) > _LONGEST or not any(map(sentence.__contains__, _NEGATIVES)):
         return False
     abstained = False
-    for part in _CLAUSE_BREAK.split(sentence.lower().replace("’", "'")):
+    for part in _CLAUSE_BREAK.split(sentence):
         clause = part.strip(' .。!！"“”')
         if _COURTESY.fullmatch(clause) or (abstained and _MORE_OF_THE_SAME.match(clause)):
             continue

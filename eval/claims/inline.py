@@ -27,8 +27,11 @@ _TAGS = (
     "a|b|i|u|s|p|em|strong|span|div|sup|sub|small|mark|br|hr|li|ul|ol|h[1-6]|img|font|center|del|ins|cite|ref"
     "|blockquote|details|summary|section|caption|figcaption|figure|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
 )
+# A choice of literals is found several times faster than a token.
+_TOKEN_START = re.compile(
+    "|".join(map(re.escape, [*"[【［〔`$\\<*_~&\ue200", "![", "http", "ftp:", "file:", "corpus:", "www."]))
+)
 _TOKEN = re.compile(
-    r"(?=[\[【［〔`$\\!<*_~&hfcw\ue200])(?:"
     r"(?P<code>``(?:[^`]|`(?!`))++``|`[^`]++`|<code>[^<]*+</code>)"
     r"|(?P<math>\$\$[^$]++\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)|\\\((?:[^\\\n]|\\[^()])*+\\\))"
     rf"|(?P<image>!\[(?![\d^]){_LINK_TEXT}\]\({_DESTINATION}\)|<!--[^<>]*+>)"
@@ -45,7 +48,7 @@ _TOKEN = re.compile(
     rf"|(?P<url>{BARE_URL})"
     r"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201)"
     r"|(?P<entity>&#?\w{2,8};)"
-    r"|(?P<emphasis>\*++|_++|~~))",
+    r"|(?P<emphasis>\*++|_++|~~)",
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -62,6 +65,7 @@ _SOURCE_NAME = re.compile(
 )
 _CLAUSE_END = re.compile(r" ?(?:[.;。；，\[]|$)")
 _LEADS_TO_NAME = re.compile(r"\b(?:by|to|at|on|in|of|from|is|was|as|and|with|see) $")
+_RANGE_END = re.compile(r"[-–]\[(\d{1,3})\](?!\()")
 _NEXT_LABEL = re.compile(r"\[([^\[\]]*+)\](?!\()")
 _POWER_BASE = re.compile(r"(?:\d|(?<![A-Za-z])(?:[A-Za-zα-ω]|[kcmnμ]m|ft|mi))$")
 _LATIN_OR_DIGIT = re.compile(rf"[^\W_{HAN}]")
@@ -115,10 +119,11 @@ class _Masker:
 
     def mask(self, start: int, end: int) -> str:
         parts = []
-        while token := _TOKEN.search(self.text, start, end):
-            masked = self._mask_token(token)
-            parts += [self.text[start : token.start()], masked]
-            start = token.start() + len(masked)
+        while found := _TOKEN_START.search(self.text, start, end):
+            token = _TOKEN.match(self.text, found.start(), end)
+            masked = self._mask_token(token) if token else found[0][0]
+            parts += [self.text[start : found.start()], masked]
+            start = found.start() + len(masked)
         return "".join(parts) + self.text[start:end]
 
     def _mask_token(self, token: re.Match[str]) -> str:
@@ -178,6 +183,9 @@ class _Masker:
     def _marker(self, token: re.Match[str]) -> str:
         content = token["content"].strip()
         labels = labels_in(content, self.known, self._before(token))
+        range_end = _RANGE_END.match(self.text, token.end())
+        if labels and range_end and (spanned := labels_in(f"{content}-{range_end[1]}", self.known)):
+            return self._cite(token.start(), range_end.end() - token.start(), labels=spanned)
         following = _NEXT_LABEL.match(self.text, token.end())
         if following and token[0][0] == "[" and (content[:1].isalpha() or not labels):
             label = label_key(following[1] or content)
@@ -220,7 +228,8 @@ class _Masker:
         labels = labels_in(token["ids"], self.known) or [token["ids"]]
         # WebWeaver's tag follows a claim and quotes the source. Other tags enclose the claim.
         before = self._before(token).rstrip(" *")
-        is_quotation = token[0].startswith("<qwen:") and before and before[-1] not in ".!?。！？"
+        is_sentence = before[-1:] in ".!?。！？" and self.text.startswith((".", "。"), token.end())
+        is_quotation = token[0].startswith("<qwen:") and before and not is_sentence
         if is_quotation or not token["cited"]:
             return self._cite(token.start(), len(token[0]), labels=labels)
         start, end = token.span("cited")

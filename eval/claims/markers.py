@@ -27,9 +27,9 @@ def labels_in(content: str, known: Container[str], before: str = "") -> list[str
     """Return the labels that `[content]` cites after the text `before`; none if it is not a marker."""
     if len(content) > 400:
         return []
-    labels = _listed_labels(content, known)
-    if labels and content[0].isdigit():
-        is_index = len(labels) == 1 and _INDEXED_NAME.search(before)
+    labels = [content] if content in known else _listed_labels(content, known)
+    if labels and content[:1].isdigit():
+        is_index = len(labels) == 1 and before[-1:].islower() and _INDEXED_NAME.search(before)
         is_interval = len(labels) == 2 and _INTERVAL.search(before)
         if is_index or is_interval:
             return []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from leadline.agent.text.sentences import split_sentences
-from leadline.eval.claims.inline import CITE, Cite, Masked
+from leadline.eval.claims.inline import CITE, LINK_OPEN, STYLE, Cite, Masked
 from leadline.eval.claims.lines import BAR_IN_CELL, Kind, Line
 
 _SOURCE_WORD = (
@@ -22,12 +22,15 @@ _AFTERWORD = re.compile(
     rf"(?:^|(?<=[.!?。！？]))[\s\x00]*+(?:{_SOURCE_WORD}\x00*+[:：][\s\x00]*+{_CITATIONS}[.。]?"
     rf"|(?<=.){_CITATIONS}(?=[\s\x00.。]*+$| [A-Z][a-z]*+ [a-z]))"
 )
-_SPACE_AND_MARKERS = re.compile(r"\x01++(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
+_WRAPPERS = (STYLE, "^")
+_VERB = re.compile(" [a-z]")
+_WORD_START = re.compile(r"[A-Za-z\d(]")
+_RUN_OF_MARKERS = re.compile(r"\x01\x01*+(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
 _CITED = re.compile(r"[\x01-\x03]")
 _VISIBLE = re.compile(r"[^\x00-\x03]+")
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
 SOURCE_COLUMN = re.compile(
-    r"(?i)(?:key )?(?:source|ref|reference|citation|link|url)(?:s|\(s\))?\.?|(?:资料|数据)?来源|出处|参考文献|链接"
+    r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?|(?:资料|数据)?来源|出处|参考文献|链接"
 )
 _WRAPPED_LINE_CHARS = 50
 
@@ -77,19 +80,37 @@ def hide_asides(masked: Masked) -> None:
     if not masked.cites:
         return
     mask = _ASIDE.sub(_as_citation, masked.mask)
-    mask = _AFTERWORD.sub(_as_citation, mask)
+    if LINK_OPEN in mask or ":" in mask or "：" in mask:
+        mask = _AFTERWORD.sub(_as_citation, mask)
     parts = []
     position = 0
-    for run in _SPACE_AND_MARKERS.finditer(mask):
-        before = mask[position : run.start()]
-        needs_space = mask[run.end() : run.end() + 1].isalnum() and mask[run.end()].isascii()
-        if not needs_space:
+    subjects: dict[int, int] = {}
+    for run in _RUN_OF_MARKERS.finditer(mask):
+        before, end = mask[position : run.start()], run.end()
+        if before.endswith(_WRAPPERS) and mask.startswith(before[-1], end):  # **[1]**, <sup>[1]</sup>, ^[1]^
+            closers = mask[end : end + len("</sup>")]
+            before, end = before.rstrip(before[-1]), end + len(closers) - len(closers.lstrip(before[-1]))
+        following = mask[end : end + 2]
+        gap = ""
+        if (
+            before.endswith(". ")
+            and _VERB.match(following)
+            and split_sentences(before[-30:] + "X")[-1] == "X"
+        ):
+            # In "It is old. [2] shows why", the marker opens the next sentence.
+            subjects |= dict.fromkeys(
+                range(masked.start + run.start(), masked.start + end), masked.start + end + 2
+            )
+            before = before[:-1] + "\n"
+        elif not _WORD_START.match(following):
             before = before.rstrip(" \u00a0")
-        filler = CITE * (run.end() - position - len(before))
-        # "ends.[1]Next" has lost its space.
-        parts += [before, filler[:-1] + " " if needs_space and before.endswith(".") else filler]
-        position = run.end()
+        elif before.endswith("."):
+            gap = " "
+        parts += [before, gap.rjust(end - position - len(before), CITE)]
+        position = end
     masked.mask = "".join(parts) + mask[position:]
+    if subjects:
+        masked.cites = [replace(cite, start=subjects.get(cite.start, cite.start)) for cite in masked.cites]
 
 
 def _as_citation(found: re.Match[str]) -> str:
@@ -97,7 +118,11 @@ def _as_citation(found: re.Match[str]) -> str:
 
 
 def visible_text(mask: str) -> str:
-    return " ".join("".join(_VISIBLE.findall(mask)).split())
+    return _one_line("".join(_VISIBLE.findall(mask)))
+
+
+def _one_line(text: str) -> str:
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def sentences_of(masked: Masked) -> list[Sentence]:
@@ -116,9 +141,7 @@ def sentences_of(masked: Masked) -> list[Sentence]:
         start = plain.index(text, position)
         position = start + len(text)
         if any(map(str.isalnum, text)):
-            sentences.append(
-                Sentence(" ".join(text.split()), offset_of(start), offset_of(position - 1) + 1, [])
-            )
+            sentences.append(Sentence(_one_line(text), offset_of(start), offset_of(position - 1) + 1, []))
     starts = [sentence.start for sentence in sentences]
     for cite in sorted(masked.cites, key=lambda cite: cite.start) if sentences else ():
         last = max(bisect_left(starts, cite.end if cite.wraps_text else cite.start) - 1, 0)

@@ -16,6 +16,7 @@ from leadline.eval.claims.paragraphs import (
     join_wrapped,
     row_sentence,
     sentences_of,
+    visible_text,
 )
 from leadline.eval.claims.references import References, find_references, split_run_on_lists
 from leadline.eval.claims.unbracketed import mark_unbracketed
@@ -24,7 +25,7 @@ from leadline.eval.claims.urls import url_key
 MAX_REPORT_CHARS = 2_000_000
 
 _CONTROL = re.compile(r"[\x00-\x08]")
-_CITATION_FILLER = re.compile(r"[\x01-\x03]+")
+_CITATION_FILLER = re.compile(r"[\x01-\x03][\x01-\x03]*")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
 _GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
@@ -99,7 +100,11 @@ def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence
         if block.kind is not Kind.TABLE_ROW:
             header = cells_of(masked, block.text) if block.kind is Kind.TABLE_HEAD else []
         is_last = block is blocks[-1]
-        if block.kind in (Kind.HEADING, Kind.TABLE_HEAD) or (not is_last and _is_bold_title(block, masked)):
+        if block.kind in (Kind.HEADING, Kind.TABLE_HEAD):
+            continue
+        if not is_last and _is_bold_title(block, masked):
+            if block is blocks[0] and len(words(block.text)) <= 4:  # perhaps the answer, as in "**Paris**"
+                prose.append(visible_text(masked.mask))
             continue
         found = (
             row_sentence(masked, block.text, header) if block.kind is Kind.TABLE_ROW else sentences_of(masked)
@@ -161,4 +166,4 @@ def _cleaned(markdown: str, masks: list[Masked], list_lines: list[Line]) -> str:
     for start, end in sorted(cuts):
         kept.append(markdown[position:start])
         position = end
-    return re.sub(r"\n{3,}", "\n\n", "".join(kept) + markdown[position:]).strip()
+    return re.sub(r"\n\n\n+", "\n\n", "".join(kept) + markdown[position:]).strip()

@@ -124,15 +124,18 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
             break
         if _belongs_in_list(lines, index, certain):
             index = end = _read_entry(lines, index, listed)
-        elif line.kind in (Kind.RULE, Kind.TABLE_HEAD) or _is_subtitle(
-            line, lines[title], index == title + 1
+        elif (
+            line.kind in (Kind.RULE, Kind.TABLE_HEAD)
+            or line.text in ("<ol>", "<ul>", "```")
+            or _is_subtitle(line, lines[title], index == title + 1)
         ):
             index += 1
         else:
             break
     if not listed.entries and not certain:
         return 0
-    if all(entry.line.number == "1" for entry in listed.entries):  # Markdown counts on by itself
+    # Markdown and HTML number these lists by themselves.
+    if all(e.line.number == "1" or (not e.labels and e.line.text.startswith("<li")) for e in listed.entries):
         for number, entry in enumerate(listed.entries, 1):
             entry.labels = [str(number)]
     found.entries += listed.entries
@@ -152,11 +155,9 @@ def _is_subtitle(line: Line, title: Line, is_first: bool) -> bool:
 
 def _belongs_in_list(lines: list[Line], index: int, certain: bool) -> bool:
     line = lines[index]
-    if line.kind not in (Kind.TEXT, Kind.ITEM, Kind.TABLE_ROW):
-        return False
     labels, rest = _leading_labels(line.text)
-    if labels:
-        return True
+    if labels or line.kind not in (Kind.TEXT, Kind.ITEM, Kind.TABLE_ROW):
+        return bool(labels)
     has_url = _first_url(rest) is not None or _url_follows(lines, index)
     if _INNER_MARKER.search(rest) and not (has_url and line.number):
         return False

@@ -4,7 +4,7 @@ Each could be ordinary text, so it counts only where a reference list bears it o
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from leadline.agent.text.terms import HAN, STOP_WORDS, fold
 from leadline.eval.claims.inline import CITE, Cite, Masked, is_power
@@ -13,14 +13,18 @@ from leadline.eval.claims.markers import labels_in
 from leadline.eval.claims.paragraphs import SOURCE_COLUMN, cells_of
 from leadline.eval.claims.references import References
 
-_RAISED = re.compile(r"[⁰¹²³⁴-⁹]++(?:[,˒⁻–-][⁰¹²³⁴-⁹]++)*+|\^\d{1,3}(?:,\d{1,3})*+\^|[①-⑳]")
+_RAISED = re.compile(
+    r"[⁰¹²³⁴-⁹^①-⑳](?:(?<=[①-⑳])|(?<=\^)\d{1,3}(?:,\d{1,3})*+\^|(?<!\^)(?:[,˒⁻–-]?[⁰¹²³⁴-⁹])*+)"
+)
 _CHEMISTRY = re.compile(r"[A-Z]\b|[⁺⁻]")  # ¹⁴C, Ca²⁺
 _IN_PARENTHESES = re.compile(r"[(（]((?:(?i:sources?|refs?\.?) |来源)?\d[\d,，、 –-]{0,40}+)[)）]")
 _BARE = re.compile(r"[1-9](?<![A-Za-z\d].)\d{0,2}+(?:,[1-9]\d?+(?!\d))*+(?![\d%]|[.,]\d)")
 _AFTER_STOP = re.compile(
     r"(?:(?:[^\W\d]|[)%\"”’\]])\x00*[.!?,;:]|(?<![\d.])(?:1[89]|20)\d\d\x00*\.|[)”])[\"”’)\x00]*$|[。！？；][”）\x00]*$"
 )
-_NUMBERING_WORD = re.compile(r"(?i)\b(?:figs?|no|vol|pp?|v|ver|ch|sec|eq|art|approx|ca|rs)\.$|\b[A-Z][.:]$")
+_NUMBERING_WORD = re.compile(
+    r"(?i)\b(?:figs?|no|vol|pp?|v|ver|ch|sec|eq|art|approx|ca|rs)\.$|\b(?-i:[A-Z])[.:]$"
+)
 _STARTS_ANEW = re.compile(r"\x00*+(?:\s|$|[,.;:)|。，；])")
 _COUNTED = re.compile(r" ?[年月日个种名位次项倍万亿千百元岁人家台条吨米点号%、]")
 _CHINESE_WORD = re.compile(rf"(?:(?![为是达至到约第于有了共近超过和与或图表])[{HAN}]|[）”%])\x00* ?$")
@@ -30,7 +34,7 @@ _TAKES_A_NUMBER = STOP_WORDS | frozenset(
     nearly number only page perhaps phase possibly reached roughly score section stage step table tier type
     version week year""".split()  # noqa: SIM905
 )
-_ENDS_CLAUSE = re.compile(r"[,.;:)](?!\d)| ?\||$")
+_BEFORE_PUNCTUATION = re.compile(r" ([1-9]\d{0,2}+)(?=[,.;:)](?!\d)| ?\||$)")
 _AUTHOR_YEAR = re.compile(r"[(（]([^()（）\x01-\x03]{2,200}?\d{4}[a-z]?)[)）]")
 _NAME_AND_YEAR = re.compile(r"\W*+(?:see )?([^\W\d]{2,40}+).{0,200}?\b((?:19|20)\d\d[a-z]?)\b")
 
@@ -44,19 +48,20 @@ def mark_unbracketed(blocks: list[Line], masks: list[Masked], references: Refere
     if known and any(cite.labels for masked in masks for cite in masked.cites):
         return
 
-    def listed(find: Callable[[str], Iterator[tuple[Span, str]]]) -> int:
-        return sum(
-            label in known for m in masks for _, text in find(m.mask) for label in labels_in(text, known)
+    styles = (_raised, _parenthesised, _bare) if known else ()
+    candidates = {style: [list(style(masked.mask)) for masked in masks] for style in styles}
+    counts = {
+        style: sum(
+            label in known for found in blocks_found for _, text in found for label in labels_in(text, known)
         )
-
-    counts = {find: listed(find) for find in (_raised, _parenthesised, _bare)} if known else {}
+        for style, blocks_found in candidates.items()
+    }
     if not any(counts.values()):
         _mark_author_years(masks, references)
         return
     style = max(counts, key=counts.__getitem__)
     header: list[str] = []
-    for block, masked in zip(blocks, masks, strict=True):
-        found = list(style(masked.mask))
+    for block, masked, found in zip(blocks, masks, candidates[style], strict=True):
         if block.kind is Kind.TABLE_HEAD:
             header = cells_of(masked, block.text)
         elif block.kind is Kind.TABLE_ROW:
@@ -98,11 +103,10 @@ def _bare(mask: str) -> Iterator[tuple[Span, str]]:
 
 def _bare_in_mid_sentence(mask: str) -> Iterator[tuple[Span, str]]:
     """Find "well established 19, but": too weak to show a report's style, and read once that is known."""
-    for found in _BARE.finditer(mask):
-        if _ENDS_CLAUSE.match(mask, found.end()):
-            word = _WORD_AND_SPACE.search(mask[max(found.start() - 25, 0) : found.start()])
-            if word and word[1] not in _TAKES_A_NUMBER:
-                yield found.span(), found[0]
+    for found in _BEFORE_PUNCTUATION.finditer(mask):
+        word = _WORD_AND_SPACE.search(mask[max(found.start() - 25, 0) : found.start(1)])
+        if word and word[1] not in _TAKES_A_NUMBER:
+            yield found.span(1), found[1]
 
 
 def _in_source_column(mask: str, header: list[str]) -> Iterator[tuple[Span, str]]:

@@ -12,7 +12,7 @@ BARE_URL = (
     rf"|\[[\da-f]*+:[\da-f:]++\]|(?<=[{HAN}_])（[{HAN}]{{1,8}}）)++"
 )
 _RUN_ON_CHINESE = re.compile(rf"[^{HAN}]*[A-Za-z0-9](?=[{HAN}])")
-_PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://([^/?#]*))?([^?#]*)\??([^#]*)#?(.*)", re.DOTALL)
+_PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://([^/?#]*))?([^?#]*)\??([^#]*)(.*)", re.DOTALL)
 _DOI = re.compile(r"^(?:doi:\s*|https?://(?:dx\.)?doi\.org/)(?=10\.)", re.IGNORECASE)
 # Decoding these would change the URL's structure: /a%2Fb is not /a/b.
 _RESERVED_ESCAPE = re.compile(r"%(2[356BFbf]|3[DFdf])")
@@ -35,15 +35,15 @@ def url_key(url: str) -> str:
     if scheme in _DEFAULT_PORTS:
         host = host.lower().removesuffix(_DEFAULT_PORTS[scheme])
     # On the web, only a single-page app's route picks a page. In a corpus, a fragment may name a document.
-    fragment = fragment.partition(":~:")[0]
-    if scheme in _DEFAULT_PORTS and not fragment.startswith(("/", "!")):
+    fragment = re.split("#?:~:", fragment)[0]
+    if scheme in _DEFAULT_PORTS and not fragment.startswith(("#/", "#!")):
         fragment = ""
     parameters = [_decode(pair) for pair in query.split("&") if pair and not pair.lower().startswith("utm_")]
     return (
         (f"{scheme}://{host}" if scheme else "")
         + _decode(path).rstrip("/")
         + ("?" + "&".join(parameters) if parameters else "")
-        + ("#" + _decode(fragment) if fragment else "")
+        + _decode(fragment)
     )
 
 
