@@ -64,6 +64,8 @@ class Row:
     def texts(self, field: str) -> tuple[str, ...]:
         """Read a list, JSON in a cell, one item a line, or items between `|`. Commas never separate."""
         value = self.data(field)
+        if value is None:
+            return ()
         if isinstance(value, str):
             lines = value.strip().split("\n")
             value = [_BULLET.sub("", line.strip()) for line in lines] if len(lines) > 1 else value.split("|")
@@ -103,6 +105,8 @@ class Row:
             raise self.error(f"{field} is {text[:60]!r}. Write a number, such as 0.5.") from None
 
     def _single(self, field: str, value: object) -> str:
+        if isinstance(value, str):
+            return as_text(value)
         if isinstance(value, BrokenCell):
             raise self.error(f"{field} is the spreadsheet error {value.shown}. Mend the cell's formula.")
         if isinstance(value, list | dict | bytes):

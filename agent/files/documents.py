@@ -80,8 +80,8 @@ def yaml_document(path: Path, columns: Columns) -> Numbered:
 
 
 def parquet(path: Path, columns: Columns) -> Numbered:
-    import pyarrow
-    import pyarrow.parquet
+    import pyarrow  # type: ignore[import-untyped, unused-ignore]
+    import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
 
     try:
         with path.open("rb") as file:

@@ -30,10 +30,9 @@ def delimited(path: Path, columns: Columns) -> Numbered:
         # The separator is the one under which the header names the most fields.
         separator = max(separators, key=lambda s: _header(csv.reader(top, delimiter=s), columns)[1])
         start, _ = _header(csv.reader(top, delimiter=separator), columns)
-        plain = separator == "\t" and _quotes_are_text(file)
+        quote = None if separator == "\t" and _quotes_are_text(file) else '"'
         file.seek(0)
-        quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
-        reader = csv.reader(file, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
+        reader = csv.reader(file, delimiter=separator, quotechar=quote, strict=True, skipinitialspace=True)
         last_good_line = 0
         try:
             for numbered in _below_header(reader, start, path, columns, strict=True):
@@ -114,6 +113,7 @@ def _below_header(
                 f"{path}, row {number} has {len(cells)} cells and the header has {len(header)}. "
                 "Name every column, and put quotes around text that holds the separator."
             )
-        elif [as_text(cell) for cell in cells] != header:  # joined files repeat their header
+        # Files that were joined repeat their header.
+        elif any(as_text(cell) != name for cell, name in zip(cells, header, strict=False)):
             padded = [*cells, *[None] * (len(header) - len(cells))]
             yield number, {name: cell for name, cell in zip(header, padded, strict=False) if name}

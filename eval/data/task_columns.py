@@ -63,6 +63,8 @@ _SOUNDS_LIKE_GOLD = re.compile(
 def gathered(row: Row, field: str) -> tuple[str, ...]:
     """Return a list field with the items of the columns that add to it."""
     more = [column for column, value in row.others.items() if _adds_to(column, value) == field]
+    if not more:
+        return row.texts(field)
     extra = Row(row.others, {}, row.where)
     return tuple(dict.fromkeys([*row.texts(field), *(item for name in more for item in extra.texts(name))]))
 
@@ -104,13 +106,16 @@ def _has_criteria(row: Row) -> bool:
 
 
 def _adds_to(column: str, value: object) -> str | None:
-    if _is_set_aside(column):
-        return None
-    name = plain_name(column)
-    if name in _PERHAPS_SOURCES:
-        first = value[0] if isinstance(value, list) and value else value
-        return "sources" if isinstance(first, str) and _OPENS_WITH_URL.match(first) else None
-    return next((field for field, pattern in _MORE.items() if pattern.fullmatch(name)), None)
+    if plain_name(column) not in _PERHAPS_SOURCES or _is_set_aside(column):
+        return _numbered(column)
+    first = value[0] if isinstance(value, list) and value else value
+    return "sources" if isinstance(first, str) and _OPENS_WITH_URL.match(first) else None
+
+
+@lru_cache(maxsize=1024)
+def _numbered(column: str) -> str | None:
+    fields = (field for field, pattern in _MORE.items() if pattern.fullmatch(plain_name(column)))
+    return None if _is_set_aside(column) else next(fields, None)
 
 
 @lru_cache(maxsize=1024)
