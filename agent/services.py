@@ -12,6 +12,7 @@ from leadline.agent.budget import Budget
 from leadline.agent.journal.recall import Recall
 from leadline.agent.journal.store import Journal
 from leadline.agent.model.client import Allowance, ModelClient
+from leadline.agent.model.usage import Usage
 from leadline.agent.records import Options
 from leadline.agent.search.base import Search
 from leadline.agent.tools.faults import InjectedFaults
@@ -23,6 +24,7 @@ class Parallel(Options):
     queries: PositiveInt = 4
     sections: PositiveInt = 12
     calls: PositiveInt = 16  # the cap over all
+    cells: PositiveInt = 1  # of a sweep; above one, each has its own cap and latency is not compared
 
 
 class TaskLimits(Options):
@@ -48,3 +50,6 @@ class Services:
     as_of: date = field(default_factory=date.today)
     listeners: Sequence[Listener] = ()
     notes: Path | None = None  # a folder for files that agents write
+
+    def pay(self, role: str, usage: Usage) -> None:
+        self.recall.journal.pay(role, usage, self.models[role].tariff.spend(usage))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from leadline.agent.errors import RunStopped, TaskFailed, TaskLost, ToolError
@@ -62,9 +63,6 @@ class Session:
         body = request_body(client.settings, request, self._seed)
         call = self.call("model", client.host.identity, body)
 
-        def pay(usage: Usage) -> None:
-            services.recall.journal.pay(role, usage, client.tariff.spend(usage))
-
         async def ask() -> Json:
             reply = await client.complete(body, services.allowance, history)
             usages = [asdict(usage) for usage in history.usages]
@@ -76,7 +74,7 @@ class Session:
                 "retries": history.retries,
             }
 
-        history = Attempts(f"{role} {name}", pay)
+        history = Attempts(f"{role} {name}", partial(services.pay, role))
         with self.trace.span("model", name, role) as span:
             span.call = call.key
             try:

@@ -8,6 +8,7 @@ from typing import Any
 from leadline.agent.errors import RunStopped
 from leadline.agent.journal.difference import first_difference
 from leadline.agent.journal.store import Call, Journal
+from leadline.agent.search.base import Page
 
 
 class ReplayMiss(RunStopped):
@@ -28,6 +29,14 @@ class Recall:
     earlier: Journal | None = None  # the run that the user named
     replay: bool = False
     siblings: Siblings = field(default_factory=Siblings)
+
+    def page(self, page_id: str) -> Page | None:
+        """Return a page that a recorded answer names, from whichever journal stored it."""
+        for journal in (self.journal, self.earlier, *self.siblings.journals):
+            if journal and (page := journal.page(page_id)):
+                self.journal.keep_page(page)
+                return page
+        return None
 
     async def answer(
         self, call: Call, ask: Callable[[], Awaitable[Any]], *, free: bool = False

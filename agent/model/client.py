@@ -23,6 +23,7 @@ from leadline.agent.model.wire import (
     parse_body,
     read_reply,
     read_usage,
+    request_body,
 )
 from leadline.agent.retry import backoff_s, retrying
 
@@ -104,6 +105,12 @@ class ModelClient:
             raise allowance.stop(RunStopped(str(error))) from None
         except RunStopped as error:
             raise allowance.stop(error) from None
+
+    async def ping(self, allowance: Allowance, on_usage: Callable[[Usage], None]) -> Reply:
+        """Ask for one word, once."""
+        request = {"messages": [{"role": "user", "content": "Reply with the word OK."}], "max_tokens": 256}
+        body = request_body(self.settings, request, seed=0)
+        return await self.complete(body, allowance, Attempts("ping", on_usage), attempts=1)
 
     async def _send(self, body: Json, allowance: Allowance, history: Attempts) -> Reply:
         allowance.check()

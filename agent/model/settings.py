@@ -54,8 +54,7 @@ class ModelSettings(Options):
     price_provider: str | None = None  # a provider id of genai-prices; unset, the base URL decides
 
     # A model that Leadline runs itself: a GGUF file, or a repository on Hugging Face.
-    weights: str | None = None
-    quantization: UNSET = "???"  # in a config file, a value that the user must give
+XX = "???"  # in a config file, a value that the user must give
 
 Quantization = "q8_0"
     threads: PositiveInt | None = None

@@ -32,6 +32,7 @@ class RunInfo(Record):
     kind: Literal["agent", "scored", "imported"] = "agent"
     created: datetime
     dataset: str
+    own_tasks: bool = False  # its tasks came from a question or from reports, and not from `dataset`
     task_count: int
     repeats: int = 1
     settings: dict[str, Any] = Field(default_factory=dict)

@@ -1,0 +1,66 @@
+"""The Python API: what the commands do, with no need of Hydra or MLflow."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from leadline.eval.config.settings import Settings
+from leadline.eval.runs.ask import Answer, answer
+from leadline.eval.runs.doctor import Check, examine
+from leadline.eval.runs.execute import block_on, execute
+from leadline.eval.runs.launch import Cell, start_run, start_sweep
+from leadline.eval.runs.resume import in_workdir, reopen
+from leadline.eval.runs.runner import Runner
+from leadline.eval.runs.shared import Observer, Shared
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.sweep import runs_at
+
+__all__ = ["Cell", "Observer", "RunFolder", "Settings", "ask", "doctor", "resume", "run", "sweep"]
+
+
+def run(settings: Settings | Cell | None = None, *, observer: Observer | None = None) -> RunFolder:
+    """Run an agent over a task set and score it. `summary()` of the result has the figures."""
+    cell = settings if isinstance(settings, Cell) else Cell(settings or Settings())
+
+    def start(shared: Shared) -> tuple[Path, list[Runner]]:
+        runner = start_run(cell, shared)
+        return runner.folder.path, [runner]
+
+    return RunFolder.open(execute(start, observer))
+
+
+def sweep(
+    cells: Mapping[str, Settings] | Sequence[Cell], name: str = "sweep", *, observer: Observer | None = None
+) -> list[RunFolder]:
+    """Run several settings, by name, under one budget and sharing the calls that they have in common."""
+    listed = [Cell(settings, key) for key, settings in cells.items()] if isinstance(cells, Mapping) else cells
+    return runs_at(execute(lambda shared: start_sweep(listed, name, shared), observer))
+
+
+def resume(
+    path: Path | str,
+    changes: dict[str, Any] | None = None,
+    *,
+    trust: bool = False,
+    observer: Observer | None = None,
+) -> list[RunFolder]:
+    """Finish a run or sweep. `changes` are nested settings, such as {"budget_usd": 20}."""
+    whole = Path(path).resolve()
+    folders = runs_at(whole)
+
+    def start(shared: Shared) -> tuple[Path, list[Runner]]:
+        return whole, [reopen(folder, changes or {}, shared, trust=trust) for folder in folders]
+
+    with in_workdir(folders[0]):
+        execute(start, observer)
+    return runs_at(Path(path))
+
+
+def ask(question: str, settings: Settings | None = None, *, observer: Observer | None = None) -> Answer:
+    """Research one question, and return the report without scoring it."""
+    return block_on(lambda shared: answer(question, settings or Settings(), shared), observer)
+
+
+def doctor(settings: Settings | None = None) -> list[Check]:
+    """Check keys, endpoints, models and search with one tiny call each."""
+    return block_on(lambda shared: examine(settings or Settings(), shared), None)

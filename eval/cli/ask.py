@@ -1,0 +1,40 @@
+"""leadline ask"""
+
+import argparse
+
+from leadline.agent.trace import Event
+from leadline.eval import api
+from leadline.eval.cli.overrides import add_overrides, settings_from
+from leadline.eval.cli.terminal import add_json_flag, printable, say, show_json
+from leadline.eval.runs.shared import Observer
+
+
+class _Steps(Observer):
+    def event(self, event: Event) -> None:
+        span = event.span
+        if span.kind == "step" and span.name not in ("retrieve", "terminate"):
+            subject = span.detail.get("query") or span.detail.get("title") or span.detail.get("section")
+            say(f"{span.name}: {subject}" if subject else span.name, style="dim")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("question", metavar="QUESTION")
+    add_overrides(parser, "search.path=docs/ or search=tavily")
+    add_json_flag(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    answer = api.ask(arguments.question, settings_from(arguments.overrides), observer=_Steps())
+    paid = answer.paid
+    if arguments.json:
+        usage = {"paid_calls": paid.calls, "paid_tokens": paid.tokens, "spent_usd": paid.usd}
+        show_json({"report": answer.report, "stop": answer.stop, "usage": usage})
+    else:
+        print(printable(answer.report).rstrip())
+    spent = f", ${paid.usd:.4f}" if paid.usd else ""
+    early = "" if answer.stop == "finished" else f" It ended early: {answer.stop}."
+    say(
+        f"{paid.calls:,} model calls, {paid.tokens + paid.estimated_tokens:,} tokens{spent}.{early}",
+        style="dim",
+    )
+    return 0

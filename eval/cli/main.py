@@ -1,0 +1,80 @@
+"""`leadline`: picks the command, and turns expected errors into a sentence and an exit code."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from leadline.agent.errors import LeadlineError
+
+# Each is a module of this package with `add_arguments` and `main`. Only the one that is called is imported.
+COMMANDS = {
+    "run": "Run an agent over a task set, score it and log it to MLflow",
+    "ask": "Research one question and print the report",
+    "resume": "Finish an interrupted run or sweep",
+    "score": "Score a run again, or any agent's reports",
+    "compare": "Compare runs, or the cells of a sweep",
+    "gate": "Test a candidate run against a baseline for regressions",
+    "promote": "Make a run a baseline",
+    "mine": "Turn failures into a task set",
+    "calibrate": "Measure a judge against human labels",
+    "export": "Write a run for other tools",
+    "log": "Log a run or sweep to MLflow",
+    "history": "Plot each metric over commits, from MLflow",
+    "serve": "Start the web app",
+    "doctor": "Check keys, endpoints, models and search",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    name = _overview().parse_args(arguments[:1]).command
+    for variable in ("HF_HUB_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEMETRY"):
+        os.environ.setdefault(variable, "true")
+    from leadline.eval.cli import terminal
+
+    terminal.show_warnings()
+    try:
+        command = import_module(f"leadline.eval.cli.{name}")
+        parser = argparse.ArgumentParser(
+            f"leadline {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False
+        )
+        parser.error = terminal.refuse  # type: ignore[method-assign]
+        command.add_arguments(parser)
+        return int(command.main(parser.parse_intermixed_args(arguments[1:])))
+    except LeadlineError as error:
+        terminal.say(f"leadline: {error}", style="red")
+        return error.exit_code
+    except KeyboardInterrupt:
+        terminal.say("Interrupted.")
+        return 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has left
+        return 1
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "leadline",
+        usage="leadline COMMAND [ARGUMENTS]",
+        description="A research agent, and the harness that measures it.\n\ncommands:\n"
+        + "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()),
+        epilog="`leadline COMMAND --help` says more. To start: leadline run",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    return parser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(version("leadline"))
+        parser.exit()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""Output. Figures go to standard output, and all else to standard error. Outside text stays text in both."""
+
+import argparse
+import logging
+import re
+import sys
+from typing import Any, NoReturn
+
+import orjson
+from pydantic_core import to_jsonable_python
+from rich.console import Console, RenderableType
+
+from leadline.agent.errors import InputError
+from leadline.agent.secrets import conceal
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PIPE_WIDTH = 160
+
+messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+
+def printable(text: str) -> str:
+    """Drop control characters, with which a report or a page could command the terminal."""
+    return _CONTROL.sub("", text)
+
+
+def say(text: str, style: str | None = None) -> None:
+    messages.print(printable(conceal(text)), style=style, soft_wrap=True)
+
+
+def show(*parts: RenderableType) -> None:
+    """Print results. Put outside text through `printable` before it goes into a table."""
+    console = Console(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH
+    )
+    for part in parts:
+        if isinstance(part, str):
+            console.print(printable(part), soft_wrap=True)
+        else:
+            console.print(part)
+
+
+def show_json(value: Any) -> None:
+    print(orjson.dumps(to_jsonable_python(value), option=orjson.OPT_INDENT_2).decode())
+
+
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def refuse(message: str) -> NoReturn:
+    raise InputError(f"{message[:1].upper()}{message[1:]}. See --help.")
+
+
+def show_warnings() -> None:
+    logging.getLogger("leadline").handlers = [_Warnings(logging.WARNING)]
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), style="yellow")

@@ -1,0 +1,108 @@
+"""Checks a set-up with one tiny call to each thing in it."""
+
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+from leadline.agent.dialogue.actions import Action
+from leadline.agent.dialogue.formats import user
+from leadline.agent.dialogue.turns import UnusableReply, ask
+from leadline.agent.errors import LeadlineError
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.records import digest
+from leadline.agent.secrets import conceal
+from leadline.agent.services import Services
+from leadline.agent.session import Session
+from leadline.eval.config.settings import Settings
+from leadline.eval.judges.base import JudgeFailure
+from leadline.eval.runs.setup import corpus_to_borrow
+from leadline.eval.runs.shared import Shared
+
+_PATIENCE_S = 30.0
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+class Confirm(Action):
+    """Send the word that was asked for."""
+
+    name = "confirm"
+    word: str
+
+
+async def examine(settings: Settings, shared: Shared) -> list[Check]:
+    models = (settings.agent_models() | settings.judge_models()).values()
+    distinct = {digest(model.model_dump()): (model, name) for model, name in reversed(models)}
+    probes: dict[str, Callable[[], Awaitable[str]]] = {"dataset": partial(_dataset, settings)}
+    if getattr(settings.agent.built, "searches", True):
+        probes["search"] = partial(_search, settings)
+    probes |= {name: partial(_model, model, name, shared) for model, name in reversed(distinct.values())}
+    if not settings.judge_models():
+        probes["judge"] = partial(_judge, settings)
+    checks = []
+    for name, probe in probes.items():
+        try:
+            checks.append(Check(name, True, conceal(await probe())))
+        except LeadlineError as error:
+            checks.append(Check(name, False, conceal(str(error))))
+    return checks
+
+
+async def _dataset(settings: Settings) -> str:
+    tasks = settings.dataset.built.load(settings.seed)
+    return f"{tasks.name}: {len(tasks.tasks):,} tasks."
+
+
+async def _search(settings: Settings) -> str:
+    search = settings.search.built.open(corpus_to_borrow(settings))
+    try:
+        hits = await search.search("history", 1)
+    finally:
+        await search.aclose()
+    return (
+        f"{settings.search.name} answered, with {len(hits)} result(s)."
+        if search.remote
+        else "The corpus is indexed."
+    )
+
+
+async def _model(model: ModelSettings, name: str, shared: Shared) -> str:
+    impatient = model.model_copy(update={"attempts": 1, "timeout_s": model.timeout_s or _PATIENCE_S})
+    client = shared.models.client(impatient, name, date.today())
+    client.host.prepare()
+    session = Session(Services(models={"planner": client}), "doctor")
+    try:
+        await ask(session, "planner", [user('Confirm with the word "ready".')], Confirm)
+    except UnusableReply as error:
+        other = "schema" if model.tool_calls == "native" else "native"
+        raise LeadlineError(
+            f"{model.name} answers, but makes no tool call. Try {name}.tool_calls={other} or "
+            f"{name}.tool_choice=required. {error}"
+        ) from None
+    except LeadlineError as error:
+        proxies = [variable for variable in os.environ if variable.upper() in ("HTTP_PROXY", "HTTPS_PROXY")]
+        if proxies and session.trace.interruption and "The provider said" not in str(error):
+            raise LeadlineError(f"{error} {' and '.join(proxies)} is set here.") from None
+        raise
+    call = session.trace.spans()[-1]
+    price = (
+        "" if client.tariff.spending_is_known else f" Its price is unknown; set {name}.price to get costs."
+    )
+    served = f" as {call.served_model}" if call.served_model not in ("", model.name) else ""
+    return f"{model.name} made a tool call{served} in {call.model_seconds:.1f} s.{price}"
+
+
+async def _judge(settings: Settings) -> str:
+    fact = "The ferry has crossed the lake since 1931."
+    judge = settings.judge.built
+    (ruling,) = await judge.check([fact], [fact], Session.detached())
+    if isinstance(ruling, JudgeFailure) or not ruling.supported:
+        raise LeadlineError(f"The {judge.name} judge did not accept a copied sentence: {ruling.reason}")
+    return f"The {judge.name} judge gave a verdict."

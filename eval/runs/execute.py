@@ -1,0 +1,78 @@
+"""Drives runs to their end from blocking code, and stops them gently on Ctrl-C."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from leadline.eval.runs.runner import Runner
+from leadline.eval.runs.shared import Observer, Shared
+from leadline.eval.tracking.tracker import tracked
+
+T = TypeVar("T")
+
+Start = Callable[[Shared], tuple[Path, Sequence[Runner]]]
+
+
+def execute(start: Start, observer: Observer | None) -> Path:
+    """Finish the runs that `start` opens, and return the folder of the run or sweep."""
+    return block_on(lambda shared: finish(start, shared), observer)
+
+
+async def finish(start: Start, shared: Shared) -> Path:
+    """A run that stops, on a wrong key say, leaves the others to go on."""
+    path, runners = start(shared)
+    settings = runners[0].setup.settings
+    turns = asyncio.Semaphore(settings.parallel.cells)
+
+    async def finish_one(runner: Runner) -> None:
+        async with turns:
+            await runner.finish()
+
+    async with tracked(path, settings.tracking):
+        await asyncio.gather(*map(finish_one, runners))
+        await shared.cleanup.aclose()  # the folders are whole, and the models unloaded, before logging
+    return path
+
+
+def block_on(work: Callable[[Shared], Awaitable[T]], observer: Observer | None) -> T:
+    shared = Shared(observer or Observer())
+
+    async def main() -> T:
+        async with shared:
+            with _stopping_gently(shared):
+                return await work(shared)
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:  # a notebook has a loop of its own
+            return thread.submit(asyncio.run, main()).result()
+    return asyncio.run(main())
+
+
+@contextmanager
+def _stopping_gently(shared: Shared) -> Iterator[None]:
+    """The first signal lets a run store what is in flight. A second, or one before any run began, does not wait."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop = asyncio.get_running_loop()
+
+    def on_signal(*_: object) -> None:
+        if shared.interrupted or not shared.allowances:
+            raise KeyboardInterrupt
+        loop.call_soon_threadsafe(shared.interrupt)
+
+    before = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,90 @@
+"""Runs the agent on one task, and says how that ended."""
+
+import asyncio
+import traceback
+from contextlib import suppress
+from functools import partial
+
+from leadline.agent.contract import Agent, Question, Report
+from leadline.agent.errors import LeadlineError, RunStopped, TaskFailed, TaskLost
+from leadline.agent.secrets import conceal, redact
+from leadline.agent.services import Services
+from leadline.agent.session import Session
+from leadline.agent.trace import Span
+from leadline.eval.claims.parser import MAX_REPORT_CHARS
+from leadline.eval.data.task import Task
+from leadline.eval.store.records import Result
+
+
+async def research(
+    agent: Agent, task: Task, repeat: int, services: Services, losses: int = 0
+) -> tuple[Result, list[Span]]:
+    """`losses` is how many earlier sittings lost the task. Only RunStopped escapes."""
+    session = Session(services, task.id, repeat)
+    outcome = await _attempt(agent, task, session)
+    latency_s = session.trace.elapsed_s
+    match session.trace.interruption or outcome:
+        case RunStopped() as reason:
+            raise reason
+        case TaskLost() as loss if losses and await _providers_answer(services):
+            fields = {"status": "failed", "stop": "lost_twice", "error": conceal(str(loss))}
+        case TaskLost() as loss:
+            fields = {"status": "lost", "stop": "lost", "error": conceal(str(loss)), "losses": losses + 1}
+        case TaskFailed() as failure:
+            fields = {"status": "failed", "stop": failure.stop, "error": conceal(str(failure))}
+        case Report() as report:
+            fields = {
+                "status": "ok",
+                "stop": report.stop,
+                "report": redact(report.markdown),
+                "sources_known": report.sources_known,
+            }
+
+    spans = session.trace.spans()
+    journal = services.recall.journal
+    journal.keep_trace(task.id, repeat, spans)
+    result = Result(
+        task_id=task.id,
+        repeat=repeat,
+        latency_s=None if any(span.reused for span in spans) else latency_s,
+        sources={url: journal.keep_page(session.pages[url]) for url in sorted(session.pages)},
+        **fields,
+    )
+    return result, spans
+
+
+async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunStopped | TaskLost | TaskFailed:
+    seconds = session.services.limits.seconds
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            report = await agent.research(Question(task.question, task.language, task.turns), session)
+        report.markdown.encode()  # text that cannot be stored is the agent's fault, not the run's
+    except (RunStopped, TaskLost, TaskFailed) as error:
+        return error
+    except (Exception, SystemExit) as error:
+        if deadline.expired():
+            return TaskFailed("time_limit", f"The task reached its limit of {seconds:g} s.")
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return TaskFailed(
+            "exception", f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
+        )
+    if not report.markdown.strip():
+        return TaskFailed("empty_report", "The agent returned an empty report.")
+    if len(report.markdown) > MAX_REPORT_CHARS:
+        return TaskFailed(
+            "report_too_large", f"The report passed the limit of {MAX_REPORT_CHARS:,} characters."
+        )
+    return report
+
+
+async def _providers_answer(services: Services) -> bool:
+    """Whether a task that was lost again is to blame. It may be the last one left, so ask, and do not infer."""
+    with suppress(LeadlineError):
+        for client, role in {
+            client: role for role, client in services.models.items() if role != "judge"
+        }.items():
+            await client.ping(services.allowance, partial(services.pay, role))
+        if services.search and services.search.remote:
+            await services.search.search("weather", 1)
+        return True
+    return False

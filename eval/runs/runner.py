@@ -1,0 +1,163 @@
+"""Takes a run folder from whatever state it is in to its summary. A new run is a resumed empty one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import TypeVar
+
+from leadline.agent.budget import OverBudget
+from leadline.agent.errors import RunStopped
+from leadline.agent.secrets import conceal
+from leadline.agent.trace import Span
+from leadline.eval.runs.research import research
+from leadline.eval.runs.setup import Setup
+from leadline.eval.runs.shared import Interrupted, Shared
+from leadline.eval.scoring.lookup import PageFinder
+from leadline.eval.scoring.scorer import Scoring
+from leadline.eval.scoring.summary import summarise
+from leadline.eval.store.folder import RunFolder, locked
+from leadline.eval.store.records import Key, Result, Row, Score, Summary
+
+T = TypeVar("T")
+
+_GRACE_S = 5.0  # for calls in flight once the run must stop
+_LOSSES_IN_A_ROW = 20  # the provider is down, and further tasks would only wait out their retries
+
+
+class Runner:
+    """Holds the folder from its creation until `shared` closes, so that sibling cells can read its journal."""
+
+    def __init__(self, folder: RunFolder, setup: Setup, shared: Shared) -> None:
+        self.folder = folder
+        self.setup = setup
+        self._shared = shared
+        shared.cleanup.enter_context(locked(folder.path))
+        self._journal = shared.cleanup.enter_context(folder.journal(write=True))
+        self._services = setup.services(self._journal, shared, folder.path)
+        self._tasks = {task.id: task for task in setup.tasks.tasks}
+        self._places = {task_id: place for place, task_id in enumerate(self._tasks)}
+        self._researched: set[Key] = set()
+        self._scored: set[Key] = set()
+        self._losses: dict[Key, int] = {}
+        self._losses_in_a_row = 0
+
+        settings = setup.settings
+        fetches = settings.fetch.enabled and not settings.replay
+        finder = PageFinder(setup.corpus, settings.fetch if fetches else None)
+        shared.cleanup.push_async_callback(finder.aclose)
+        extra = [scorer.built for scorer in settings.scorers.values()]
+        self._scoring = Scoring(settings.judge.built, extra, finder, self._services)
+        shared.observer.run_opened(folder)
+
+    async def finish(self) -> Summary:
+        folder, allowance = self.folder, self._services.allowance
+        folder.write_summary(None)
+        folder.write_tasks(self.setup.tasks.tasks)
+        self._tidy(rescore=True)
+        self._shared.observer.run_started(folder, len(self._researched), len(self._scored))
+        parallel = self.setup.settings.parallel
+        try:
+            if self.setup.researches:
+                keys = ((task_id, n) for task_id in self._tasks for n in range(folder.info.repeats))
+                pending = (key for key in keys if key not in self._researched)
+                at_once = parallel.tasks or (1 if self.setup.is_embedded else parallel.calls)
+                await self._work(self._research, pending, at_once, lambda: allowance.stopped is None)
+            # A run that stopped still scores what it has, as far as the judge can go on.
+            unscored = (row for row in folder.results if row.status != "lost" and row.key not in self._scored)
+            if len(self._scored) < len(self._researched):
+                await self._work(self._score, unscored, parallel.calls, lambda: not self._shared.interrupted)
+        finally:
+            self._tidy(rescore=False)
+            summary = summarise(folder, self._journal, conceal(str(allowance.stopped or "")))
+            folder.write_summary(summary)
+            self._shared.observer.run_ended(folder)
+        return summary
+
+    async def _research(self, key: Key) -> None:
+        agent, task = self.setup.settings.agent.built, self._tasks[key[0]]
+        result, spans = await research(agent, task, key[1], self._services, self._losses.get(key, 0))
+        self.folder.results.append([result])
+        self._shared.observer.researched(result)
+        if result.status == "lost":
+            self._losses_in_a_row += 1
+            if self._losses_in_a_row >= _LOSSES_IN_A_ROW:
+                raise RunStopped(f"{_LOSSES_IN_A_ROW} tasks in a row were lost. {result.error}")
+            return
+        self._losses_in_a_row = 0
+        self._researched.add(key)
+        if not self.setup.is_embedded:  # there, the judge would compete with the model for the processor
+            await self._score(result, spans)
+
+    async def _score(self, result: Result, spans: Sequence[Span] | None = None) -> None:
+        spans = self._journal.trace(*result.key) if spans is None else spans
+        score, claims = await self._scoring.score(self._tasks[result.task_id], result, spans)
+        self.folder.claims.append(claims)
+        self.folder.scores.append([score])  # last, so that a score vouches for its claims
+        self._scored.add(result.key)
+        self._shared.observer.scored(score)
+
+    async def _work(
+        self,
+        handle: Callable[[T], Awaitable[None]],
+        items: Iterator[T],
+        at_once: int,
+        go_on: Callable[[], bool],
+    ) -> None:
+        allowance = self._services.allowance
+
+        async def worker() -> None:
+            try:
+                while go_on() and (item := next(items, None)) is not None:
+                    await handle(item)
+                    await asyncio.sleep(0)  # work that never waits must still let a signal in
+            except RunStopped as reason:
+                allowance.stop(reason)
+
+        async def cut_short() -> None:
+            await allowance.has_stopped.wait()
+            if not isinstance(
+                allowance.stopped, OverBudget
+            ):  # what is in flight then is healthy, and paid for
+                await asyncio.sleep(
+                    0 if isinstance(allowance.stopped, Interrupted) and self.setup.is_embedded else _GRACE_S
+                )
+                for task in workers:
+                    task.cancel()
+
+        watcher = None if allowance.stopped else asyncio.create_task(cut_short())
+        try:
+            async with asyncio.TaskGroup() as group:
+                workers = [group.create_task(worker()) for _ in range(at_once)]
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            if watcher:
+                watcher.cancel()
+
+    def _tidy(self, *, rescore: bool) -> None:
+        """Put the files in task order, with one row per task and repeat, and nothing half stored."""
+        results = self.folder.results
+        latest: dict[Key, int] = {}
+        self._researched, self._scored = set(), set()
+        for row in results:
+            latest[row.key] = latest.get(row.key, 0) + 1
+            if row.status == "lost":
+                self._losses[row.key] = row.losses
+            else:
+                self._researched.add(row.key)
+
+        def place(row: Row) -> int:
+            return self._places[row.task_id] * self.folder.info.repeats + row.repeat
+
+        def place_result(row: Result) -> int | None:
+            latest[row.key] -= 1  # a task that was lost has a later row
+            return None if latest[row.key] else place(row)
+
+        def place_score(row: Score) -> int | None:
+            if row.key not in self._researched or (rescore and row.judge_lost):
+                return None
+            self._scored.add(row.key)
+            return place(row)
+
+        results.tidy(place_result)
+        self.folder.scores.tidy(place_score)
+        self.folder.claims.tidy(lambda row: place(row) if row.key in self._scored else None)

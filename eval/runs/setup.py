@@ -1,0 +1,188 @@
+"""Checks and loads all that a run needs, so that bad input stops it before any call is paid for."""
+
+import asyncio
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from leadline.agent.errors import InputError
+from leadline.agent.journal.recall import Recall
+from leadline.agent.journal.store import Journal
+from leadline.agent.model.client import Allowance, ModelClient
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.records import digest
+from leadline.agent.search.base import Corpus, Search
+from leadline.agent.search.corpus import CorpusSearch, IndexedCorpus
+from leadline.agent.secrets import conceal
+from leadline.agent.services import Services
+from leadline.eval.config.settings import Settings
+from leadline.eval.data.task import TaskSet
+from leadline.eval.runs.shared import Shared
+from leadline.eval.scoring.scorer import SCORER_VERSION
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.provenance import git_state, seal, versions
+from leadline.eval.store.records import JudgeInfo, RunInfo
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings  # with `as_of` filled in
+    tasks: TaskSet
+    search: Search | None
+    models: dict[str, ModelClient]
+    earlier: RunFolder | None  # the run to reuse or replay
+    own_tasks: bool  # the tasks were handed in, and do not come from `settings.dataset`
+    researches: bool  # false where the reports are given, and only scored
+
+    @property
+    def corpus(self) -> IndexedCorpus | None:
+        return self.search if isinstance(self.search, IndexedCorpus) else None
+
+    @property
+    def is_embedded(self) -> bool:
+        return any(client.settings.weights for role, client in self.models.items() if role != "judge")
+
+    def fingerprints(self) -> dict[str, str | None]:
+        return {
+            "tasks": self.tasks.fingerprint,
+            "corpus": self.corpus.fingerprint if self.corpus else self.search and self.search.identity,
+            "prompts": PROMPTS.fingerprint if self.researches else None,
+            "judge": self.settings.judge.built.fingerprint,
+            "scorer": str(SCORER_VERSION),
+        }
+
+    def identities(self) -> dict[str, str]:
+        return {role: client.host.identity for role, client in self.models.items()}
+
+    def describe(self, name: str = "", overrides: Sequence[str] = ()) -> RunInfo:
+        """Return the run.json of a new run."""
+        settings, judge = self.settings, self.settings.judge.built
+        stored, typed, workdir = settings.stored(), tuple(conceal(list(overrides))), str(Path.cwd())
+        models = dict.fromkeys(
+            client.settings.name for role, client in self.models.items() if role != "judge"
+        )
+        return RunInfo(
+            id=uuid.uuid4().hex,
+            name=name or " ".join([settings.agent.name, *models] if self.researches else [self.tasks.name]),
+            kind="agent" if self.researches else "scored",
+            created=datetime.now(UTC),
+            dataset=self.tasks.name,
+            own_tasks=self.own_tasks,
+            task_count=len(self.tasks.tasks),
+            repeats=settings.repeats,
+            settings=stored,
+            overrides=typed,
+            workdir=workdir,
+            git=git_state(),
+            versions=versions(),
+            fingerprints=self.fingerprints(),
+            models=self.identities(),
+            judge=JudgeInfo(name=judge.name, agreement=tuple(judge.agreement)),
+            self_checked=bool(stored["agent"].get("self_check")) and "judge" not in self.models,
+            seal=seal(stored, typed, workdir),
+        )
+
+    def services(self, journal: Journal, shared: Shared, folder: Path | None = None) -> Services:
+        settings = self.settings
+        assert settings.as_of
+        earlier = shared.cleanup.enter_context(self.earlier.journal()) if self.earlier else None
+        siblings = shared.siblings[digest(settings.parallel.model_dump())]
+        siblings.journals.append(journal)
+        allowance = Allowance(asyncio.Semaphore(settings.parallel.calls), shared.budget)
+        shared.allowances.append(allowance)
+        shared.budget.limit_usd = settings.budget_usd
+        shared.budget.spent_usd += journal.paid().known_usd
+        return Services(
+            models=self.models,
+            search=self.search,
+            recall=Recall(journal, earlier, settings.replay is not None, siblings),
+            allowance=allowance,
+            parallel=settings.parallel,
+            limits=settings.limits,
+            faults=settings.faults,
+            seed=settings.seed,
+            as_of=settings.as_of,
+            listeners=[shared.observer.event],
+            notes=folder / "notes" if folder else None,
+        )
+
+
+def set_up(
+    settings: Settings, shared: Shared, tasks: TaskSet | None = None, *, researches: bool = True
+) -> Setup:
+    """`tasks` takes the place of `settings.dataset`."""
+    named = settings.reuse or settings.replay
+    earlier = RunFolder.open(named) if named else None
+    if settings.as_of is None:
+        recorded = earlier and earlier.info.settings.get("as_of")
+        settings = settings.model_copy(
+            update={"as_of": date.fromisoformat(recorded) if recorded else date.today()}
+        )
+    own_tasks = tasks is not None
+    if tasks is None:
+        key = digest(settings.dataset.spec, settings.seed)
+        tasks = shared.task_sets[key] = shared.task_sets.get(key) or settings.dataset.built.load(
+            settings.seed
+        )
+    search = _open_search(settings, tasks, researches and getattr(settings.agent.built, "searches", True))
+    if search:
+        shared.cleanup.push_async_callback(search.aclose)
+    return Setup(
+        settings,
+        tasks,
+        search,
+        _open_models(settings, shared, earlier, researches),
+        earlier,
+        own_tasks,
+        researches,
+    )
+
+
+def corpus_to_borrow(settings: Settings) -> Corpus | None:
+    """Tasks from elsewhere search the data set's corpus, unless the settings name another source."""
+    search = settings.search.built
+    borrows = isinstance(search, CorpusSearch) and search.path is None
+    return settings.dataset.built.load(settings.seed).corpus if borrows else None
+
+
+def _open_search(settings: Settings, tasks: TaskSet, needed: bool) -> Search | None:
+    """A corpus that the agent does not search still serves to look up what it cites."""
+    options = settings.search.built
+    if needed or (isinstance(options, CorpusSearch) and (options.path or tasks.corpus)):
+        return options.open(tasks.corpus, offline=settings.replay is not None)
+    return None
+
+
+def _open_models(
+    settings: Settings, shared: Shared, earlier: RunFolder | None, researches: bool
+) -> dict[str, ModelClient]:
+    assert settings.as_of
+    wanted = (settings.agent_models() if researches else {}) | settings.judge_models()
+    clients = {
+        role: shared.models.client(model, name, settings.as_of) for role, (model, name) in wanted.items()
+    }
+    for role, client in clients.items():
+        if settings.replay and earlier:
+            # A replay needs neither key nor weights: it takes the recording's word for what the weights were.
+            then = earlier.info.settings
+            model = (
+                then["judge"].get("model") if role == "judge" else then["roles"].get(role) or then["model"]
+            )
+            now = client.settings
+            if (
+                now.weights
+                and model
+                and (model["weights"], model["quantization"]) == (now.weights, now.quantization)
+            ):
+                client.host.identity = earlier.info.models.get(role) or client.host.identity
+        elif settings.budget_usd is not None and not client.tariff.spending_is_known:
+            raise InputError(
+                f"budget_usd cannot hold, because the price of {client.settings.name} is not known. Give it in "
+                f"dollars per million tokens: {client.setting}.price.input=... {client.setting}.price.output=..."
+            )
+    if not settings.replay:
+        for client in sorted(clients.values(), key=lambda client: bool(client.settings.weights)):
+            client.host.prepare()  # keys first: a missing one should not wait for a download
+    return clients

@@ -1,0 +1,64 @@
+"""What the runs of one command share, and how their progress is watched."""
+
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+from leadline.agent.budget import Budget
+from leadline.agent.errors import RunStopped
+from leadline.agent.journal.recall import Siblings
+from leadline.agent.model.client import Allowance
+from leadline.agent.model.hosts import ModelPool
+from leadline.agent.trace import Event
+from leadline.eval.data.task import TaskSet
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.records import Result, Score
+
+
+class Observer:
+    """Hears of a run's progress. A subclass overrides what it needs."""
+
+    def run_opened(self, folder: RunFolder) -> None:
+        """Every cell of a sweep is opened before the first starts."""
+
+    def run_started(self, folder: RunFolder, results: int, scores: int) -> None:
+        """`results` and `scores` are how many an earlier sitting stored."""
+
+    def event(self, event: Event) -> None:
+        """A step, call or note of an agent has ended."""
+
+    def researched(self, result: Result) -> None: ...
+
+    def scored(self, score: Score) -> None: ...
+
+    def run_ended(self, folder: RunFolder) -> None: ...
+
+
+class Interrupted(RunStopped):
+    pass
+
+
+@dataclass
+class Shared:
+    observer: Observer = field(default_factory=Observer)
+    budget: Budget = field(default_factory=Budget)
+    models: ModelPool = field(default_factory=ModelPool)
+    task_sets: dict[str, TaskSet] = field(default_factory=dict)
+    # By `parallel` settings: sharing across those would fake the latency that they are there to measure.
+    siblings: defaultdict[str, Siblings] = field(default_factory=lambda: defaultdict(Siblings))
+    allowances: list[Allowance] = field(default_factory=list)
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+    interrupted: bool = False
+
+    def interrupt(self) -> None:
+        """Start no more calls. Those in flight get a few seconds to finish, since they are paid for."""
+        self.interrupted = True
+        for allowance in self.allowances:
+            allowance.stop(Interrupted("Interrupted."))
+
+    async def __aenter__(self) -> "Shared":
+        self.cleanup.push_async_callback(self.models.aclose)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.cleanup.aclose()
