@@ -78,6 +78,8 @@ def _ends_sentence(text: str, start: int, candidate: re.Match[str]) -> bool:
     if not space:  # inside a number, a name or a URL, unless the text is Chinese or a marker intervenes
         in_chinese = text[stop - 1 : stop] >= "\u3400" and word >= "\u3400" and not enclosed
         return in_chinese or (candidate[0][-1] == "]" and word[:1].isupper())
+    if text.endswith("]", 0, stop):  # a marker closes its sentence, whatever follows
+        return True
     # Read backwards from the stop, so that the cost does not grow with the sentence.
     last = _LAST_WORD.match(text[max(stop - 20, start) : stop][::-1])
     before = last[0][::-1] if last else ""

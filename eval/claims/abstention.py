@@ -21,24 +21,34 @@ _ABOUT_THE_SEARCH = (
     rf"(?:to (?:answer|determine|say|tell|confirm)|(?:in|from|among) {_MATERIAL}|.{{0,30}}question)"
 )
 _ENGLISH = (
-    rf"(?:i|we)(?: (?:could|can|did|do|was|were|am|are|have)|'m) ?(?:{_NOT}|'t|unable)(?: able| been able)?(?: to)?"
+    rf"(?:i|we)(?: (?:could|can|did|do|was|were|am|are|have)|'m) ?(?:{_NOT}|'t|unable)"
+    rf"(?: able| been able)?(?: to)?"
     rf"(?: \w+ly)? (?:{_FOUND}|know|have {_NOTHING}(?:any |the )?{_FINDING})"
     rf"|(?:i|we) (?:found|have) (?:no {_NOTHING}{_FINDING}|nothing)"
     rf"|{_MATERIAL} (?:(?:do|does|did){_NOT}(?: \w+ly)? {_TELL}|{_TELL}\w* (?:no|nothing)\b"
     rf"|(?:is|are|was|were) (?:silent|(?:insufficient|not enough|not sufficient)(?: {_ABOUT_THE_SEARCH}|$)))"
     rf"|(?:none of {_MATERIAL}|nothing in {_MATERIAL}|no source)(?: \w+ly)? {_TELL}"
-    rf"|no {_NOTHING}{_FINDING}(?: (?:was|were|is|are|could be|has been))? (?:found|available|retrieved|provided)"
+    rf"|no {_NOTHING}{_FINDING}(?: (?:was|were|is|are|could be|has been))? "
+    rf"(?:found|available|retrieved|provided)"
     rf"(?: {_ABOUT_THE_SEARCH}|$)"
-    rf"|no {_NOTHING}(?:information|sources?|answer)\b.{{0,150}} (?:found|retrieved|available)(?:$| (?:on|about|for|regarding|that)\b)"
+    rf"|no {_NOTHING}(?:information|sources?|answer)\b.{{0,150}} "
+    rf"(?:found|retrieved|available)(?:$| (?:on|about|for|regarding|that)\b)"
     rf"|(?:there (?:is|was) )?(?:no|not) {_NOTHING}{_FINDING}\b.{{0,150}} in {_MATERIAL}$"
-    rf"|(?:there (?:is|was) )?(?:no|not|insufficient) {_NOTHING}{_FINDING}(?: available)?(?: {_ABOUT_THE_SEARCH}|$)"
-    rf"|(?:the|this|that|your) (?:answer|question) (?:(?:can|could){_NOT} be {_FOUND}|is unknown|is unanswerable)"
-    rf"|.{{0,150}} (?:(?:can|could){_NOT} be {_FOUND}|(?:is|are|was|were) not (?:{_TELL}|found|available))\w* "
+    rf"|(?:there (?:is|was) )?(?:no|not|insufficient) {_NOTHING}{_FINDING}"
+    rf"(?: available)?(?: {_ABOUT_THE_SEARCH}|$)"
+    rf"|(?:the|this|that|your) (?:answer|question) (?:(?:can|could){_NOT} be {_FOUND}"
+    rf"|is unknown|is unanswerable)"
+    rf"|.{{0,150}} (?:(?:can|could){_NOT} be {_FOUND}"
+    rf"|(?:is|are|was|were) not (?:{_TELL}|found|available))\w* "
     rf"(?:in|from|by|with|based on) {_MATERIAL}$"
-    rf"|(?:it is |it's )?(?:not possible|impossible|unable) to {_FOUND}.{{0,150}}(?:{_MATERIAL}|answer|question)$"
+    rf"|(?:it is |it's )?(?:not possible|impossible|unable) to {_FOUND}"
+    rf".{{0,150}}(?:{_MATERIAL}|answer|question)$"
     rf"|(?:it )?(?:unable to|cannot(?: be)?) {_FOUND}\w*$|(?:unknown|unanswerable|not found)$"
 )
-_CHINESE_MATERIAL = r"(?:现有|所?提供|已有|检索到?|搜索到?|上述|这些|所给|给定|目前|相关|的)*+(?:资料|来源|文档|材料|证据|信息|结果|文献)"
+_CHINESE_MATERIAL = (
+    r"(?:现有|所?提供|已有|检索到?|搜索到?|上述|这些|所给|给定|目前|相关|的)*+"
+    r"(?:资料|来源|文档|材料|证据|信息|结果|文献)"
+)
 _CHINESE = (
     rf"(?:我们?|本报告|目前|暂时?|因此|所以|在?{_CHINESE_MATERIAL}中?|根据{_CHINESE_MATERIAL})*+[均并都尚也]?"
     r"(?:(?:未能?|没有?能?|无法)(?:找到|查到|检索到|搜索到)|找不到|查不到|不知道|(?:无法|不能)(?:确定|回答|判断|得知|给出答案)"
@@ -54,7 +64,8 @@ _COURTESY = re.compile(
 )
 _CLAUSE_BREAK = re.compile(
     r"[,;:](?!\d)|[，；：—–()（）]| - |但是?|不过|因为"
-    r"|\b(?:but|although|though|because|since(?! \d)|whereas|while|yet|except|other than|despite|so(?= i | we )"
+    r"|\b(?:but|although|though|because|since(?! \d)|whereas|while|yet|except"
+    r"|other than|despite|so(?= i | we )"
     r"|and(?= (?:it|i|we|they|he|she|the \w+ (?:is|was|has|had))\b)|the fact that)\b"
 )
 _ASSERTS = re.compile(r"\b(?:mention|reveal|explain|tell \w+)\w* that\b")

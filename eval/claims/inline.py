@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from leadline.agent.text.terms import HAN
 from leadline.eval.claims.markers import label_key, labels_in
-from leadline.eval.claims.urls import BARE_URL, trim_url
+from leadline.eval.claims.urls import URL_IN_PROSE, trim_url
 
 STYLE = "\x00"  # emphasis and tags
 CITE = "\x01"  # a citation that is no part of its sentence
@@ -39,13 +39,13 @@ _TOKEN = re.compile(
     r"|(?P<marker>\\?(?:\[\[|[\[【［〔])(?P<content>[^\[\]【】［］〔〕\\]*+)\\?(?:(?<=[^\[])\]\]|[\]】］〕]))"
     r"|(?P<escape>\\[!-/:-@\[-`{-~\n])"
     r"|(?P<autolink><[a-zA-Z][\w+.-]*+://[^<>\n]*+>)"
-    r"|(?P<anchor><a\s[^<>]*?href=[\"'](?P<href>[^\"<>]*?)[\"'](?=[\s>])[^<>]{0,300}+>"
+    r"|(?P<anchor><a\s(?>[^<>]*?href=[\"'])(?>(?P<href>[^\"<>]*?)[\"'](?=[\s>]))[^<>]*+>"
     r"(?P<anchor_text>(?:[^<]++|<(?!/?a\b))*+)</a>)"
     r"|(?P<cite_tag><(?:\w++:)?cite\s++(?:ids?|index)=\"(?P<ids>[^\"<>]*+)\"[^<>]*+>"
     r"(?:(?P<cited>(?:[^<]++|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
     r"|(?P<superscript><sup>(?P<raised>[\d,;\s–-]++)</sup>)"
     rf"|(?P<tag></?(?:{_TAGS})(?:\s++[\w-]++=[^<>]*+|\s*+/?)>)"
-    rf"|(?P<url>{BARE_URL})"
+    rf"|(?P<url>{URL_IN_PROSE})"
     r"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201)"
     r"|(?P<entity>&#?\w{2,8};)"
     r"|(?P<emphasis>\*++|_++|~~)",
@@ -53,7 +53,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ANGLE_ESCAPE = re.compile(r"\\([<>\\])")
-_TITLE = re.compile(r"\s[\"'][^\"]*[\"']$")
+_TITLE = re.compile(r"\s(?:\"[^\"]*+\"|'[^']*+')$")
 _IS_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*+:\S|www\.|[\w./-]*[./]\w")
 _NAMES_NOTHING = re.compile(
     r"[\W_]*+(?:(?:sources?|link|ref|来源|链接|原文)(?: ?\d{1,3})?|\d{1,3}|\w++://\S++|www\.\S++)[\W_]*+",
@@ -98,12 +98,14 @@ def link_url(link: re.Match[str]) -> str | None:
     """Return the target of a match of `LINK`, or None if it names no source."""
     if link["angled"] is not None:
         return _ANGLE_ESCAPE.sub(r"\1", link["angled"]) or None
-    target = unescape(_TITLE.sub("", link["destination"].strip()).strip())
+    target = written_url(_TITLE.sub("", link["destination"].strip()).strip())
     return target if _IS_ADDRESS.match(target) and not target.startswith("mailto:") else None
 
 
-def unescape(url: str) -> str:
-    return _ESCAPE.sub(r"\1", url).replace("&amp;", "&")
+def written_url(text: str) -> str:
+    """Undo Markdown's escapes, and give "www." the scheme that it implies."""
+    url = _ESCAPE.sub(r"\1", text).replace("&amp;", "&")
+    return f"https://{url}" if url.startswith("www.") else url
 
 
 def mask_markup(text: str, start: int, known: Container[str]) -> Masked:
@@ -140,8 +142,8 @@ class _Masker:
                 url = html.unescape(token["href"]) if "&amp;" in token["href"] else token["href"]
                 return self._link(token, "anchor_text", url if _IS_ADDRESS.match(url) else None)
             case "url":
-                url = trim_url(source, in_prose=True)
-                return self._cite(token.start(), len(url), url=unescape(url))
+                url = trim_url(source)
+                return self._cite(token.start(), len(url), url=written_url(url))
             case "autolink":
                 return self._cite(token.start(), len(source), url=source[1:-1])
             case "cite_tag":
@@ -193,7 +195,8 @@ class _Masker:
                 return self._around(token.start(), token.span("content"), following.end(), None, [label])
         if not labels:
             return STYLE + "[" if token[0][0] == "\\" else token[0][0]
-        if labels == [label_key(content)] and content.replace(" ", "").isalpha():  # [text], defined elsewhere
+        is_phrase = len(content) > 1 and content.replace(" ", "").isalpha()
+        if is_phrase and not self._before(token)[-1:].isalnum():  # [text], defined elsewhere
             return self._around(token.start(), token.span("content"), token.end(), None, labels)
         return self._cite(token.start(), len(token[0]), labels=labels)
 
@@ -209,7 +212,7 @@ class _Masker:
         return self._around(token.start(), token.span(group), token.end(), url, [])
 
     def _only_cites(self, link: re.Match[str], text: str) -> bool:
-        """Tell whether the sentence reads well without the link's text, as with "[source]" or a site's name."""
+        """Tell whether the sentence reads well without the link's text, such as "source"."""
         if _NAMES_NOTHING.fullmatch(text) or text.startswith("!["):
             return True
         ends_clause = _CLAUSE_END.match(self.text, link.end()) and not _LEADS_TO_NAME.search(
@@ -220,7 +223,9 @@ class _Masker:
     def _around(self, start: int, text: tuple[int, int], end: int, url: str | None, labels: list[str]) -> str:
         """Mask a link and keep its text."""
         if url or labels:
-            self.cites.append(Cite(self.offset + text[1], self.offset + end, url, tuple(labels)))
+            self.cites.append(
+                Cite(self.offset + text[0], self.offset + end, url, tuple(labels), wraps_text=True)
+            )
         inner = _LINK_MARKUP.sub(lambda markup: STYLE * len(markup[0]), self.text[text[0] : text[1]])
         return LINK_OPEN * (text[0] - start) + inner + LINK_CLOSE * (end - text[1])
 
@@ -233,5 +238,7 @@ class _Masker:
         if is_quotation or not token["cited"]:
             return self._cite(token.start(), len(token[0]), labels=labels)
         start, end = token.span("cited")
-        self.cites.append(Cite(self.offset + start, self.offset + token.end(), None, tuple(labels), True))
+        self.cites.append(
+            Cite(self.offset + start, self.offset + token.end(), None, tuple(labels), wraps_text=True)
+        )
         return LINK_CLOSE * (start - token.start()) + self.mask(start, end) + LINK_CLOSE * (token.end() - end)

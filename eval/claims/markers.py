@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from leadline.agent.text.terms import fold
 
-MAX_RANGE = 50
+MAX_LABELS = 50
 _PREFIX = r"(?:\^|#|(?:sources?|refs?|references?|cite|citation|doc|web|id|ev|s|来源|文献|资料)[ _:.-]{0,2})"
 _NUMBERED = re.compile(rf"{_PREFIX}?(\d{{1,5}})(?: ?[-–—~‑−] ?{_PREFIX}?(\d{{1,5}}))?")
 _SEPARATOR = re.compile(r"[,;、&]|\band\b|(?<=\d) (?=\d)")
@@ -50,7 +50,7 @@ def _listed_labels(content: str, known: Container[str]) -> list[str]:
         if part[0].isdigit() and any(n not in known and (n == "0" or len(n) > 3) for n in found):
             return []
         labels += found
-    return labels
+    return labels if len(labels) <= MAX_LABELS else []
 
 
 def _numbers(part: str) -> list[str]:
@@ -58,4 +58,4 @@ def _numbers(part: str) -> list[str]:
     if not numbered:
         return []
     first, last = int(numbered[1]), int(numbered[2] or numbered[1])
-    return [str(number) for number in range(first, last + 1)] if last - first < MAX_RANGE else []
+    return [str(number) for number in range(first, last + 1)] if last - first < MAX_LABELS else []

@@ -10,7 +10,8 @@ from leadline.eval.claims.inline import CITE, LINK_OPEN, STYLE, Cite, Masked
 from leadline.eval.claims.lines import BAR_IN_CELL, Kind, Line
 
 _SOURCE_WORD = (
-    r"(?:(?i:(?:data )?sources?|see(?: also)?|via|cf\.|e\.g\.|refs?\.?)|(?:资料|数据)?来源|参见|详见|见)"
+    r"(?:(?i:(?:data )?sources?|url|link|see(?: also)?|via|cf\.|e\.g\.|refs?\.?)"
+    r"|(?:资料|数据)?来源|参见|详见|见)"
 )
 _LINK = r"\x02++[^\x01-\x03]*+\x03++"
 _CITATIONS = rf"(?:\x01++|{_LINK})(?:(?:[\s\x00,;，；、]|and\b)*+(?:\x01++|{_LINK}))*+"
@@ -27,10 +28,15 @@ _VERB = re.compile(" [a-z]")
 _WORD_START = re.compile(r"[A-Za-z\d(]")
 _RUN_OF_MARKERS = re.compile(r"\x01\x01*+(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
 _CITED = re.compile(r"[\x01-\x03]")
+# A citation beside a full stop settles what an abbreviation leaves open: "in the U.S. [1] Profits fell".
+_CITED_STOP = re.compile(
+    r"\x01(?:(?<=\.\x01)\x01*+(?:\.(?!\S) ?| (?=[A-Z]))|(?<!\x01\x01)\x01*+\.[\"”)\x00]*+ )"
+)
 _VISIBLE = re.compile(r"[^\x00-\x03]+")
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
 SOURCE_COLUMN = re.compile(
-    r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?|(?:资料|数据)?来源|出处|参考文献|链接"
+    r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?"
+    r"|(?:资料|数据)?来源|出处|参考文献|链接"
 )
 _WRAPPED_LINE_CHARS = 50
 
@@ -127,7 +133,7 @@ def _one_line(text: str) -> str:
 
 def sentences_of(masked: Masked) -> list[Sentence]:
     """A citation goes to the last sentence that starts before it, so one after a full stop looks back."""
-    runs = list(_VISIBLE.finditer(masked.mask))
+    runs = list(_VISIBLE.finditer(_CITED_STOP.sub(_end_line, masked.mask)))
     plain = "".join([run[0] for run in runs])
     run_starts = [0, *accumulate(len(run[0]) for run in runs)]
 
@@ -152,6 +158,12 @@ def sentences_of(masked: Masked) -> list[Sentence]:
             sentence.cites.append(cite)
         sentences[last].end = max(sentences[last].end, cite.end)
     return sentences
+
+
+def _end_line(stop: re.Match[str]) -> str:
+    if stop.string[stop.start() - 1] == ".":  # "D.C. [1]." needs no second stop
+        return "\n".rjust(len(stop[0]), CITE)
+    return stop[0][:-1] + "\n"
 
 
 def cells_of(masked: Masked, source: str) -> list[str]:

@@ -96,14 +96,14 @@ def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence
     claims: list[Sentence] = []
     prose: list[str] = []
     header: list[str] = []
-    for block, masked in zip(blocks, masks, strict=True):
+    for index, (block, masked) in enumerate(zip(blocks, masks, strict=True)):
         if block.kind is not Kind.TABLE_ROW:
             header = cells_of(masked, block.text) if block.kind is Kind.TABLE_HEAD else []
         is_last = block is blocks[-1]
         if block.kind in (Kind.HEADING, Kind.TABLE_HEAD):
             continue
-        if not is_last and _is_bold_title(block, masked):
-            if block is blocks[0] and len(words(block.text)) <= 4:  # perhaps the answer, as in "**Paris**"
+        if not is_last and _is_bold_title(block, masked, blocks[index - 1].text if index else ""):
+            if index == 0 and len(words(block.text)) <= 4:  # perhaps the answer, as in "**Paris**"
                 prose.append(visible_text(masked.mask))
             continue
         found = (
@@ -118,7 +118,11 @@ def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence
     return claims, "\n".join(prose)
 
 
-def _is_bold_title(block: Line, masked: Masked) -> bool:
+def _is_bold_title(block: Line, masked: Masked, above: str) -> bool:
+    if above.endswith((":", "：")) and any(
+        map(str.isdigit, block.text[5:])
+    ):  # "The total is:" and a bold figure
+        return False
     is_bold = block.kind is Kind.TEXT and not masked.cites and _ALL_BOLD.fullmatch(block.text)
     return bool(is_bold) and not _GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
 

@@ -56,7 +56,8 @@ def mark_unbracketed(blocks: list[Line], masks: list[Masked], references: Refere
         )
         for style, blocks_found in candidates.items()
     }
-    if not any(counts.values()):
+    # A stray "(1)" or two does not turn a long bibliography into cited sources.
+    if not known or max(counts.values()) * 10 < len(known):
         _mark_author_years(masks, references)
         return
     style = max(counts, key=counts.__getitem__)

@@ -5,13 +5,21 @@ from urllib.parse import unquote
 
 from leadline.agent.text.terms import HAN
 
-_URL_CHARACTER = r"[^\s<>\"`|\[\]()\x00-\x1f，。；：！？、（）【】［］《》「」“”‘’…—]"
-BARE_URL = (
-    r"(?:(?:https?|ftp|file|corpus)://|(?<![\w.@/])www\.(?=\w))"
-    rf"(?:{_URL_CHARACTER}(?<![,;](?=https?://))|\((?!https?:){_URL_CHARACTER}*+\)|\[[a-z_]*+\](?==)"
-    rf"|\[[\da-f]*+:[\da-f:]++\]|(?<=[{HAN}_])（[{HAN}]{{1,8}}）)++"
-)
-_RUN_ON_CHINESE = re.compile(rf"[^{HAN}]*[A-Za-z0-9](?=[{HAN}])")
+_NOT_IN_URL = r"\s<>\"`|\[\]()\x00-\x1f，。；：！？、（）【】［］《》「」“”‘’…—"
+_SCHEME = r"(?:(?:https?|ftp|file|corpus)://|(?<![\w.@/])www\.(?=\w))"
+
+
+def _url_step(excluded: str) -> str:
+    """One character of a URL, or a pair of brackets that belongs to it."""
+    return (
+        rf"(?:[^{excluded}](?<![,;](?=https?://))|\((?!https?:)[^{_NOT_IN_URL}]*+\)"
+        rf"|\[[a-z_]*+\](?==)|\[[\da-f]*+:[\da-f:]++\]|(?<=[{HAN}_])（[{HAN}]{{1,8}}）)"
+    )
+
+
+BARE_URL = rf"{_SCHEME}{_url_step(_NOT_IN_URL)}++"
+# Chinese prose runs on with no space, so it joins a URL only where a path segment or a value begins.
+URL_IN_PROSE = rf"{_SCHEME}{_url_step(_NOT_IN_URL + HAN)}++(?:(?<![A-Za-z\d]){_url_step(_NOT_IN_URL)}++)?"
 _PARTS = re.compile(r"(?:([A-Za-z][\w+.-]*)://([^/?#]*))?([^?#]*)\??([^#]*)(.*)", re.DOTALL)
 _DOI = re.compile(r"^(?:doi:\s*|https?://(?:dx\.)?doi\.org/)(?=10\.)", re.IGNORECASE)
 # Decoding these would change the URL's structure: /a%2Fb is not /a/b.
@@ -19,10 +27,8 @@ _RESERVED_ESCAPE = re.compile(r"%(2[356BFbf]|3[DFdf])")
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
-def trim_url(candidate: str, *, in_prose: bool) -> str:
-    """Cut from a match of `BARE_URL` what belongs to the sentence around it."""
-    if in_prose and (before_chinese := _RUN_ON_CHINESE.match(candidate)):
-        candidate = before_chinese[0]
+def trim_url(candidate: str) -> str:
+    """Cut from a bare URL the punctuation of the sentence around it."""
     return candidate.rstrip(".,;:!?'*\\")
 
 

@@ -11,84 +11,19 @@ import time
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.claims.urls import url_key
 
+FRAGMENTS = (
+    "\n\n¦\n- ¦\n1. ¦\n> ¦\n    ¦\n# ¦\n```\n¦\n---\n¦\n|---|---|\n¦| a | b |¦. ¦\n[1] ¦\n<table>¦"
+    "[1]¦[2-9]¦[^a]¦[^a]: ¦[a]¦[a](¦](¦(<¦>)¦[[¦]]¦![¦\\[¦\\(¦**¦$$¦&amp;¦&#1;¦&#x4;¦"
+    "https://a.org/b¦http://¦www.¦doi:10.1/¦%E4¦[a b](https://a.org)¦[a.](b.c)¦"
+    '<sup>¦</sup>¦<a href="¦">¦</a>¦<qwen:cite id="id_1">¦(cite index="1">¦</cite>¦<!--¦'
+    "<tr>¦<td>¦</td>¦</table>¦<br>¦<code>¦<b ¦"
+    "\n## References\n¦\nSources:¦Source: ¦参考文献¦(Lee, 2020)¦Lee (2020). ¦(1)¦word.1 ¦"
+    "It is old¦ and ¦The sources ¦I could not find ¦no ¦未找到¦资料¦Dr. ¦A. ¦1,¦00"
+)
 PIECES = [
-    *"[]()<>{}*_`~$\\|#!.,;:?^-=&\"' \t\n\r\x00\x01\x04\u00a0\u2028\ud800\ue200\ue201。，！（）【】［］“”《》¹²①İ٣中a1",
-    *[
-        "\n\n",
-        "\n- ",
-        "\n1. ",
-        "\n> ",
-        "\n    ",
-        "\n# ",
-        "\n```\n",
-        "\n---\n",
-        "\n|---|---|\n",
-        "| a | b |",
-        ". ",
-    ],
-    *[
-        "[1]",
-        "[2-9]",
-        "[^a]",
-        "[^a]: ",
-        "[a]",
-        "[a](",
-        "](",
-        "(<",
-        ">)",
-        "[[",
-        "]]",
-        "![",
-        "\\[",
-        "\\(",
-        "**",
-        "$$",
-    ],
-    *[
-        "https://a.org/b",
-        "http://",
-        "www.",
-        "doi:10.1/",
-        "%E4",
-        "[a b](https://a.org)",
-        "[a.](b.c)",
-        "\n[1] ",
-    ],
-    *[
-        "<sup>",
-        "</sup>",
-        '<a href="',
-        '">',
-        "</a>",
-        '<qwen:cite id="id_1">',
-        '(cite index="1">',
-        "</cite>",
-        "<!--",
-    ],
-    *["\n<table>", "<tr>", "<td>", "</td>", "</table>", "<br>", "<code>", "<b ", "&amp;", "&#1;", "&#x4;"],
-    *[
-        "\n## References\n",
-        "\nSources:",
-        "Source: ",
-        "参考文献",
-        "(Lee, 2020)",
-        "Lee (2020). ",
-        "(1)",
-        "word.1 ",
-    ],
-    *[
-        "It is old",
-        " and ",
-        "The sources ",
-        "I could not find ",
-        "no ",
-        "未找到",
-        "资料",
-        "Dr. ",
-        "A. ",
-        "1,",
-        "00",
-    ],
+    *"[]()<>{}*_`~$\\|#!.,;:?^-=&\"' \t\n\r\x00\x01\x04\u00a0\u2028\ud800\ue200\ue201",
+    *"。，！（）【】［］“”《》¹²①İ٣中a1",
+    *FRAGMENTS.split("¦"),
 ]
 ENDINGS = ["", "\n\n## References\n\n[1] https://a.org\n[2] https://b.org\n"]
 SMALL, GROWTH = 4_000, 8
@@ -147,9 +82,7 @@ def main() -> int:
         if grows_too_fast(*pattern):
             faults += 1
             print(f"not linear: {pattern!a}", flush=True)
-    print(
-        f"{reports} reports, {patterns} repeated patterns, {faults} faults, {time.process_time():.0f} s of CPU"
-    )
+    print(f"{reports} reports, {patterns} patterns, {faults} faults, {time.process_time():.0f} s of CPU")
     return int(faults > 0)
 
 

@@ -119,7 +119,8 @@ def test_our_own_reports_keep_urls_exactly(url):
         (f"{FIRST} [Dam News]({A}) {SECOND}", [(FIRST, A), (SECOND,)]),
         (f"{FIRST} Source: [Dam News]({A})", [(FIRST, A)]),
         (
-            f"It is old (Lee et al., 2020; Wu, 2019).\n\n# References\n- Lee, A. (2020). D. {A}\n- Wu, B. (2019). {B}",
+            f"It is old (Lee et al., 2020; Wu, 2019).\n\n"
+            f"# References\n- Lee, A. (2020). D. {A}\n- Wu, B. (2019). {B}",
             [("It is old.", A, B)],
         ),
         (
@@ -146,6 +147,21 @@ def test_our_own_reports_keep_urls_exactly(url):
             f"电站很大 1。机组数量为2。3个闸门很旧2。{LIST}",
             [("电站很大。", A), ("机组数量为2。",), ("3个闸门很旧。", B)],
         ),
+        (f"It is in the U.S. [1] Profits fell.{LIST}", [("It is in the U.S.", A), ("Profits fell.",)]),
+        (
+            f"It is in D.C. [1]. Take vitamin C [2]. de Gaulle did.{LIST}",
+            [("It is in D.C.", A), ("Take vitamin C.", B), ("de Gaulle did.",)],
+        ),
+        (f"[{FIRST} It is old]({A}). {SECOND}", [(FIRST, A), ("It is old.", A), (SECOND,)]),
+        ("It is old [1][2].\n\n[1] Lee, Dams.\n[2] Wu, Lakes.", [("It is old.", "1", "2")]),
+        (f"It is old (Source 1).\n\nSource 1: {A}", [("It is old.", A)]),
+        (f"It is old[a] (www.b.org).\n\n[a]: {A}", [("It is old.", A, "https://www.b.org")]),
+        (
+            f"It is old.{LIST}\n- It leaks.\n\nSee [a map]({C}).",
+            [("It is old.",), ("It leaks.",), ("See a map.", C)],
+        ),
+        (f"It is old.\n\n- **A guide to dams**\n  {A}", [("It is old.",)]),
+        ("The total is:\n\n**About 70 gates**\n\nIt is old.", [("About 70 gates",), ("It is old.",)]),
         (f"It is old [1]-[3].{LIST}", [("It is old.", A, B, C)]),
         (f"It is old [2-4].{LIST}", [("It is old.", B, C, "4")]),
         (
@@ -194,7 +210,8 @@ def test_structure_is_not_a_claim():
     [
         "| Dam | Cost | Source |\n|:--|--:|---|\n| **Norvale** | 9 \\| 10 [2] | [1] |",
         f"Dam | Cost | Source\n--- | --- | ---\nNorvale | 9 \\| 10 [2] | [Dam facts]({A})",
-        "<table>\n<tr><th>Dam</th><th>Cost</th></tr>\n<tr>\n<td>Norvale</td>\n<td>9 | 10 [2][1]</td>\n</tr></table>",
+        "<table>\n<tr><th>Dam</th><th>Cost</th></tr>\n"
+        "<tr>\n<td>Norvale</td>\n<td>9 | 10 [2][1]</td>\n</tr></table>",
     ],
 )
 def test_table_row_is_a_readable_claim(table):

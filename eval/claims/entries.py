@@ -1,0 +1,102 @@
+"""One entry of a reference list: its labels and its URL."""
+
+import re
+from dataclasses import dataclass
+
+from leadline.eval.claims.inline import LINK, link_url, written_url
+from leadline.eval.claims.lines import Kind, Line
+from leadline.eval.claims.markers import label_key, labels_in
+from leadline.eval.claims.urls import BARE_URL, trim_url
+
+LABEL = re.compile(
+    r"[*|\s]*+\\?[\[【［〔]{1,2}([^\[\]【】［］〔〕\\]{1,80}+)\\?[\]】］〕]{1,2}+\**+(?P<colon>[:：])?"
+)
+_LOOSE_LABEL = re.compile(
+    r"[*|\s]*+(?:<sup>|[(（]|(?:source|ref|来源) ?)?(\d{1,3}(?=[\s)）:：.|<*])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}|[①-⑳])",
+    re.IGNORECASE,
+)
+_TARGET = re.compile(
+    rf"(?=[\[\\<hfcwdD])(?:\\.|(?P<link>{LINK})|<(?P<autolink>[a-zA-Z][\w+.-]*+://[^<>]*+)>"
+    rf"|href=[\"'](?P<href>\w++://[^\"'<>]++)|(?P<bare>{BARE_URL})|(?:doi|DOI): ?(?P<doi>10\.\d++/\S++))"
+)
+_ANY_SCHEME = re.compile(r"(?<![\w+.-])[a-z][\w+.-]*+://\S++")
+ONLY_URL = re.compile(
+    rf"(?:(?:URL|Link|Available at|链接|网址)[:：]\s*+)?(?:<?\w++://\S++|{LINK})", re.IGNORECASE
+)
+
+
+@dataclass(slots=True)
+class Entry:
+    labels: list[str]
+    url: str | None
+    line: Line
+
+
+def read_entry(lines: list[Line], index: int) -> tuple[Entry, int]:
+    """Read one entry with the lines that continue it, and give the index after them too."""
+    first = lines[index]
+    labels, rest = leading_labels(first.text)
+    if not labels and first.number:
+        labels = [label_key(first.number)]
+    elif not labels and (loose := _LOOSE_LABEL.match(rest)):
+        labels = [label_key(loose[1])]
+    url = first_url(rest)
+    end = index + 1
+    while end < len(lines) and _continues(lines[end], first, url):
+        url = url or first_url(lines[end].text)
+        end += 1
+    return Entry(labels, url, first), end
+
+
+def _continues(line: Line, first: Line, url: str | None) -> bool:
+    if line.kind not in (Kind.TEXT, Kind.ITEM, Kind.CODE) or line.number or leading_labels(line.text)[0]:
+        return False
+    if line.indent > first.indent:
+        return True
+    if line.kind is not Kind.TEXT:
+        return False
+    if ONLY_URL.fullmatch(line.text):
+        return url is None or url == first_url(line.text)
+    return url is None and not line.after_blank and not _LOOSE_LABEL.match(line.text)
+
+
+def leading_labels(text: str) -> tuple[list[str], str]:
+    labels: list[str] = []
+    position = 0
+    while label := LABEL.match(text, position):
+        if text.startswith("(", label.end()):  # a link: only [1](URL) is labelled
+            return labels or labels_in(label[1], ()), text[position:]
+        is_key = label["colon"] or re.fullmatch(r"0|\d{4,5}|[A-Za-z]+\d+[a-z]?", label[1])
+        more = labels_in(label[1], ()) or ([label_key(label[1])] if is_key and not labels else [])
+        if not more:
+            break
+        labels += more
+        position = label.end()
+    return labels, text[position:]
+
+
+def is_labelled(line: Line) -> bool:
+    return bool(leading_labels(line.text)[0] or _LOOSE_LABEL.match(line.text))
+
+
+def url_follows(lines: list[Line], index: int) -> bool:
+    following = lines[index + 1] if index + 1 < len(lines) else None
+    if following is None or following.number or leading_labels(following.text)[0]:
+        return False
+    is_nested = following.kind is Kind.TEXT or following.indent > lines[index].indent
+    return is_nested and bool(ONLY_URL.fullmatch(following.text))
+
+
+def first_url(text: str) -> str | None:
+    """Prefer a link's target to a bare URL, which may be part of a title, and both to a DOI."""
+    bare = doi = None
+    for target in _TARGET.finditer(text):
+        if url := (link_url(target) if target["link"] else target["autolink"] or target["href"]):
+            return url
+        if target["bare"] and (bare is None or bare.startswith("www.")):
+            bare = trim_url(target["bare"])
+        elif target["doi"]:
+            doi = doi or "https://doi.org/" + trim_url(target["doi"])
+    if bare is None and "://" in text and (other := _ANY_SCHEME.search(text)):
+        bare = trim_url(other[0])
+    return written_url(bare) if bare else doi
