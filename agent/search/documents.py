@@ -66,7 +66,7 @@ class Documents:
         known = {url: rest for url, *rest in database.execute("SELECT url, stamp, hash, fault FROM files")}
         root = self._path if self._path.is_dir() else self._path.parent
         for file in _files_under(root) if root == self._path else [self._path]:
-            url = "doc:///" + quote(os.fsencode(file.relative_to(root).as_posix()))
+            url = "corpus:///" + quote(os.fsencode(file.relative_to(root).as_posix()))
             try:
                 status = file.stat()
                 stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+import warnings
 from typing import Literal
 
 from leadline.agent.search.base import Page
@@ -14,6 +15,9 @@ MAX_PAGE_CHARACTERS = 10_000_000
 _TITLE_CHARACTERS = 300
 _MARKDOWN_TITLE = re.compile(r"^(?:# +|title: +[\"']?)([^\n]*[^\s\"'])", re.MULTILINE)
 _pdfium = threading.Lock()  # PDFium is not thread-safe
+
+# Importing trafilatura warns about its own downloader, which is never used.
+warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
 
 
 class Unreadable(Exception):
@@ -52,11 +56,14 @@ def _read_html(source: str) -> tuple[str, str, str | None]:
     import trafilatura
 
     # trafilatura takes a fragment with no <html> for something other than HTML.
-    tree = trafilatura.load_html(source if "<html" in source[:2000].lower() else f"<html><body>{source}")
-    if tree is None:
-        return "", "", None
-    about = trafilatura.extract_metadata(tree, extensive=False)  # an extensive search guesses at dates
-    text = trafilatura.extract(tree, favor_recall=True, prune_xpath="//nav")
+    whole = source if "<html" in source.lower() else f"<html><body>{source}"
+    try:
+        if (tree := trafilatura.load_html(whole)) is None:
+            return "", "", None
+        about = trafilatura.extract_metadata(tree, extensive=False)  # an extensive search guesses at dates
+        text = trafilatura.extract(tree, favor_recall=True, prune_xpath="//nav")
+    except Exception as error:  # odd HTML can trip any of several parsers, and one page must not end a run
+        raise Unreadable(f"its HTML cannot be parsed ({type(error).__name__})") from error
     return about.title or "", text or "", about.date
 
 

@@ -4,10 +4,10 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import tantivy
@@ -15,23 +15,26 @@ from filelock import FileLock
 from tantivy import DocAddress, Occur, Query
 
 from leadline.agent.cache import cache_folder
-from leadline.agent.errors import InputError
 from leadline.agent.records import digest
 from leadline.agent.search.base import Corpus, Hit, Page
-from leadline.agent.search.extract import MAX_PAGE_CHARACTERS
 from leadline.agent.text.passages import split_passages
 from leadline.agent.text.terms import terms
 
 # Raise this when terms, passages or ranking change: it renames every index and every search's identity.
-VERSION = 2
-# Beside 1 for the page's own terms. How they were chosen is in experiments/retrieval.
-_TITLE_WEIGHT = 0.3
-_PAIR_WEIGHT = 0.3
-_PASSAGE_WEIGHT = 0.5
+VERSION = 4
+_TITLE_WEIGHT = 0.3  # beside 1 for the page and 1 for its best passage; see experiments/retrieval
 _RUNNERS_UP = 5  # pages past the best `top_k`, which a good passage may still lift among them
+_PLACES_PER_PAGE = 2**32
 _MAX_QUERY_TERMS = 256
 _WRITER_BYTES = 128_000_000
 _UNUSED_S = 14 * 24 * 3600
+
+
+class _Match(NamedTuple):
+    score: float
+    page: int
+    position: int
+    address: DocAddress
 
 
 class Index:
@@ -40,24 +43,25 @@ class Index:
         self._passages = _Table(folder / "passages")
 
     def search(self, query: str, top_k: int) -> list[Hit]:
-        wanted = terms(query)[:_MAX_QUERY_TERMS]
+        wanted = list(dict.fromkeys(terms(query)))[:_MAX_QUERY_TERMS]
         if not wanted or top_k < 1:
             return []
         in_title = Query.boost_query(self._pages.any_of("title", wanted), _TITLE_WEIGHT)
-        in_order = Query.boost_query(self._pages.any_of("pairs", _pairs(wanted)), _PAIR_WEIGHT)
-        in_page = self._pages.any_of("terms", wanted).or_should_match(in_title, in_order)
+        in_page = self._pages.any_of("terms", wanted).or_should_match(in_title)
         in_passage = self._passages.any_of("terms", wanted)
-        ranked = []
-        for score, number, _ in self._pages.top(in_page, top_k + _RUNNERS_UP):
-            best = in_passage.and_must_match(self._passages.of_page(number))
-            for passage_score, _, address in self._passages.top(best, 1):
-                ranked.append((-score - _PASSAGE_WEIGHT * passage_score, number, address))
-        ranked.sort(key=lambda entry: entry[:2])
-        return [Hit.model_validate_json(self._passages.record(address)) for *_, address in ranked[:top_k]]
+        # Either kind of match can put a page on the shortlist; its other score is then looked up.
+        wholes = {match.page: match for match in self._pages.top(in_page, top_k + _RUNNERS_UP)}
+        parts = {match.page: match for match in self._passages.top(in_passage, 3 * top_k)[::-1]}
+        if others := sorted(parts.keys() - wholes.keys()):
+            wholes |= {match.page: match for match in self._pages.top(in_page, len(others), among=others)}
+        for page in wholes.keys() - parts.keys():
+            [parts[page]] = self._passages.top(in_passage, 1, among=[page])
+        ranked = sorted(wholes, key=lambda page: (-wholes[page].score - parts[page].score, page))
+        return [Hit.model_validate_json(self._passages.record(parts[page])) for page in ranked[:top_k]]
 
     def page(self, url: str) -> Page | None:
         found = self._pages.top(self._pages.any_of("url", [digest(url)]), 1)
-        return Page.model_validate_json(self._pages.record(found[0][2])) if found else None
+        return Page.model_validate_json(self._pages.record(found[0])) if found else None
 
 
 class _Table:
@@ -69,29 +73,30 @@ class _Table:
         self._schema = index.schema
         self._searcher = index.searcher()
 
-    def any_of(self, field: str, wanted: Iterable[str]) -> Query:
-        each = (Query.term_query(self._schema, field, term, "freq") for term in dict.fromkeys(wanted))
+    def any_of(self, field: str, wanted: Iterable[str | int]) -> Query:
+        each = (Query.term_query(self._schema, field, term, "freq") for term in wanted)
         return Query.boolean_query([(Occur.Should, query) for query in each])
 
-    def of_page(self, number: int) -> Query:
-        return Query.const_score_query(Query.term_query(self._schema, "page", number, "basic"), 0.0)
-
-    def top(self, query: Query, limit: int) -> list[tuple[float, int, DocAddress]]:
-        """Return score, row number and address, best first, with ties in the order of the corpus."""
-        asked = min(limit, self._searcher.num_docs) + 1
-        hits = self._searcher.search(query, asked, count=False).hits
+    def top(self, query: Query, limit: int, among: Sequence[int] = ()) -> list[_Match]:
+        """Return the best matches, of the pages `among` if any are given. Ties keep the corpus's order."""
+        if among:
+            query = query.and_must_match(Query.const_score_query(self.any_of("page", among), 0.0))
+        searcher = self._searcher
+        asked = min(limit, searcher.num_docs) + 1
+        hits = searcher.search(query, asked, count=False).hits
         # tantivy breaks ties by segment, and a large index's segments come in no fixed order.
-        while (
-            self._searcher.num_segments > 1 and len(hits) == asked and hits[-1][0] > hits[limit - 1][0] - 1e-3
-        ):
+        while searcher.num_segments > 1 and len(hits) == asked and hits[-1][0] > hits[limit - 1][0] - 1e-3:
             asked *= 4
-            hits = self._searcher.search(query, asked, count=False).hits
-        numbers = self._searcher.fast_field_values("row", [address for _, address in hits])
-        rows = [(round(score, 3), int(n or 0), at) for (score, at), n in zip(hits, numbers, strict=True)]
-        return sorted(rows, key=lambda row: (-row[0], row[1]))[:limit]
+            hits = searcher.search(query, asked, count=False).hits
+        places = searcher.fast_field_values("place", [address for _, address in hits])
+        matches = [
+            _Match(round(score, 3), *divmod(int(place or 0), _PLACES_PER_PAGE), address)
+            for (score, address), place in zip(hits, places, strict=True)
+        ]
+        return sorted(matches, key=lambda match: (-match.score, match.page, match.position))[:limit]
 
-    def record(self, address: DocAddress) -> bytes:
-        return bytes(self._searcher.doc(address)["record"][0])
+    def record(self, match: _Match) -> bytes:
+        return bytes(self._searcher.doc(match.address)["record"][0])
 
 
 _open: WeakValueDictionary[Path, Index] = WeakValueDictionary()
@@ -133,42 +138,27 @@ def _build(corpus: Corpus, folder: Path) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _pairs(found: list[str]) -> Iterator[str]:
-    return map("_".join, pairwise(found))
-
-
 def _write(pages: Iterator[Page], folder: Path) -> None:
     seen: set[str] = set()
-    row = 0
     with _writer(folder / "pages") as page_writer, _writer(folder / "passages") as passage_writer:
         for number, page in enumerate(pages):
             if (url := digest(page.url)) in seen:
                 continue
             seen.add(url)
-            if len(page.text) > MAX_PAGE_CHARACTERS:
-                raise InputError(
-                    f"The page {page.url!r} is over the limit of {MAX_PAGE_CHARACTERS:,} characters. "
-                    "Split it into several pages."
-                )
             title = " ".join(terms(page.title))
-            whole = _document(
-                number, page, title=title, url=url, terms=title, pairs=" ".join(_pairs(title.split()))
-            )
-            for passage in split_passages(page.text) or [""]:
-                found = terms(passage)
+            whole = _document(number, 0, page, title=title, url=url, terms=title)
+            for position, passage in enumerate(split_passages(page.text) or [""]):
+                found = " ".join(terms(passage))
                 hit = Hit(url=page.url, title=page.title, snippet=passage, published=page.published)
-                part = _document(row, hit, terms=" ".join([title, *found]))
-                part.add_integer("page", number)
-                passage_writer.add_document(part)
-                whole.add_text("terms", " ".join(found))
-                whole.add_text("pairs", " ".join(_pairs(found)))
-                row += 1
+                passage_writer.add_document(_document(number, position, hit, terms=f"{title} {found}"))
+                whole.add_text("terms", found)
             page_writer.add_document(whole)
 
 
-def _document(row: int, record: Page | Hit, **texts: str) -> tantivy.Document:
+def _document(page: int, position: int, record: Page | Hit, **texts: str) -> tantivy.Document:
     document = tantivy.Document()
-    document.add_integer("row", row)
+    document.add_integer("page", page)
+    document.add_integer("place", page * _PLACES_PER_PAGE + position)
     document.add_bytes("record", record.model_dump_json().encode())
     for field, text in texts.items():
         document.add_text(field, text)
@@ -177,9 +167,9 @@ def _document(row: int, record: Page | Hit, **texts: str) -> tantivy.Document:
 
 def _writer(folder: Path) -> tantivy.IndexWriter:
     schema = tantivy.SchemaBuilder()
-    for field in ("terms", "pairs", "title", "url"):
+    for field in ("terms", "title", "url"):
         schema.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
-    schema.add_integer_field("row", fast=True)
+    schema.add_integer_field("place", fast=True)
     schema.add_integer_field("page", indexed=True)
     schema.add_bytes_field("record", stored=True)
     folder.mkdir(parents=True)

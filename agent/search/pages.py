@@ -4,9 +4,10 @@ import asyncio
 import re
 import socket
 from contextlib import aclosing
+from typing import Self
 
 import httpx2
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from leadline.agent.errors import RunStopped, ToolError
 from leadline.agent.records import Options
@@ -17,10 +18,11 @@ from leadline.agent.search.extract import Kind, Unreadable, check_size, extract_
 USER_AGENT = "Mozilla/5.0 (compatible; Leadline)"
 # A machine that is offline is told "no such host" for every name. One that always exists tells the two apart.
 CONTROL_HOST = "example.com"
-_STEP_SHARE = 0.3  # of the time limit, for one look-up or connection, which leaves time to find the cause
+_STEP_SHARE = 0.3  # of the time limit for one look-up or connection, leaving time to find the cause
+_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
 _REDIRECTS = 10
 _ADDRESSES_TRIED = 3
-_AT_ONCE = 8
+_AT_ONCE = 16
 _HOST = re.compile(r"[\w.:-]+")
 _NO_SUCH_HOST = (socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME))
 
@@ -54,10 +56,19 @@ class ReaderOptions(Options):
     max_bytes: PositiveInt = 25_000_000  # after decompression
     allow_private: bool = False
     allow_hosts: tuple[str, ...] = ()  # private hosts that may be read, such as a company's wiki
+    proxy: str | None = None
+
+    @model_validator(mode="after")
+    def _proxy_is_trusted(self) -> Self:
+        if self.proxy and not self.proxy.startswith(("http://", "https://")):
+            raise ValueError("proxy must start with http:// or https://")
+        if self.proxy and not self.allow_private:
+            raise ValueError("a proxy looks names up itself, which bypasses the guard; set allow_private too")
+        return self
 
 
 class PageReader:
-    """Makes one attempt at a page. It keeps no cookies, sends no credentials and uses no proxy."""
+    """Makes one attempt at a page. It keeps no cookies and sends a site no credentials."""
 
     def __init__(
         self, options: ReaderOptions | None = None, resolver: addresses.Resolver | None = None
@@ -66,7 +77,8 @@ class PageReader:
         self._resolve = resolver or addresses.resolve
         self._turns = asyncio.Semaphore(_AT_ONCE)
         # Connections are made to addresses, so one that was kept could serve a host it was not verified for.
-        self._transport = httpx2.AsyncHTTPTransport(limits=httpx2.Limits(max_keepalive_connections=0))
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        self._transport = httpx2.AsyncHTTPTransport(limits=limits, proxy=self._options.proxy or None)
 
     async def read(self, url: str) -> Page:
         """Return the page under the URL that was asked for, or raise a `PageError` or `NoNetwork`."""
@@ -112,14 +124,15 @@ class PageReader:
             or (url.port or 0) not in range(65536)
         ):
             raise PageRefused("it is not a valid http or https URL")
+        headers = {"Host": url.netloc.decode("ascii"), **_HEADERS}
+        if self._options.proxy:
+            return await self._transport.handle_async_request(httpx2.Request("GET", url, headers=headers))
         found = [host] if addresses.is_address(host) else await self._look_up(host)
         public = all(map(addresses.is_public, found))
         if not (public or self._options.allow_private or host in map(str.lower, self._options.allow_hosts)):
             raise PageRefused(
                 f"{host} is a private address, which is read only if the reader's allow_hosts names it"
             )
-        headers = {"Host": url.netloc.decode("ascii"), "User-Agent": USER_AGENT, "Accept": "*/*"}
-        headers["Accept-Encoding"] = "gzip"
         extensions = {"sni_hostname": host, "timeout": {"connect": self._options.timeout_s * _STEP_SHARE}}
         for address in found[:_ADDRESSES_TRIED]:
             request = httpx2.Request(
@@ -148,7 +161,7 @@ class PageReader:
         except OSError:
             raise NoNetwork(
                 f"There is no network: not even {CONTROL_HOST} can be looked up, so no page can be read. "
-                "Connect and try again."
+                "Connect and try again; behind a proxy, set the reader's proxy."
             ) from None
 
     async def _body(self, response: httpx2.Response) -> tuple[bytes, Kind]:

@@ -34,7 +34,7 @@ class WebSearch:
         self._engines = engines
         self._reader = PageReader(reader)
         self.identity = digest(
-            [engine.identity for engine in engines], reader.model_dump(exclude={"timeout_s"})
+            [engine.identity for engine in engines], reader.model_dump(exclude={"timeout_s", "proxy"})
         )
         self.fee_usd = sum(engine.fee_usd for engine in engines)
 

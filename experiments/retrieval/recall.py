@@ -12,32 +12,37 @@ from pathlib import Path
 import numpy as np
 import tantivy
 from scipy import stats
+from tantivy import Occur, Query
 
 from leadline.agent.search.corpus import CorpusSearch
+from leadline.agent.text.passages import split_passages
 from leadline.agent.text.terms import terms
 
 TOP = 5
 
 
-def plain_bm25(pages, questions):
-    """The baseline: the same terms and engine, over each page's title and raw text as one field."""
+def plain_bm25(pages, questions, split):
+    """A baseline on the same terms and engine: a page ranks by its best part, title and text as one field."""
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("terms", tokenizer_name="whitespace")
     builder.add_text_field("url", stored=True)
     index = tantivy.Index(builder.build())
     with index.writer(num_threads=1) as writer:
         for page in pages:
-            writer.add_document(
-                tantivy.Document(url=page.url, terms=" ".join(terms(f"{page.title} {page.text}")))
-            )
+            for part in split(page.text):
+                found = " ".join(terms(f"{page.title} {part}"))
+                writer.add_document(tantivy.Document(url=page.url, terms=found))
     index.reload()
     searcher = index.searcher()
     for question in questions:
-        each = [
-            tantivy.Query.term_query(index.schema, "terms", term) for term in dict.fromkeys(terms(question))
-        ]
-        query = tantivy.Query.boolean_query([(tantivy.Occur.Should, part) for part in each])
-        yield [searcher.doc(address)["url"][0] for _, address in searcher.search(query, TOP).hits]
+        each = [Query.term_query(index.schema, "terms", term) for term in dict.fromkeys(terms(question))]
+        hits = searcher.search(Query.boolean_query([(Occur.Should, part) for part in each]), 2000).hits
+        urls = {}
+        for _, address in hits:
+            urls[searcher.doc(address)["url"][0]] = None
+            if len(urls) == TOP:
+                break
+        yield urls
 
 
 def recalls(tasks, rankings):
@@ -53,17 +58,19 @@ async def measure(folder):
     started = time.process_time()
     rankings = [[hit.url for hit in await search.search(question, TOP)] for question in questions]
     search_ms = (time.process_time() - started) * 1000 / len(tasks)
-    ours, plain = recalls(tasks, rankings), recalls(tasks, plain_bm25(search.pages(), questions))
-    gain = 100 * (ours - plain)
+    ours = recalls(tasks, rankings)
+    by_page = recalls(tasks, plain_bm25(search.pages(), questions, lambda text: [text]))
+    by_passage = recalls(tasks, plain_bm25(search.pages(), questions, split_passages))
+    gain = 100 * (ours - by_passage)
     margin = stats.t.ppf(0.975, len(gain) - 1) * stats.sem(gain)
     print(
-        f"| {folder.name} | {len(tasks)} | {plain.mean():.1%} | {ours.mean():.1%} "
-        f"| {gain.mean():+.1f} ± {margin:.1f} | {search_ms:.2f} |"
+        f"| {folder.name} | {len(tasks)} | {by_page.mean():.1%} | {by_passage.mean():.1%} "
+        f"| {ours.mean():.1%} | {gain.mean():+.1f} ± {margin:.1f} | {search_ms:.2f} |"
     )
 
 
 if __name__ == "__main__":
-    print("| Set | Tasks | Plain BM25 | Leadline | Gain in points, 95% paired | CPU ms a search |")
-    print("|---|---|---|---|---|---|")
+    print("| Set | Tasks | BM25, pages | BM25, passages | Leadline | Over passages | CPU ms a search |")
+    print("|---|---|---|---|---|---|---|")
     for name in sys.argv[1:]:
         asyncio.run(measure(Path(name)))

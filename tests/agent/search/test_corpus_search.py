@@ -80,9 +80,11 @@ def test_a_query_is_only_words(search):
     )
 
 
-def test_words_in_the_order_of_the_query_rank_higher(tmp_path):
-    pages = [{"url": "apart", "text": "Tide in spring."}, {"url": "phrase", "text": "A spring tide."}]
-    assert urls(opened(write(tmp_path / "tides.jsonl", pages)), "spring tide") == ["phrase", "apart"]
+def test_one_good_passage_lifts_a_long_page_above_many_weak_ones(tmp_path):
+    pages = [{"url": f"p{n}", "text": f"A {'spring' if n % 2 else 'tide'}. {FILLER}"} for n in range(30)]
+    pages += [{"url": f"q{n}", "text": "Barley."} for n in range(60)]
+    pages.append({"url": "book", "text": f"{FILLER * 30}A spring tide is the highest tide."})
+    assert urls(opened(write(tmp_path / "tides.jsonl", pages)), "spring tide", 1) == ["book"]
 
 
 def test_an_unknown_url_is_a_tool_error(search):
@@ -98,11 +100,11 @@ def test_ties_keep_the_order_of_the_corpus(tmp_path):
 def test_ties_keep_that_order_in_an_index_of_several_segments(tmp_path):
     with index._writer(tmp_path / "table") as writer:
         for row in range(60):
-            writer.add_document(index._document(row, index.Page(url="p", text=""), terms="word"))
+            writer.add_document(index._document(row, 0, index.Page(url="p", text=""), terms="word"))
             if row % 15 == 0:
                 writer.commit()
     table = index._Table(tmp_path / "table")
-    assert [row for _, row, _ in table.top(table.any_of("terms", ["word"]), 3)] == [0, 1, 2]
+    assert [match.page for match in table.top(table.any_of("terms", ["word"]), 3)] == [0, 1, 2]
 
 
 def test_identity_follows_the_content_and_not_the_path(search, tmp_path):
@@ -123,11 +125,10 @@ def test_nothing_to_search_names_the_setting(path):
         CorpusSearch(path=path).open(None)
 
 
-@pytest.mark.parametrize("bad", [{"url": "p"}, {"url": "p", "text": "word " * 2_000_001}])
-def test_a_bad_page_is_refused_every_time_and_leaves_no_index(tmp_path, indexes, bad):
-    path = write(tmp_path / "bad.jsonl", [*PAGES, bad])
+def test_a_bad_page_is_refused_every_time_and_leaves_no_index(tmp_path, indexes):
+    path = write(tmp_path / "bad.jsonl", [*PAGES, {"url": "p"}])
     for _ in range(2):
-        with pytest.raises(InputError, match=r"row 5 has no text|'p' is over the limit"):
+        with pytest.raises(InputError, match="row 5"):
             opened(path)
     assert not [entry for entry in indexes.iterdir() if entry.is_dir()]
 

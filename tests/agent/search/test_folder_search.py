@@ -65,7 +65,7 @@ def test_only_changed_files_are_extracted_again(folder, monkeypatch):
     (folder / "mill.md").write_text("# The mill\n\nIt grinds rye.")
     (folder / "ferry.html").unlink()
     search = opened(folder)
-    assert extracted == ["doc:///mill.md"]
+    assert extracted == ["corpus:///mill.md"]
     assert search.identity != before
     assert [hit.title for hit in asyncio.run(search.search("rye", 5))] == ["The mill"]
     assert asyncio.run(search.search("barley ferry", 5)) == []

@@ -135,6 +135,14 @@ def test_a_redirect_is_followed_by_name_and_carries_no_cookie(server):
     assert "Cookie" not in server.requests[1].headers
 
 
+def test_a_proxy_is_used_only_with_the_guard_knowingly_off(server):
+    with pytest.raises(ValueError, match="allow_private"):
+        ReaderOptions(proxy=server.url)
+    server.routes["/a"] = Reply(FACT)
+    assert read("http://far.test/a", proxy=server.url, allow_private=True).text == FACT
+    assert server.requests[0].headers["Host"] == "far.test"
+
+
 @pytest.fixture
 def sent(monkeypatch):
     """Stand in for the transport, so that no connection is made, and fail as a dead host would."""
