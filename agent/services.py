@@ -20,7 +20,7 @@ from leadline.agent.trace import Listener
 
 
 class Parallel(Options):
-    tasks: PositiveInt = 8
+    tasks: PositiveInt | None = None  # unset: as many as `calls`, or one on an embedded model
     queries: PositiveInt = 4
     sections: PositiveInt = 12
     calls: PositiveInt = 16  # the cap over all

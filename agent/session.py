@@ -151,4 +151,4 @@ def _charge(span: Span, client: ModelClient, usages: Sequence[Usage], retries: i
     span.reasoning_tokens = sum(usage.reasoning_tokens for usage in usages)
     span.model_seconds = sum(usage.seconds for usage in usages)
     span.cost_usd = cost(usages)
-    span.list_cost_usd = cost([usage.uncached() for usage in usages]) if span.cached_tokens else span.cost_usd
+    span.list_cost_usd = cost([usage.uncached() for usage in usages])

@@ -15,9 +15,11 @@ from leadline.agent.dialogue.formats import (
 from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.dialogue.shrink import halved
 from leadline.agent.errors import TaskFailed
+from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.wire import OVERFLOW, Json, Message, Reply
 from leadline.agent.session import Session
 from leadline.agent.text.sentences import split_sentences
+from leadline.agent.text.terms import estimate_tokens
 from leadline.agent.trace import Span
 
 A = TypeVar("A", bound=Action)
@@ -161,6 +163,10 @@ async def _converse(
             body.setdefault(
                 "max_tokens", max(session.model(role).max_tokens >> (shrinks - 1), _SHORTEST_REPLY_TOKENS)
             )
+        if _cannot_fit(body, session.model(role)) and (shorter := halved(messages)) != messages:
+            session.trace.note("shrunk", fault="context", role=role)  # Ollama would cut it and say nothing
+            messages = shorter
+            continue
         reply, span = await session.complete(role, name, body)
 
         if reply.finish_reason == OVERFLOW:
@@ -194,6 +200,12 @@ async def _converse(
         if reply.finish_reason == "length":
             span.fault, span.error = "context", "The reply was cut off at the length limit."
         return result
+
+
+def _cannot_fit(request: Json, model: ModelSettings) -> bool:
+    return (
+        sum(estimate_tokens(str(m.get("content") or "")) for m in request["messages"]) > model.prompt_tokens
+    )
 
 
 def _whole_sentences(text: str) -> str:

@@ -42,6 +42,7 @@ class Allowance:
     slots: asyncio.Semaphore
     budget: Budget
     stopped: RunStopped | None = None
+    has_stopped: asyncio.Event = field(default_factory=asyncio.Event)
 
     def check(self) -> None:
         if self.stopped:
@@ -49,6 +50,7 @@ class Allowance:
 
     def stop(self, reason: RunStopped) -> RunStopped:
         self.stopped = self.stopped or reason
+        self.has_stopped.set()
         return self.stopped
 
 
@@ -159,7 +161,10 @@ class ModelClient:
         prompt = request_bytes + _TEMPLATE_TOKENS  # a token is at least one byte
         most = body[self.settings.max_tokens_field]
         least = min(most, max(_SHORTEST_USEFUL_REPLY, 2 * self._longest_reply))
-        worst_usd, least_usd = (self.tariff.spend(Usage(prompt, tokens)) or 0.0 for tokens in (most, least))
+        worst_usd, least_usd = (
+            self.tariff.spend(Usage(prompt, tokens, cache_write_tokens=prompt)) or 0.0
+            for tokens in (most, least)
+        )
         held_usd = await budget.reserve(worst_usd, least_usd)
         if held_usd == worst_usd:
             return held_usd, None

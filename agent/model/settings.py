@@ -1,15 +1,25 @@
 """How to reach one model, what it costs, and how much it is asked to do at a time."""
 
-from importlib.resources import files
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 import yaml
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from leadline.agent.bundled import bundled
 from leadline.agent.records import Options
 
 UNSET = "???"  # in a config file, a value that the user must give
+
+_OF_THE_ENDPOINT = (
+    "api_key_env",
+    "api_key_header",
+    "headers",
+    "extra_body",
+    "weights",
+    "price",
+    "price_provider",
+)
 
 Quantization = Literal["q8_0", "q4_0", "f16"]
 
@@ -54,9 +64,8 @@ class ModelSettings(Options):
     price_provider: str | None = None  # a provider id of genai-prices; unset, the base URL decides
 
     # A model that Leadline runs itself: a GGUF file, or a repository on Hugging Face.
-XX = "???"  # in a config file, a value that the user must give
-
-Quantization = "q8_0"
+    weights: str | None = None
+    quantization: Quantization = "q8_0"
     threads: PositiveInt | None = None
     usd_per_hour: NonNegativeFloat | None = None
 
@@ -116,13 +125,7 @@ Quantization = "q8_0"
         """Return a variant's settings. Another endpoint inherits no key, and another model no price."""
         kept = self.model_dump()
         if changes.get("base_url", self.base_url) != self.base_url:
-            kept |= {
-                "api_key_env": None,
-                "headers": {},
-                "weights": None,
-                "price": None,
-                "price_provider": None,
-            }
+            kept = {name: value for name, value in kept.items() if name not in _OF_THE_ENDPOINT}
         if changes.get("name", self.name) != self.name:
             kept["price"] = None
         return merged(kept, changes)
@@ -137,9 +140,8 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_preset(name: str) -> dict[str, Any]:
-    presets = {
-        file.name.removesuffix(".yaml"): file for file in (files("leadline.configs") / "model").iterdir()
-    }
+    folder = bundled("configs") / "model"
+    presets = {file.stem: file for file in folder.glob("*.yaml")}
     if name not in presets:
         raise ValueError(f"there is no model preset {name!r}; choose from {', '.join(sorted(presets))}")
     settings: dict[str, Any] = yaml.safe_load(presets[name].read_text("utf-8"))

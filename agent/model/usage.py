@@ -18,6 +18,7 @@ class Usage:
     completion_tokens: int = 0
     cached_tokens: int = 0
     reasoning_tokens: int = 0
+    cache_write_tokens: int = 0  # part of the prompt, and dearer than the rest
     estimated: bool = False  # the server reported none
     seconds: float = 0.0
 
@@ -26,7 +27,7 @@ class Usage:
         return self.prompt_tokens + self.completion_tokens
 
     def uncached(self) -> Self:
-        return replace(self, cached_tokens=0)
+        return replace(self, cached_tokens=0, cache_write_tokens=0)
 
 
 class Tariff:
@@ -59,6 +60,7 @@ class Tariff:
         counted = genai_prices.Usage(
             input_tokens=usage.prompt_tokens,
             cache_read_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
             output_tokens=usage.completion_tokens,
         )
         return float(self._published.calc_price(counted)["total_price"])
@@ -67,17 +69,14 @@ class Tariff:
 def _published_price(model: ModelSettings, as_of: date) -> "ModelPrice | None":
     import genai_prices
 
-    nothing = genai_prices.Usage(input_tokens=0)
-    moment = datetime.combine(as_of, time(12), UTC)  # fixed, so that off-peak discounts move no figure
+    sample = genai_prices.Usage(input_tokens=1000, output_tokens=1000)
     try:
         if model.price_provider:
-            found = genai_prices.calc_price(
-                nothing, model.name, provider_id=model.price_provider, genai_request_timestamp=moment
-            )
+            found = genai_prices.calc_price(sample, model.name, provider_id=model.price_provider)
         else:
-            found = genai_prices.calc_price(
-                nothing, model.name, provider_api_url=model.base_url, genai_request_timestamp=moment
-            )
+            found = genai_prices.calc_price(sample, model.name, provider_api_url=model.base_url)
     except LookupError:
         return None
-    return found.model_price
+    # The day's dearest hour, so that the clock moves no figure and an off-peak price cannot break a budget.
+    hourly = (found.model.get_prices(datetime.combine(as_of, time(hour), UTC)) for hour in range(24))
+    return max(hourly, key=lambda price: price.calc_price(sample)["total_price"])

@@ -28,6 +28,8 @@ _NO_CREDIT = re.compile(
     r"insufficient.(quota|balance|credit|funds)|credit balance|no credit|arrearage|billing.hard.limit"
     r"|spend(ing)?.(limit|cap)|usage limits|perday|limit: 0\b"
 )
+_PER_MINUTE = re.compile(r"^(?!.*free allocated).*(allocated quota|#token-limit)", re.DOTALL)
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')  # Gemini sends no Retry-After
 _BAD_KEY = re.compile(r"(invalid|incorrect|valid).(x.)?api.?key|api.?key.(not valid|invalid|expired)")
 _NO_MODEL = re.compile(
     r"model.not.(found|exist)|deploymentnotfound|(unknown|invalid|not a valid|no such) model"
@@ -60,6 +62,8 @@ def request_body(model: ModelSettings, request: Json, seed: int) -> Json:
     """Add the model's own parameters to `request`, which holds messages, tools and perhaps `max_tokens`."""
     body = {"model": model.name, **request}
     body[model.max_tokens_field] = min(body.pop("max_tokens", model.max_tokens), model.max_tokens)
+    if model.weights:  # llama.cpp would obey a control token, such as <|im_end|>, in a page's text
+        body["messages"] = [m | {"content": m["content"].replace("<|", "< |")} for m in body["messages"]]
     optional = {
         "temperature": model.temperature,
         "top_p": model.top_p,
@@ -86,13 +90,15 @@ def read_usage(body: Json | None, sent: bytes, seconds: float) -> Usage | None:
     prompt, completion = _count(reported, "prompt_tokens"), _count(reported, "completion_tokens")
     total = _count(reported, "total_tokens")
     if prompt or completion or total:
-        cached = _count(_object(reported.get("prompt_tokens_details")), "cached_tokens")
+        details = _object(reported.get("prompt_tokens_details"))
+        cached = min(_count(details, "cached_tokens") or _count(reported, "prompt_cache_hit_tokens"), prompt)
         reasoning = _count(_object(reported.get("completion_tokens_details")), "reasoning_tokens")
         uncounted = max(total - prompt - completion, 0)  # Gemini shows its thinking only in the total
         return Usage(
             prompt_tokens=prompt,
             completion_tokens=completion + uncounted,
-            cached_tokens=min(cached or _count(reported, "prompt_cache_hit_tokens"), prompt),
+            cached_tokens=cached,
+            cache_write_tokens=min(_count(details, "cache_write_tokens"), prompt - cached),
             reasoning_tokens=reasoning or uncounted,
             seconds=seconds,
         )
@@ -111,7 +117,7 @@ def read_reply(status: int, text: str, body: Json | None, retry_after: str | Non
             raise RejectedRequest(
                 f"A web page came back, not a model's reply. Check {setting}.base_url, which usually ends in /v1."
             )
-        finish_reason = str(choice.get("finish_reason") or "stop")
+        finish_reason = str(choice.get("finish_reason") or "stop").partition(":")[0]  # Gemini adds a cause
         message = _object(choice.get("message"))
         if finish_reason in ("error", "insufficient_system_resource") or not (
             message or finish_reason == "content_filter"
@@ -123,6 +129,8 @@ def read_reply(status: int, text: str, body: Json | None, retry_after: str | Non
     said = str(fields.get("message") or error or fields.get("detail") or text).strip()[:500]
     if status == 200 and str(fields.get("code")).isdigit():
         status = int(fields["code"])
+    if delay := _RETRY_DELAY.search(text):
+        retry_after = retry_after or delay[1]
     return _read_fault(status, said, text[:4000].lower(), _seconds_until(retry_after), setting)
 
 
@@ -131,7 +139,7 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
         return RunStopped(f'The provider said: "{said}" (HTTP {status}). {mend}')
 
     # DashScope and Azure word a limit on tokens a minute like an empty quota.
-    if status == 402 or (_NO_CREDIT.search(clues) and "allocated quota" not in clues and status < 500):
+    if status == 402 or (_NO_CREDIT.search(clues) and not _PER_MINUTE.search(clues) and status < 500):
         raise stop(f"Add credit to the account behind {setting}.api_key_env.")
     if status == 429 and "request too large" not in clues:
         if wait_s and wait_s > LONGEST_WAIT_S:

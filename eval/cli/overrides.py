@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field
 
+from leadline.agent.bundled import bundled
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import UNSET, merged
 from leadline.agent.records import Options
@@ -27,8 +27,8 @@ from leadline.eval.config.flat import nested
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.launch import Cell
 
-CONFIGS = Path(next(iter(import_module("leadline.configs").__path__)))
-EXPERIMENTS = Path(next(iter(import_module("leadline.experiments").__path__)))
+CONFIGS = bundled("configs")
+EXPERIMENTS = bundled("experiments")
 USER_CONFIGS = Path("configs")
 
 _MOST_CELLS = 1000

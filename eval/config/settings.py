@@ -20,6 +20,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.records import Options
 from leadline.agent.search.base import SearchOptions
+from leadline.agent.search.pages import ReaderOptions
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Parallel, TaskLimits
 from leadline.agent.tools.faults import InjectedFaults
@@ -45,11 +46,10 @@ class Tracking(Options):
     traces: NonNegativeInt = 25  # how many to log, failures first; each costs about 30 ms
 
 
-class Fetching(Options):
+class Fetching(ReaderOptions):
     """Reading cited pages from the web, for reports that do not come with their sources."""
 
     enabled: bool = True
-    allow_private: bool = False
 
 
 def _default(target: str) -> Any:

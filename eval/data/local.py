@@ -1,8 +1,8 @@
 """Task sets on disk: the user's own, and those that come with Leadline."""
 
-from importlib import import_module
 from pathlib import Path
 
+from leadline.agent.bundled import bundled
 from leadline.agent.errors import InputError
 from leadline.agent.files.columns import listed
 from leadline.agent.files.corpus import CorpusFile
@@ -34,9 +34,7 @@ class BundledDataset(SelectedDataset):
     parts: tuple[str, ...] = ("tasks",)
 
     def read(self) -> TaskSet:
-        # importlib.resources refuses a namespace package in an editable install.
-        roots = map(Path, import_module("leadline.datasets").__path__)
-        folders = {file.parent.name: file.parent for root in roots for file in root.glob("*/tasks.jsonl")}
+        folders = {file.parent.name: file.parent for file in bundled("datasets").glob("*/tasks.jsonl")}
         if self.name not in folders:
             raise InputError(f"No bundled set is named {self.name!r}. Choose from {listed(sorted(folders))}.")
         folder = folders[self.name]

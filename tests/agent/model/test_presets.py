@@ -33,10 +33,6 @@ LEFT_TO_THE_USER = {
 }
 
 
-def pending(*values, reason):
-    return pytest.param(*values, marks=pytest.mark.xfail(strict=True, reason=reason))
-
-
 class Query(Arguments):
     text: str
 
@@ -122,7 +118,6 @@ def test_tiers_rise_in_price(provider):
     assert small < medium < large
 
 
-@pytest.mark.xfail(strict=True, reason="cache_write_tokens is not read")
 def test_tokens_written_to_openais_cache_cost_a_quarter_more(two_turns):
     provider = replace(PROVIDERS["openai"], usage={"prompt_tokens_details": {"cache_write_tokens": 1000}})
     span, _ = two_turns("openai", provider, price_provider="openai")
@@ -195,7 +190,7 @@ def test_an_unknown_model_is_named(status, body):
         (402, error("This request requires more credits, or fewer max_tokens.", 402)),
         (402, error("Insufficient Balance")),
         (400, error("Access denied, please make sure your account is in good standing.", "Arrearage")),
-        pending(429, error("Free allocated quota exceeded.", "insufficient_quota"), reason="is retried"),
+        (429, error("Free allocated quota exceeded.", "insufficient_quota")),
     ],
 )
 def test_an_empty_quota_stops_the_run(status, body):
@@ -215,7 +210,7 @@ def test_an_empty_quota_stops_the_run(status, body):
         google_quota("Minute"),
         (200, error("x is temporarily rate-limited upstream.", 429)),
         (429, error(f"Allocated quota exceeded. {TOKEN_LIMIT}", "insufficient_quota")),
-        pending(429, error(f"{OVER_QUOTA} {TOKEN_LIMIT}", "insufficient_quota"), reason="stops the run"),
+        (429, error(f"{OVER_QUOTA} {TOKEN_LIMIT}", "insufficient_quota")),
     ],
 )
 def test_a_rate_limit_is_waited_out(status, body):
@@ -223,7 +218,6 @@ def test_a_rate_limit_is_waited_out(status, body):
         fault(status, body)
 
 
-@pytest.mark.xfail(strict=True, reason="only the Retry-After header is read")
 def test_gemini_gives_its_wait_in_the_body():
     with pytest.raises(RateLimited) as caught:
         fault(*google_quota("Minute"))
@@ -246,7 +240,6 @@ def test_an_overflow_is_told_from_other_faults(status, body):
     assert fault(status, body).finish_reason == OVERFLOW
 
 
-@pytest.mark.xfail(strict=True, reason="Gemini's finish reason carries a suffix")
 def test_geminis_filter_is_a_refusal():
     choice = {"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}
     assert fault(200, {"choices": [choice]}).finish_reason == "content_filter"
