@@ -4,9 +4,10 @@ import re
 
 _MATERIAL = (
     r"(?:(?:the|these|those|my|our|any|available|provided|retrieved|given|supplied|cited|collected|gathered"
-    r"|search|consulted|of) )*+"
-    r"(?:sources?|documents?|evidence|(?<=search )results|search(?:es)?|context|passages?|corpus|materials?"
-    r"|pages|information|excerpts?|snippets?)"
+    r"|search(?= results)|consulted|of) )*+"
+    r"(?:sources?|documents?|evidence|(?<=search )results|search(?:es)?|context"
+    r"|passages?|corpus|materials?"
+    r"|pages|texts?|information|excerpts?|snippets?)"
     r"(?: (?:that )?(?:(?:i|we) )?(?:found|provided|retrieved|available|consulted|given|gathered|reviewed))?"
 )
 _NOT = r"(?: not|n't|not)"
@@ -24,7 +25,7 @@ _ENGLISH = (
     rf"(?:i|we)(?: (?:could|can|did|do|was|were|am|are|have)|'m) ?(?:{_NOT}|'t|unable)"
     rf"(?: able| been able)?(?: to)?"
     rf"(?: \w+ly)? (?:{_FOUND}|know|have {_NOTHING}(?:any |the )?{_FINDING})"
-    rf"|(?:i|we) (?:found|have) (?:no {_NOTHING}{_FINDING}|nothing)"
+    rf"|(?:i|we) (?:found|have) (?:no {_NOTHING}{_FINDING}\b(?! of\b)|nothing)"
     rf"|{_MATERIAL} (?:(?:do|does|did){_NOT}(?: \w+ly)? {_TELL}|{_TELL}\w* (?:no|nothing)\b"
     rf"|(?:is|are|was|were) (?:silent|(?:insufficient|not enough|not sufficient)(?: {_ABOUT_THE_SEARCH}|$)))"
     rf"|(?:none of {_MATERIAL}|nothing in {_MATERIAL}|no source)(?: \w+ly)? {_TELL}"
@@ -37,7 +38,8 @@ _ENGLISH = (
     rf"|(?:there (?:is|was) )?(?:no|not|insufficient) {_NOTHING}{_FINDING}"
     rf"(?: available)?(?: {_ABOUT_THE_SEARCH}|$)"
     rf"|(?:the|this|that|your) (?:answer|question) (?:(?:can|could){_NOT} be {_FOUND}"
-    rf"|is unknown|is unanswerable)"
+    rf"|is (?:unknown|unanswerable|not available|not known))"
+    rf"|it is (?:unclear|not clear|not stated) (?:from|in) {_MATERIAL}"
     rf"|.{{0,150}} (?:(?:can|could){_NOT} be {_FOUND}"
     rf"|(?:is|are|was|were) not (?:{_TELL}|found|available))\w* "
     rf"(?:in|from|by|with|based on) {_MATERIAL}$"
@@ -60,7 +62,7 @@ _ABSTAINS = re.compile(f"{_ENGLISH}|{_CHINESE}")
 _COURTESY = re.compile(
     r"(?:(?:i am |i'm )?sorry|i apologi[sz]e|unfortunately|however|therefore|so|thus|in short|answer|note|"
     rf"(?:based on|from|in|according to|given|after (?:searching|reviewing)) {_MATERIAL}"
-    rf"|很?抱歉|很?遗憾|对不起|因此|然而|答案|(?:根据|基于){_CHINESE_MATERIAL})?"
+    rf"|关于[^，]{{1,30}}|很?抱歉|很?遗憾|对不起|因此|然而|答案|(?:根据|基于){_CHINESE_MATERIAL})?"
 )
 _CLAUSE_BREAK = re.compile(
     r"[,;:](?!\d)|[，；：—–()（）]| - |但是?|不过|因为"
@@ -68,11 +70,18 @@ _CLAUSE_BREAK = re.compile(
     r"|other than|despite|so(?= i | we )"
     r"|and(?= (?:it|i|we|they|he|she|the \w+ (?:is|was|has|had))\b)|the fact that)\b"
 )
-_ASSERTS = re.compile(r"\b(?:mention|reveal|explain|tell \w+)\w* that\b")
+_ASSERTS = re.compile(
+    r"\b(?:mention|reveal|explain|tell \w+)\w* that\b|\bwhich \w+ \$?\d"
+    r"|evidence (?:does|did) not (?:indicate|establish|reveal) (?!wh|how)"
+)
+# A comma before a few words with no verb or figure, as in "Paris, Texas", opens no clause.
+_LIST_COMMA = re.compile(
+    r",(?=(?: (?!(?:is|are|was|were|has|had|have|it|i|we|but|\w+ed)\b)[a-z]++){1,4}+(?:,|\.?$))"
+)
 _MORE_OF_THE_SAME = re.compile(
     r"(?:n?or|and) (?:when|where|who|why|how|what|whether)\b|(?:n?or|and) (?:\w+ ?){1,3}$|或"
 )
-_NEGATIVES = ("no", "n't", "unable", "unanswer", "insuffic", "silent", "impossible", *"未没无不")
+_NEGATIVES = ("no", "n't", "unable", "unclear", "unanswer", "insuffic", "silent", "impossible", *"未没无不")
 _LONGEST = 400
 
 
@@ -82,7 +91,7 @@ def is_abstention(sentence: str) -> bool:
     if len(sentence) > _LONGEST or not any(map(sentence.__contains__, _NEGATIVES)):
         return False
     abstained = False
-    for part in _CLAUSE_BREAK.split(sentence):
+    for part in _CLAUSE_BREAK.split(_LIST_COMMA.sub("", sentence)):
         clause = part.strip(' .。!！"“”')
         if _COURTESY.fullmatch(clause) or (abstained and _MORE_OF_THE_SAME.match(clause)):
             continue

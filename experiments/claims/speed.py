@@ -26,9 +26,8 @@ def main() -> None:
     start = time.process_time()
     claims = sum(len(parse_report(report).claims) for report in reports)
     seconds = time.process_time() - start
-    print(
-        f"{len(reports)} reports, {sum(map(len, reports)):,} characters, {claims:,} claims: {seconds:.2f} s of CPU"
-    )
+    size = sum(map(len, reports))
+    print(f"{len(reports)} reports, {size:,} characters, {claims:,} claims: {seconds:.2f} s of CPU")
 
 
 if __name__ == "__main__":
