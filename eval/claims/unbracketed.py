@@ -18,7 +18,7 @@ _RAISED = re.compile(
 )
 _CHEMISTRY = re.compile(r"[A-Z]\b|[⁺⁻]")  # ¹⁴C, Ca²⁺
 _IN_PARENTHESES = re.compile(r"[(（]((?:(?i:sources?|refs?\.?) |来源)?\d[\d,，、 –-]{0,40}+)[)）]")
-_BARE = re.compile(r"[1-9](?<![A-Za-z\d].)\d{0,2}+(?:,[1-9]\d?+(?!\d))*+(?![\d%]|[.,]\d)")
+_BARE = re.compile(r"[1-9](?<![A-Za-z\d].)\d{0,2}+(?:,[1-9]\d?+(?!\d)){0,20}+(?![\d%]|[.,]\d)")
 _AFTER_STOP = re.compile(
     r"(?:(?:[^\W\d]|[)%\"”’\]])\x00*[.!?,;:]|(?<![\d.])(?:1[89]|20)\d\d\x00*\.|[)”])[\"”’)\x00]*$|[。！？；][”）\x00]*$"
 )
