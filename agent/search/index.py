@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -105,7 +106,7 @@ _opening = threading.Lock()
 
 def open_index(corpus: Corpus) -> Index:
     """Return the corpus's index, built once however many runs and processes ask for it."""
-    folder = cache_folder("indexes") / digest(VERSION, tantivy.__version__, corpus.fingerprint)
+    folder = cache_folder("indexes") / digest(VERSION, version("tantivy"), corpus.fingerprint)
     with _opening:
         if (index := _open.get(folder)) is None:
             with FileLock(folder.with_suffix(".lock")):

@@ -61,8 +61,9 @@ class WebSearch:
             raise TransientError(str(error)) from None
 
     async def aclose(self) -> None:
-        for part in (self._reader, *self._engines):
-            await part.aclose()
+        await self._reader.aclose()
+        for engine in self._engines:
+            await engine.aclose()
 
 
 def merge(rankings: Sequence[Sequence[Hit]]) -> list[Hit]:
