@@ -4,9 +4,9 @@ import dataclasses
 import pkgutil
 import sys
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, GetCoreSchemaHandler
+from pydantic import BaseModel, GetPydanticSchema
 from pydantic_core import core_schema, to_jsonable_python
 
 T_co = TypeVar("T_co", covariant=True)
@@ -36,10 +36,13 @@ class Component(Generic[T_co]):
             raise ValueError(f"choose a config by name, or give {TARGET}")
         return cls(given, _describe(given))
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, _: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
-        dump = core_schema.plain_serializer_function_ser_schema(lambda component: component.spec)
-        return core_schema.no_info_plain_validator_function(cls.of, serialization=dump)
+
+def _schema(*_: object) -> core_schema.CoreSchema:
+    dump = core_schema.plain_serializer_function_ser_schema(lambda component: component.spec)
+    return core_schema.no_info_plain_validator_function(Component.of, serialization=dump)
+
+
+Configured = Annotated[Component[T_co], GetPydanticSchema(_schema)]
 
 
 def is_built_in(target: object) -> bool:

@@ -24,7 +24,7 @@ from leadline.agent.search.pages import ReaderOptions
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Parallel, TaskLimits
 from leadline.agent.tools.faults import InjectedFaults
-from leadline.eval.config.component import TARGET, Component
+from leadline.eval.config.component import TARGET, Component, Configured
 from leadline.eval.config.mistakes import explain
 from leadline.eval.data.task import Dataset
 from leadline.eval.judges.base import Judge
@@ -57,13 +57,13 @@ def _default(target: str) -> Any:
 
 
 class Settings(Options):
-    agent: Component[Agent] = _default("agent.methods.webweaver.agent.WebWeaver")
+    agent: Configured[Agent] = _default("agent.methods.webweaver.agent.WebWeaver")
     model: ModelSettings = Field(default="local_medium", validate_default=True)  # type: ignore[assignment]
     roles: Roles = Roles()
-    dataset: Component[Dataset] = _default("eval.data.local.BundledDataset")
-    search: Component[SearchOptions] = _default("agent.search.corpus.CorpusSearch")
-    judge: Component[Judge] = _default("eval.judges.local.LocalJudge")
-    scorers: dict[str, Component[Scorer]] = Field(default_factory=dict)  # beyond the standard metrics
+    dataset: Configured[Dataset] = _default("eval.data.local.BundledDataset")
+    search: Configured[SearchOptions] = _default("agent.search.corpus.CorpusSearch")
+    judge: Configured[Judge] = _default("eval.judges.local.LocalJudge")
+    scorers: dict[str, Configured[Scorer]] = Field(default_factory=dict)  # beyond the standard metrics
     parallel: Parallel = Parallel()
     limits: TaskLimits = TaskLimits()
     faults: InjectedFaults = InjectedFaults()
