@@ -1,0 +1,80 @@
+"""leadline calibrate"""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from rich.progress import Progress
+from rich.table import Column, Table
+
+from leadline.eval.calibration.agreement import LABELS, UNSCORED
+from leadline.eval.calibration.measure import PLOT, Report, calibrate
+from leadline.eval.cli.overrides import add_overrides, settings_from
+from leadline.eval.cli.terminal import add_json_flag, messages, say, show, show_json
+from leadline.eval.runs.launch import new_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "labels",
+        type=Path,
+        metavar="LABELS",
+        help="rows of claim, evidence and label, or a file of WiCE, ExpertQA or CiteCheck",
+    )
+    add_overrides(parser, "judge=lexical")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where to write the verdicts and the plot")
+    add_json_flag(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = settings_from(arguments.overrides)
+    out = new_folder(arguments.out or settings.out, "calibration")
+    with Progress(console=messages, transient=True, disable=not messages.is_terminal) as bar:
+        line = bar.add_task("Judging", total=None)
+
+        def advance(done: int, total: int) -> None:
+            bar.update(line, completed=done, total=total)
+
+        report = asyncio.run(calibrate(arguments.labels, settings, out, advance))
+    if arguments.json:
+        show_json(report)
+    else:
+        heading = (
+            f"The {report.judge} judge on {report.labels}: {report.n:,} judged, {report.unscored:,} unscored."
+        )
+        show(heading, "", _figures(report), "", _confusion(report), "")
+    for note in _notes(report):
+        say(note)
+    return 0 if report.n else 1
+
+
+def _figures(report: Report) -> Table:
+    table = Table("supported against the rest", Column("value", justify="right"), "95% interval", box=None)
+    for name, interval in report.intervals.items():
+        cells = (
+            (f"{getattr(report, name):.3f}", "{:.3f} to {:.3f}".format(*interval)) if interval else ("n/a",)
+        )
+        table.add_row(name.replace("_", " "), *cells)
+    return table
+
+
+def _confusion(report: Report) -> Table:
+    table = Table(
+        "label \\ verdict", *(Column(name, justify="right") for name in (*LABELS, UNSCORED)), box=None
+    )
+    for label, counts in report.confusion.items():
+        table.add_row(label, *(f"{count:,}" for count in counts.values()))
+    return table
+
+
+def _notes(report: Report) -> list[str]:
+    spent = "" if report.spent_usd is None else f", ${report.spent_usd:.4f}"
+    notes = {
+        f"{report.skipped:,} claims were skipped: they have no evidence text or no label.": report.skipped,
+        f"This judge was fitted on {report.fitted_on:,} of these claims, so the figures flatter it. "
+        "docs/judges.md has cross-validated ones.": report.fitted_on,
+        "No claim got a verdict. The reasons are in calibration-verdicts.jsonl.": not report.n,
+        f"The judge's calls in this folder took {report.paid_tokens:,} tokens{spent}.": report.paid_tokens,
+        f"The verdicts and {PLOT} are in {report.out}": True,
+    }
+    return [note for note, applies in notes.items() if applies]
