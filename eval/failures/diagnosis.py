@@ -1,17 +1,189 @@
-"""Gives a failed or wrong task its failure type and failing step, with no model call."""
+"""Gives a failed or wrong task its failure type and failing step, with no model call.
+
+It follows the answer from search to report, and blames the first place that lost it. docs/failures.md
+has the rules.
+"""
 
 from collections.abc import Mapping
 
+from leadline.agent.secrets import conceal
+from leadline.agent.text.terms import words
+from leadline.agent.trace import Span
+from leadline.eval.claims.urls import url_key
+from leadline.eval.failures.trail import Trail, last
 from leadline.eval.scoring.case import Case
-from leadline.eval.store.records import Failure, Tally
+from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tally
+
+_LONGEST_REASON = 200
+_CAPS = ("loop", "step_limit", "token_limit")
+_TYPE_OF_STOP: dict[str, FailureType] = {
+    "time_limit": "timeout",
+    "lost_twice": "timeout",
+    "context": "context",
+    "truncated": "context",
+    "report_too_large": "context",
+    "empty_report": "omission",
+    "refusal": "selection",
+}
 
 
 def diagnose(case: Case, metrics: Mapping[str, Tally]) -> Failure | None:
+    """Return None for a task that is right, or of which nothing that could be judged is wrong."""
+    if case.result.status == "failed":
+        return _why_it_ended(case, Trail(case.spans))
     completion = metrics["task_completion"]
     if completion.total or not completion.n:
+        return _wrong_citations(case)
+    trail = Trail(case.spans)
+    if not case.task.answerable:
+        return _failure("hallucination", trail.answer_step, "It answers a question that has no answer.")
+    return _lost_in_research(case, trail) or _lost_in_writing(case, trail)
+
+
+def _why_it_ended(case: Case, trail: Trail) -> Failure:
+    stop, error = case.result.stop, case.result.error or "The task failed."
+    if stop in _CAPS:
+        return _looped(trail, error)
+    if stop == "time_limit":
+        slowest = max([*trail.models, *trail.tools], key=lambda span: span.end_s - span.start_s, default=None)
+        return _failure("timeout", slowest.step if slowest else trail.last_step, error)
+    # The span that ended the task is the one that its error quotes; earlier faults were survived.
+    calls = [span for span in (*trail.models, *trail.tools) if span.fault == "error"]
+    suspects = (*trail.given_up, *trail.unanswered, *calls)
+    fatal = next((span for span in suspects if span.error and conceal(span.error) in error), None)
+    kind = _TYPE_OF_STOP.get(stop) or (_type_of(fatal) if fatal else "parameter")
+    return _failure(kind, fatal.step if fatal else trail.last_step, error)
+
+
+def _wrong_citations(case: Case) -> Failure | None:
+    """One invented source is enough, since no judge decides that. A judge errs, so it must fault most."""
+    for claim in case.claims:
+        if claim.dangling or any(citation.verdict == "unretrieved" for citation in claim.citations):
+            return _invented(claim, Trail(case.spans), "It cites a source that it never retrieved")
+    cited = [(claim, citation.verdict) for claim in case.claims for citation in claim.citations]
+    wrong = [claim for claim, verdict in cited if verdict in ("unsupported", "partial")]
+    if 2 * len(wrong) <= len(cited):
         return None
-    if "retrieval_recall" in metrics and metrics["retrieval_recall"].total < 1:
-        return Failure(type="retrieval", reason="A gold source was never found.")
-    if any(claim.verdict == "unsupported" for claim in case.claims):
-        return Failure(type="hallucination", reason="A claim is not in its source.")
-    return Failure(type="omission", reason="The report leaves out what was asked.")
+    reason = f"{len(wrong)} of {len(cited)} citations do not support their claims, first"
+    return _invented(wrong[0], Trail(case.spans), reason)
+
+
+def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
+    """Return why the agent never read what it needed, or None if it did, or nobody can tell."""
+    if not case.result.sources_known:
+        return None
+    read = set(map(url_key, case.result.sources))
+    missing = {key: url for url in case.task.sources if (key := url_key(url)) not in read}
+    if not missing and (case.task.sources or _may_have_read_the_answer(case)):
+        return None
+
+    reads = [span for span in trail.unanswered if span.name == "read"]
+    for span in reads:
+        if url_key(str(span.detail.get("url"))) in missing or not (missing or read):
+            return _fault(span, f"{span.detail.get('url')} could not be read.")
+    if planning := [span for span in trail.given_up if span.role == "planner"]:
+        return _fault(planning[0], "Research ended on an unusable reply.")
+    searches = [span for span in trail.unanswered if span.name == "search"]
+    if searches and 2 * len(searches) >= len(trail.searches):
+        return _fault(searches[0], f"{len(searches)} of {len(trail.searches)} searches failed.")
+    if trail.models and not trail.searches and not read:
+        return _never_searched(case, trail)
+    if case.result.stop in _CAPS or (trail.repeats and 2 * len(trail.repeats) >= len(trail.searches)):
+        return _looped(trail, "It repeated itself or hit a cap before it had the evidence.")
+    if missing and missing.keys() <= trail.listed.keys():
+        key = min(missing, key=trail.listed.__getitem__)
+        return _failure("omission", trail.listed[key], f"Search returned {missing[key]}, which was not read.")
+    unfound = next((url for key, url in missing.items() if key not in trail.listed), None)
+    reason = f"{unfound} was never found." if unfound else "No page that was read holds the answer."
+    return _failure("retrieval", trail.searches[-1].step if trail.searches else trail.last_step, reason)
+
+
+def _never_searched(case: Case, trail: Trail) -> Failure:
+    if choice := last(trail.offered("search")):
+        return _failure("selection", choice.step, "It could have searched, and went on without.")
+    if case.report.abstains:
+        return _failure("retrieval", trail.answer_step, "It had no sources, and gave no answer.")
+    return _cut_short(case, trail) or _failure(
+        "hallucination", trail.answer_step, "It answered from memory, with no source."
+    )
+
+
+def _may_have_read_the_answer(case: Case) -> bool:
+    """For a task with no gold sources. A page cannot be searched for "yes", or for a key point."""
+    answers = [" ".join(words(answer)) for answer in case.task.answers]
+    if not answers or case.task.key_points or {"yes", "no"} & set(answers):
+        return bool(case.result.sources)
+    pages = map(case.session.services.recall.journal.page, case.result.sources.values())
+    texts = (" ".join(words(f"{page.title} {page.text}")) if page else None for page in pages)
+    return any(text is None or any(f" {answer} " in f" {text} " for answer in answers) for text in texts)
+
+
+def _lost_in_writing(case: Case, trail: Trail) -> Failure:
+    if failure := _cut_short(case, trail) or _kept_from_the_writer(case, trail):
+        return failure
+    if not case.report.abstains:
+        # An answer stands in the opening; key points may stand anywhere.
+        claims = case.claims[:1] if case.task.answers else case.claims
+        unfounded = [claim for claim in claims if claim.verdict in ("unsupported", "partial", "uncited")]
+        if 2 * len(unfounded) > len(claims):
+            return _invented(unfounded[0], trail, "No source supports")
+    if case.result.stop in _CAPS:
+        return _looped(trail, "It repeated itself or hit a cap, and had to answer.")
+    cited = {url_key(url) for claim in case.claims for url in claim.urls}
+    if not case.result.sources_known and (gold := case.task.sources) and cited.isdisjoint(map(url_key, gold)):
+        return _failure("retrieval", trail.answer_step, "It cites no gold source; what it read is not known.")
+    reason = "It declines to answer." if case.report.abstains else "The report leaves out what was asked."
+    return _failure("omission", trail.answer_step, reason)
+
+
+def _cut_short(case: Case, trail: Trail) -> Failure | None:
+    """A fault in another section is not why the opening answer is wrong."""
+    only_opening = trail.answer is not None and not case.task.key_points and bool(case.task.answers)
+    shortened = [span for span in trail.spans if span.fault == "context" and not span.detail.get("rejected")]
+    for span in (*trail.given_up, *shortened):
+        in_answer = trail.answer is not None and (span.step, span.lane) == (
+            trail.answer.step,
+            trail.answer.lane,
+        )
+        if in_answer or (span.role == "writer" and not only_opening):
+            return _fault(span, "The writer's text or evidence was lost.")
+    return None
+
+
+def _kept_from_the_writer(case: Case, trail: Trail) -> Failure | None:
+    """Return the step that dropped a gold page, where the trace says what the writer was shown."""
+    shown = {url_key(url) for span in trail.steps for url in span.detail.get("urls", ())}
+    dropped = next((url for url in case.task.sources if url_key(url) not in shown), None)
+    outline = last(span for span in trail.steps if "outline" in span.detail)
+    if not (dropped and outline):
+        return None
+    if planning := [span for span in trail.given_up if span.role == "planner"]:
+        return _fault(planning[0], "Planning ended on an unusable reply.")
+    return _failure("omission", outline.step, f"{dropped} was read, and never reached the writer.")
+
+
+def _looped(trail: Trail, reason: str) -> Failure:
+    return _failure("loop", trail.repeats[0].step if trail.repeats else trail.last_step, reason)
+
+
+def _invented(claim: CheckedClaim, trail: Trail, reason: str) -> Failure:
+    return _failure("hallucination", trail.step_that_wrote(claim.text), f"{reason}: {claim.text}")
+
+
+def _fault(span: Span, consequence: str) -> Failure:
+    return _failure(_type_of(span), span.step, f"{consequence} {span.error}")
+
+
+def _type_of(span: Span) -> FailureType:
+    if span.fault and span.fault != "error":
+        return span.fault
+    if span.injected:  # a tool that is down gives no answer, as one that is slow gives none
+        return "timeout"
+    return "retrieval" if span.name in ("search", "read") else "parameter"
+
+
+def _failure(kind: FailureType, step: int | None, reason: str) -> Failure:
+    line = " ".join(reason.split())
+    if len(line) > _LONGEST_REASON:
+        line = line[: _LONGEST_REASON - 1] + "…"
+    return Failure(type=kind, step=step, reason=line)

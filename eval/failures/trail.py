@@ -1,0 +1,84 @@
+"""Reads any agent's trace: what it asked for, which faults it never mended, and where it wrote what."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from leadline.agent.evidence.writing import ANSWER
+from leadline.agent.text.terms import words
+from leadline.agent.trace import Span
+from leadline.eval.claims.urls import url_key
+
+
+class Trail:
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self.spans = spans
+        self.steps = [span for span in spans if span.kind == "step"]
+        self.models = [span for span in spans if span.kind == "model"]
+        self.tools = [span for span in spans if span.kind == "tool"]
+        self.searches = [span for span in self.tools if span.name == "search"]
+        self.repeats = [span for span in spans if span.fault == "loop"]
+
+    @property
+    def last_step(self) -> int | None:
+        """The step that was under way at the end, which may never have been completed."""
+        return max((span.step for span in self.spans if span.kind != "note"), default=None)
+
+    @cached_property
+    def given_up(self) -> list[Span]:
+        """The last reply of each turn that never got a usable one. The reader has a fallback, so not its."""
+        found = []
+        for span, following in zip(self.models, [*self.models[1:], None], strict=False):
+            # A failed turn completes no step, and one turn's attempts are next to each other in plan order.
+            is_retried = following is not None and _turn(following) == _turn(span)
+            is_unusable = span.detail.get("rejected") or span.fault == "context"
+            if is_unusable and not is_retried and span.role != "reader":
+                found.append(span)
+        return found
+
+    @cached_property
+    def unanswered(self) -> list[Span]:
+        """Tool calls that failed, and never succeeded with the same query or address."""
+        answered = {_request(span) for span in self.tools if not span.fault}
+        return [span for span in self.tools if span.fault and _request(span) not in answered]
+
+    @cached_property
+    def listed(self) -> dict[str, int]:
+        """The key of each URL that a search returned, and the first step at which one did."""
+        found: dict[str, int] = {}
+        for span in self.searches:
+            for url in span.detail.get("urls", ()):
+                found.setdefault(url_key(url), span.step)
+        return found
+
+    @cached_property
+    def answer(self) -> Span | None:
+        """The step that wrote the opening of the report."""
+        written = [span for span in self.steps if "text" in span.detail]
+        if sectioned := [span for span in written if "section" in span.detail]:
+            return last(span for span in sectioned if span.detail["section"] == ANSWER)
+        return last(written) or last(self.steps)
+
+    @property
+    def answer_step(self) -> int | None:
+        return self.answer.step if self.answer else self.last_step
+
+    def step_that_wrote(self, sentence: str) -> int | None:
+        wanted = set(words(sentence))
+        written = (span for span in self.steps if wanted <= set(words(str(span.detail.get("text", "")))))
+        return next((span.step for span in written), self.answer_step)
+
+    def offered(self, action: str) -> list[Span]:
+        """The model calls that could have chosen `action`."""
+        return [span for span in self.models if action in span.name.split("/")]
+
+
+def last(spans: Iterable[Span]) -> Span | None:
+    return next(reversed(list(spans)), None)
+
+
+def _turn(span: Span) -> tuple[str, str, str, int]:
+    return span.role, span.name, span.lane, span.step
+
+
+def _request(span: Span) -> tuple[str, str]:
+    return span.name, str(span.detail.get("query") or span.detail.get("url") or "")
