@@ -23,7 +23,7 @@ from leadline.agent.text.terms import estimate_tokens
 from leadline.agent.trace import Span
 
 A = TypeVar("A", bound=Action)
-T = TypeVar("T")
+T = TypeVar("T", "Turn", "Prose")
 
 REPAIRS = 3
 _SHRINKS = 4
@@ -123,9 +123,14 @@ async def ask(
 
 
 async def say(
-    session: Session, role: str, name: str, messages: Sequence[Message], **request: object
+    session: Session,
+    role: str,
+    name: str,
+    messages: Sequence[Message],
+    sentences: int | None = None,
+    **request: object,
 ) -> Prose:
-    """Return plain text. `request` may hold `max_tokens` and `stop`."""
+    """Return plain text. A reply that runs on to `max_tokens` is whole if it finished `sentences` first."""
 
     def read(reply: Reply, _: Callable[[Rejected], bool]) -> Prose:
         text = visible_text(reply.message.get("content"))
@@ -134,7 +139,9 @@ async def say(
             raise Rejected(
                 "context" if cut_off else "parameter", "The reply was empty. Write the text itself."
             )
-        return Prose(_whole_sentences(text) if cut_off else text, cut_off)
+        if not cut_off:
+            return Prose(text, truncated=False)
+        return Prose(_whole_sentences(text), not sentences or len(split_sentences(text)) <= sentences)
 
     return await _converse(
         session, role, name, messages, lambda history: {"messages": history, **request}, read
@@ -197,7 +204,7 @@ async def _converse(
             repairs += 1
             feedback += continuation(reply.message, [], str(rejection))
             continue
-        if reply.finish_reason == "length":
+        if result.truncated:
             span.fault, span.error = "context", "The reply was cut off at the length limit."
         return result
 

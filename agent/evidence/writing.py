@@ -61,7 +61,7 @@ def within_room(
     session: Session, question: Question, brief: Brief, evidence: Sequence[Evidence]
 ) -> list[Evidence]:
     model = session.model("writer")
-    room = min(model.limits.evidence_tokens * len(evidence), model.prompt_tokens * 2 // 3)
+    room = min(model.limits.section_tokens, model.prompt_tokens * 2 // 3)
     return fitted(evidence, f"{brief.title} {brief.goal} {question.text}", room)
 
 
@@ -121,7 +121,14 @@ async def _write_plainly(
         assistant(PROMPTS.render("writer/plain_example_reply", brief=brief)),
         user(PROMPTS.render("writer/plain", question=question, brief=brief, evidence=evidence)),
     ]
-    prose = await say(session, "writer", "write", messages, max_tokens=words * _TOKENS_PER_WORD)
+    prose = await say(
+        session,
+        "writer",
+        "write",
+        messages,
+        sentences=1 if brief.is_answer else 2,
+        max_tokens=words * _TOKENS_PER_WORD,
+    )
     sentences = dict.fromkeys(split_sentences(tidied(prose.text, brief.title, ())))
     return Prose(" ".join(_with_citation(sentence, evidence) for sentence in sentences), prose.truncated)
 

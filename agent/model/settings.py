@@ -42,6 +42,7 @@ class Limits(Options):
     sources: PositiveInt = 12  # pieces of evidence behind one section
     page_tokens: PositiveInt = 12_000  # of one page, shown to the reader
     evidence_tokens: PositiveInt = 1_200  # of one page, kept as evidence
+    section_tokens: PositiveInt = 16_000  # of evidence in one prompt of the writer
     section_words: PositiveInt = 500
     searches_question: bool = False  # true: the question itself joins the first batch of searches
     reads: bool = True  # false: BM25 chooses pages and passages, with no model call

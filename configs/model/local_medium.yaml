@@ -14,7 +14,8 @@ limits:
   sections: 2
   sources: 3
   evidence_tokens: 200
-  section_words: 50
+  section_tokens: 400
+  section_words: 35
   searches_question: true
   reads: false
   cites: false

@@ -1,6 +1,7 @@
 """WebWeaver's settings, and the order of its work."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from pydantic import PositiveInt
@@ -8,8 +9,9 @@ from pydantic import PositiveInt
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.report import MARKER, Part, assemble, no_evidence
+from leadline.agent.evidence.selfcheck import self_checked
 from leadline.agent.methods.webweaver.planner import Planner
-from leadline.agent.methods.webweaver.writer import Writer
+from leadline.agent.methods.webweaver.writer import Writer, Written
 from leadline.agent.records import Options
 from leadline.agent.session import Session
 from leadline.agent.text.sentences import split_sentences
@@ -22,6 +24,7 @@ class WebWeaver(Options):
     min_citations: PositiveInt = 2  # that every section needs before the planner may terminate
     writer: Literal["parallel", "sequential"] = "parallel"
     clear_context: bool = True  # false keeps earlier evidence in view, and so writes in sequence
+    self_check: bool = False  # check each cited sentence against its evidence, and repair or drop it
 
     async def research(self, question: Question, session: Session) -> Report:
         bank = MemoryBank()
@@ -47,13 +50,24 @@ class WebWeaver(Options):
         errors = [section.error for section in written if section.error]
         if len(errors) == len(written):
             raise errors[0]
+        parts = [section.part for section in written]
+        if self.self_check:
+            with session.trace.under_last_step():
+                parts = await session.each(
+                    partial(_checked, session), written, session.services.parallel.sections
+                )
+        if not any(part.text for part in parts):
+            return no_evidence(question.language)
         with session.step("terminate", "writer"):
-            parts = [section.part for section in written]
             if not session.model("writer").limits.cites:
                 parts = _without_repeats(parts)
         truncated = any(section.truncated for section in written)
         stop = errors[0].stop if errors else "truncated" if truncated else "finished"
         return assemble(parts, bank, question.language, stop)
+
+
+async def _checked(session: Session, section: Written) -> Part:
+    return Part(section.brief.title, await self_checked(session, section.text, section.evidence))
 
 
 def _without_repeats(parts: Sequence[Part]) -> list[Part]:

@@ -1,0 +1,166 @@
+"""The writer's check on itself: each cited sentence is kept, repaired or dropped."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pydantic import Field
+
+from leadline.agent.dialogue.actions import Action
+from leadline.agent.dialogue.formats import system, user
+from leadline.agent.dialogue.turns import UnusableReply, ask
+from leadline.agent.entailment import exact
+from leadline.agent.entailment.evidence import evidence_of, plain
+from leadline.agent.entailment.models import SMALL_ENGLISH
+from leadline.agent.evidence.bank import Evidence
+from leadline.agent.evidence.report import MARKER, cited_ids, tidied
+from leadline.agent.evidence.writing import cite, shown
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.session import Session
+from leadline.agent.text.sentences import split_sentences
+from leadline.agent.text.terms import is_chinese, terms, words
+
+_ENOUGH_TERMS = 0.75
+_ENOUGH_ENTAILMENT = 0.6
+_FEWEST_WORDS = 5
+_MOST_CUTS = 4
+_CLAUSE_BREAK = re.compile(r"[,;] |[，；]| (?=(?:and|but|which|while|because|making|allowing)\b)")
+_LIST_MARK = re.compile(r"\s*(?:[-*+>]|\d{1,3}[.)])?\s*")
+
+
+class Rewrite(Action):
+    """Hand in the sentences again, so that each says only what its evidence says."""
+
+    name = "rewrite"
+    sentences: list[str] = Field(description="One for each sentence given, in order; empty to drop it.")
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    line: int
+    text: str
+
+
+async def self_checked(session: Session, text: str, evidence: Sequence[Evidence]) -> str:
+    lines = text.split("\n")
+    cited = [_Sentence(at, part) for at, line in enumerate(lines) for part in _parts(line) if cited_ids(part)]
+    mended = {sentence: await _mended(session, sentence.text, evidence) for sentence in cited}
+    failing = [sentence for sentence, outcome in mended.items() if not outcome]
+    if failing and session.model("writer").limits.cites:  # a small model's second try is no better
+        for sentence, rewritten in zip(failing, await _rewrites(session, failing, evidence), strict=False):
+            mended[sentence] = await _mended(session, rewritten, evidence) if cited_ids(rewritten) else ""
+
+    changed = {sentence: outcome for sentence, outcome in mended.items() if outcome != sentence.text}
+    for sentence, outcome in changed.items():
+        line = lines[sentence.line].replace(sentence.text, outcome, 1)
+        lines[sentence.line] = re.sub(r"(?<=\S) {2,}", " ", line).rstrip()
+    emptied = {sentence.line for sentence in changed if _LIST_MARK.fullmatch(lines[sentence.line])}
+    session.trace.note(
+        "self_check",
+        sentences_repaired=sum(map(bool, changed.values())),
+        sentences_dropped=sum(not outcome for outcome in changed.values()),
+        changes=[{"before": sentence.text, "after": outcome} for sentence, outcome in changed.items()],
+    )
+    return "\n".join(line for at, line in enumerate(lines) if at not in emptied).strip()
+
+
+def _parts(line: str) -> list[str]:
+    """A table row is checked whole. A marker after a full stop stays with the sentence before it."""
+    if line.lstrip().startswith("|"):
+        return [line]
+    mark = _LIST_MARK.match(line)
+    body = line[mark.end() :] if mark and mark[0].endswith(" ") else line
+    ends = [0]
+    blanked = MARKER.sub(lambda marker: " " * len(marker[0]), body)
+    for sentence in split_sentences(blanked):
+        ends.append(blanked.index(sentence, ends[-1]) + len(sentence))
+        while marker := MARKER.match(body, ends[-1]):
+            ends[-1] = marker.end()
+    return [body[start:end].strip() for start, end in pairwise(ends)]
+
+
+async def _mended(session: Session, sentence: str, evidence: Sequence[Evidence]) -> str:
+    """Return the sentence, or as much of it as the evidence supports with the ids that do, or nothing."""
+    sources = {item.evidence_id: f"{item.title}\n{item.raw_snippet}" for item in evidence}
+    call = session.call("self_check", SMALL_ENGLISH.identity, {"sentence": sentence, "sources": sources})
+    mended, _ = await session.services.recall.answer(
+        call, lambda: asyncio.to_thread(_mend, sentence, sources), free=True
+    )
+    return str(mended)
+
+
+def _mend(sentence: str, sources: dict[str, str]) -> str:
+    claim, cited = MARKER.sub("", sentence), list(dict.fromkeys(cited_ids(sentence)))
+    is_row = sentence.lstrip().startswith("|")
+    for version in [claim] if is_row else _shortenings(claim):
+        ids = [key for key in cited if _supports([sources[key]], version)]
+        if not ids and len(cited) > 1 and _supports([sources[key] for key in cited], version):
+            ids = cited
+        if version == claim and (ids == cited or (is_row and ids)):
+            return sentence
+        if not ids and not is_row:
+            ids = next(
+                ([key] for key in sources if key not in cited and _supports([sources[key]], version)), []
+            )
+        if ids:
+            return cite(version, ids)
+    return ""
+
+
+def _shortenings(claim: str) -> Iterator[str]:
+    """Yield the claim, then ever shorter starts of it: an invention is most often a last clause."""
+    yield claim
+    ending = "。" if is_chinese(claim) else "."
+    for cut in reversed(list(_CLAUSE_BREAK.finditer(claim))[-_MOST_CUTS:]):
+        start = claim[: cut.start()].rstrip(",; ")
+        if len(words(start)) >= _FEWEST_WORDS and _is_clause(start):
+            yield start + ending
+
+
+def _is_clause(start: str) -> bool:
+    """Refuse what is only a subject or an opening phrase, or what cuts into brackets or quotes."""
+    if start.count("(") != start.count(")") or start.count('"') % 2 or start.count("**") % 2:
+        return False
+    if is_chinese(start):
+        return True
+    if re.match(
+        r"(?i)(according|after|although|as|at|before|by|during|if|in|on|since|to|when|while|with)\b[^,]*$",
+        start,
+    ):
+        return False
+    main = re.sub(r", (?:which|who|an?|the)\b[^,]*", "", start)
+    return bool(re.search(r"\b(is|are|was|were|has|have|had|can|will|[a-z]{2,}ed|[a-z]{3,}s) \w", main))
+
+
+def _supports(sources: Sequence[str], claim: str) -> bool:
+    claim, evidence = plain(claim.replace("|", " ")).strip(), evidence_of(sources)
+    wanted = set(terms(claim))
+    chosen = evidence.cover(wanted, 3)
+    passage, closest = evidence.text(evidence.passage(chosen)), evidence.text(chosen[:1])
+    if evidence.share(wanted, evidence.passage(chosen)) < _ENOUGH_TERMS or exact.conflict(claim, closest):
+        return False
+    if (
+        exact.missing_numbers(claim, exact.values(passage))
+        or exact.names(claim).keys() - evidence.postings.keys()
+    ):
+        return False
+    if is_chinese(claim):  # the model reads English only
+        return True
+    return any(SMALL_ENGLISH(premise, claim).entailed >= _ENOUGH_ENTAILMENT for premise in (closest, passage))
+
+
+async def _rewrites(
+    session: Session, failing: Sequence[_Sentence], evidence: Sequence[Evidence]
+) -> list[str]:
+    prompt = PROMPTS.render("writer/rewrite", material=shown(evidence), sentences=[s.text for s in failing])
+    messages = [system(PROMPTS.render("writer/system", as_of=session.services.as_of)), user(prompt)]
+    try:
+        rewrite = await ask(session, "writer", messages, Rewrite)
+    except UnusableReply:
+        return []
+    return [
+        " ".join(tidied(text, "", [item.evidence_id for item in evidence]).split())
+        for text in rewrite.sentences
+    ]
