@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.eval.config.settings import Settings
+from leadline.eval.failures.mining import mine
 from leadline.eval.runs.ask import Answer, answer
 from leadline.eval.runs.doctor import Check, examine
 from leadline.eval.runs.execute import block_on, execute
@@ -15,7 +16,7 @@ from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
 
-__all__ = ["Cell", "Observer", "RunFolder", "Settings", "ask", "doctor", "resume", "run", "sweep"]
+__all__ = ["Cell", "Observer", "RunFolder", "Settings", "ask", "doctor", "mine", "resume", "run", "sweep"]
 
 
 def run(settings: Settings | Cell | None = None, *, observer: Observer | None = None) -> RunFolder:

@@ -15,6 +15,7 @@ class MinedFailure(Record):
     step: int | None = None
     expected: str = ""
     actual: str = ""
+    reason: str = ""
     run: str = ""
     flaky: bool | None = None
     cause: str = ""

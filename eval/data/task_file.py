@@ -28,13 +28,16 @@ def load_tasks(path: Path) -> tuple[Task, ...]:
 def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
     """Write JSON Lines that `load_tasks` reads back the same, with defaults left out."""
     with path.open("wb") as file:
-        for task in tasks:
-            row = task.model_dump(exclude_defaults=True)
-            if task.language != language_of(task.question):
-                row["language"] = task.language
-            if task.failure:  # its empty fields are for a person to fill in
-                row["failure"] = task.failure.model_dump(exclude_none=True)
-            file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+        file.writelines(orjson.dumps(task_row(task), option=orjson.OPT_APPEND_NEWLINE) for task in tasks)
+
+
+def task_row(task: Task) -> dict[str, object]:
+    row = task.model_dump(exclude_defaults=True)
+    if task.language != language_of(task.question):
+        row["language"] = task.language
+    if task.failure:  # its empty fields are for a person to fill in
+        row["failure"] = task.failure.model_dump()
+    return row
 
 
 def tasks_from(rows: Iterable[Row], source: str) -> tuple[Task, ...]:

@@ -22,6 +22,7 @@ _TYPE_OF_STOP: dict[str, FailureType] = {
     "context": "context",
     "truncated": "context",
     "report_too_large": "context",
+    "reply_too_large": "context",
     "empty_report": "omission",
     "refusal": "selection",
 }
