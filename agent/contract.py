@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 
 
@@ -13,6 +14,12 @@ class Question:
     text: str
     language: str = "en"
     turns: tuple[str, ...] = ()  # earlier questions of the same conversation
+
+    def in_context(self) -> "Question":
+        """The question with the earlier ones in its text, for an agent that keeps no memory."""
+        if not self.turns:
+            return self
+        return Question(PROMPTS.render("conversation", text=self.text, turns=self.turns), self.language)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from leadline.agent.budget import Budget
 from leadline.agent.journal.recall import Recall
@@ -33,6 +33,8 @@ class TaskLimits(Options):
     tool_timeout_s: PositiveFloat = 60.0
     tool_attempts: PositiveInt = 3
     search_attempts: PositiveInt = 8
+    tool_timeouts_s: dict[str, PositiveFloat] = Field(default_factory=dict)  # by tool, in place of the above
+    breaker_failures: PositiveInt = 3  # failed calls in a row, after which a task stops calling a tool
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -17,6 +18,7 @@ from leadline.agent.model.wire import Json, Reply, request_body
 from leadline.agent.records import digest
 from leadline.agent.search.base import Hit, Page, Search
 from leadline.agent.services import Services
+from leadline.agent.tools.breaker import Breakers, Outcomes
 from leadline.agent.tools.runner import ToolSpec, run_tool
 from leadline.agent.trace import Event, Span, Trace
 
@@ -34,6 +36,9 @@ class Session:
         self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
         self._made: Counter[str] = Counter()
         self._tokens = 0
+        self.breakers = Breakers(services.limits.breaker_failures)
+        # Parallel workers that may make the same call each set a name, so no key depends on who was first.
+        self.worker: ContextVar[str] = ContextVar("worker", default="")
 
     @classmethod
     def detached(cls) -> Self:
@@ -50,6 +55,8 @@ class Session:
     def call(self, kind: str, identity: str, request: Any) -> Call:
         """Key a call by all that decides its answer, including how often this task has made it before."""
         same = digest(kind, identity, request, self.task_id, self.services.seed, self.repeat)
+        if worker := self.worker.get():
+            same = digest(same, worker)
         self._made[same] += 1
         return Call(digest(same, self._made[same]), self.task_id, self.repeat, kind, identity, request)
 
@@ -116,10 +123,10 @@ class Session:
         """Do `work` on `limit` items at a time. Results and trace keep the order of `items`."""
         turns = asyncio.Semaphore(limit)
 
-        async def branch(item: T, enter: Callable[[], object]) -> R:
+        async def branch(item: T, enter: Callable[[], object]) -> tuple[R, Outcomes]:
             enter()
             async with turns:
-                return await work(item)
+                return await work(item), self.breakers.outcomes
 
         # One branch's error does not cancel the others, whose calls are already paid for.
         jobs = map(branch, items, self.trace.fork(len(items)))
@@ -127,7 +134,9 @@ class Session:
         errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
         if errors:
             raise next((error for error in errors if isinstance(error, RunStopped | TaskLost)), errors[0])
-        return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+        done = [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+        self.breakers.join(calls for _, calls in done)
+        return [result for result, _ in done]
 
     def _engine(self) -> Search:
         if self.services.search is None:

@@ -155,10 +155,7 @@ class Reader:
         if self._limits.reads:
             with suppress(UnusableReply):
                 extract = await self._extract(page, choice, focus)
-        summary, text = extract or (
-            "".join(best_sentences(page.text, focus, 1))[:_EXCERPT_CHARACTERS],
-            best_passages(page.text, focus, self._limits.evidence_tokens),
-        )
+        summary, text = extract or excerpt(page, focus, self._limits.evidence_tokens)
         if not text.strip():
             return None
         assert self._session.services.search
@@ -187,6 +184,12 @@ class Reader:
         )
         text = "\n".join(passage for number, passage in enumerate(passages, 1) if number in record.passages)
         return record.summary[:_SUMMARY_CHARACTERS], best_passages(text, focus, self._limits.evidence_tokens)
+
+
+def excerpt(page: Page, focus: str, tokens: int) -> tuple[str, str]:
+    """Return a summary and the evidence, chosen with no model."""
+    summary = "".join(best_sentences(page.text, focus, 1))[:_EXCERPT_CHARACTERS]
+    return summary, best_passages(page.text, focus, tokens)
 
 
 def _numbers(count: int) -> dict[str, object]:

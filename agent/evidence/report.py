@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from leadline.agent.contract import Report
 from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+from leadline.agent.text.sentences import split_sentences
+from leadline.agent.text.terms import words
 
 _ID = re.compile(r"\bev_\w{1,20}", re.ASCII)
 MARKER = re.compile(r" ?(?:[\[(【（]\^?ev_[\w ,;，、-]{1,300}[\])】）]|\bev_\d+\b)", re.ASCII)
@@ -54,10 +56,28 @@ def tidied(text: str, heading: str, allowed: Sequence[str]) -> str:
         part = _NUMBER_MARKER.sub("", _URL.sub("", part))
         return MARKER.sub(checked, _HEADING.sub(demoted, part))
 
-    text = _OWN_LIST.split(visible_text(text))[0].replace("<write>", "").replace("</write>", "")
+    text = before_own_references(text).replace("<write>", "").replace("</write>", "")
     if text.count("```") % 2:  # an open fence would swallow the rest of the report
         text += "\n```"
     return _outside_code(prose, text).strip()
+
+
+def before_own_references(text: str) -> str:
+    return _OWN_LIST.split(visible_text(text))[0]
+
+
+def without_repeats(parts: Sequence[Part]) -> list[Part]:
+    """A small model that is shown the same evidence twice writes the same sentence twice."""
+    seen: set[tuple[str, ...]] = set()
+    result = []
+    for part in parts:
+        kept = []
+        for sentence in split_sentences(part.text):
+            if (key := tuple(words(MARKER.sub("", sentence)))) not in seen:
+                seen.add(key)
+                kept.append(sentence)
+        result.append(Part(part.heading, " ".join(kept)))
+    return result
 
 
 def no_evidence(language: str) -> Report:

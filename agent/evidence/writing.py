@@ -88,6 +88,18 @@ async def write_cited(
     evidence: Sequence[Evidence],
     withheld: Sequence[type[Action]] = (),
 ) -> Prose:
+    draft = await draft_cited(session, messages, brief, evidence, withheld)
+    return Prose(tidied(draft.text, brief.title, [item.evidence_id for item in evidence]), draft.truncated)
+
+
+async def draft_cited(
+    session: Session,
+    messages: Sequence[Message],
+    brief: Brief,
+    evidence: Sequence[Evidence],
+    withheld: Sequence[type[Action]] = (),
+) -> Prose:
+    """Return the writer's text as it came, which must be tidied before it joins a report."""
     ids = [item.evidence_id for item in evidence]
 
     def check(write: Write) -> None:
@@ -107,7 +119,7 @@ async def write_cited(
     assert isinstance(write, Write)
     if turn.thought:
         session.trace.note("thought", section=brief.section_id, text=turn.thought)
-    return Prose(tidied(write.content, brief.title, ids), turn.truncated)
+    return Prose(write.content, turn.truncated)
 
 
 async def _write_plainly(

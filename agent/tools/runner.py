@@ -32,6 +32,12 @@ async def run_tool(
     services = session.services
     call = session.call(tool.name, tool.identity, arguments)
     with session.trace.span("tool", tool.name, "tools", **arguments) as span:
+        # One site that is down says nothing of the others.
+        circuit = f"{tool.name} {'/'.join(str(arguments.get('url', '')).split('/')[:3])}"
+        if session.breakers.is_open(circuit):
+            session.breakers.record(call.key, circuit, answered=False)
+            span.detail["breaker"] = "open"
+            raise ToolError(f"The {tool.name} tool keeps failing, and was not called.")
         if not tool.remote:
             answer = await _attempts(session, tool, run, span, call.key)
         else:
@@ -40,6 +46,9 @@ async def run_tool(
                 call, lambda: _attempts(session, tool, run, span, call.key)
             )
         span.retries, span.injected = answer["retries"], answer["injected"]
+        # A final "no" to these arguments is an answer: the tool works.
+        is_down = "error" in answer and (answer["fault"] == "timeout" or answer["injected"])
+        session.breakers.record(call.key, circuit, answered=not is_down)
         if "error" in answer:
             span.fault = answer["fault"]
             raise ToolError(answer["error"])
@@ -52,7 +61,7 @@ async def _attempts(
     session: "Session", tool: ToolSpec, run: Callable[[], Awaitable[Any]], span: Span, key: str
 ) -> dict[str, Any]:
     services = session.services
-    timeout_s = services.limits.tool_timeout_s
+    timeout_s = services.limits.tool_timeouts_s.get(tool.name, services.limits.tool_timeout_s)
 
     async def attempt(number: int) -> Any:
         span.retries = number - 1

@@ -1,6 +1,5 @@
 """WebWeaver's settings, and the order of its work."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
@@ -8,14 +7,12 @@ from pydantic import PositiveInt
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
-from leadline.agent.evidence.report import MARKER, Part, assemble, no_evidence
+from leadline.agent.evidence.report import Part, assemble, no_evidence, without_repeats
 from leadline.agent.evidence.selfcheck import self_checked
 from leadline.agent.methods.webweaver.planner import Planner
 from leadline.agent.methods.webweaver.writer import Writer, Written
 from leadline.agent.records import Options
 from leadline.agent.session import Session
-from leadline.agent.text.sentences import split_sentences
-from leadline.agent.text.terms import words
 
 
 class WebWeaver(Options):
@@ -27,7 +24,7 @@ class WebWeaver(Options):
     self_check: bool = False  # check each cited sentence against its evidence, and repair or drop it
 
     async def research(self, question: Question, session: Session) -> Report:
-        bank = MemoryBank()
+        question, bank = question.in_context(), MemoryBank()
         session.trace.note("stage", stage="planning")
         rounds = self.max_rounds or session.model("planner").limits.rounds
         outline = await Planner(session, question.text, bank, self.min_citations).plan(
@@ -60,7 +57,7 @@ class WebWeaver(Options):
             return no_evidence(question.language)
         with session.step("terminate", "writer"):
             if not session.model("writer").limits.cites:
-                parts = _without_repeats(parts)
+                parts = without_repeats(parts)
         truncated = any(section.truncated for section in written)
         stop = errors[0].stop if errors else "truncated" if truncated else "finished"
         return assemble(parts, bank, question.language, stop)
@@ -68,17 +65,3 @@ class WebWeaver(Options):
 
 async def _checked(session: Session, section: Written) -> Part:
     return Part(section.brief.title, await self_checked(session, section.text, section.evidence))
-
-
-def _without_repeats(parts: Sequence[Part]) -> list[Part]:
-    """A small model that is shown the same evidence twice writes the same sentence twice."""
-    seen: set[tuple[str, ...]] = set()
-    result = []
-    for part in parts:
-        kept = []
-        for sentence in split_sentences(part.text):
-            if (key := tuple(words(MARKER.sub("", sentence)))) not in seen:
-                seen.add(key)
-                kept.append(sentence)
-        result.append(Part(part.heading, " ".join(kept)))
-    return result

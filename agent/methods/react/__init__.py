@@ -1,0 +1,1 @@
+"""ReAct: thought, one tool call and its result, in a single history."""

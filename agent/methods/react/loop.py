@@ -1,0 +1,109 @@
+"""The ReAct loop, which also serves as ReWOO's sub-researcher."""
+
+from dataclasses import dataclass, field
+
+from leadline.agent.dialogue.actions import Action, Offer
+from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.dialogue.turns import UnusableReply, act
+from leadline.agent.evidence.bank import Evidence, MemoryBank
+from leadline.agent.evidence.reader import SearchAction
+from leadline.agent.methods.webweaver.planner import Terminate
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.session import Session
+from leadline.agent.tools.progress import Progress
+from leadline.agent.tools.toolbox import Calculate, Observation, Toolbox, WithTools, by_rank, tool_offers
+
+PATIENCE = 3
+
+
+@dataclass
+class Gathered:
+    bank: MemoryBank = field(default_factory=MemoryBank)
+    observations: list[Observation] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # the model's thoughts and calculations
+    stop: str = "finished"
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return by_rank([observation.evidence for observation in self.observations])
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(observation.evidence or observation.value for observation in self.observations)
+
+
+class Loop:
+    def __init__(self, session: Session, tools: WithTools, question: str, background: str = "") -> None:
+        self._session = session
+        self._question = question
+        self._limits = session.model("planner").limits
+        self._gathered = Gathered()
+        self._toolbox = Toolbox(session, tools, question, self._gathered.bank)
+        self._offers = tool_offers(session, tools)
+        self._history = [
+            system(
+                PROMPTS.render("react/system", as_of=session.services.as_of, brief=not self._limits.cites)
+            ),
+            user(PROMPTS.render("react/task", question=question, background=background)),
+        ]
+
+    async def run(self, max_steps: int, patience: int = PATIENCE) -> Gathered:
+        """No prompt mentions `max_steps`, so a longer loop reuses every call of a shorter one."""
+        gathered, progress = self._gathered, Progress(patience)
+        try:
+            for _ in range(max_steps):
+                if not await self._take_step(progress):
+                    return gathered
+                if progress.stalled:
+                    break
+        except UnusableReply as error:
+            if gathered.is_empty:
+                raise
+            gathered.stop = error.stop
+            return gathered
+        gathered.stop = "loop" if progress.stalled else "step_limit"
+        with self._session.trace.under_last_step():
+            self._session.trace.note("no_progress" if progress.stalled else "step_limit", fault="loop")
+        return gathered
+
+    async def _take_step(self, progress: Progress) -> bool:
+        session, gathered = self._session, self._gathered
+        example = SearchAction(gap="who built the Tarn Ferry", query="Tarn Ferry builder")
+        turn = await act(
+            session,
+            "planner",
+            self._history,
+            [*self._offers, *([Offer(Terminate)] if gathered.observations else [])],
+            withheld=[Terminate],
+            examples=[Example(PROMPTS.render("webweaver/example_search"), [example])],
+        )
+        action = turn.actions[0]
+        if turn.thought:
+            session.trace.note("thought", text=turn.thought)
+            gathered.notes.append(turn.thought)
+        if isinstance(action, Terminate):
+            with session.step("terminate", "planner"):
+                return False
+
+        seen = gathered.bank.ids
+        if repeated := progress.repeats(action):
+            with session.step(action.name, "planner", **action.model_dump()) as span:
+                span.fault, span.error = "loop", "This action was taken before."
+            result = Observation()
+        else:
+            result = await self._use(action)
+            progress.record(action, result)
+            gathered.observations.append(result)
+        shown = PROMPTS.render(
+            "react/observation", result=result, repeated=repeated, seen=seen, brief=not self._limits.cites
+        )
+        self._history += turn.followed_by([shown])
+        return True
+
+    async def _use(self, action: Action) -> Observation:
+        if isinstance(action, SearchAction) and self._limits.searches_question and not self._gathered.bank:
+            return await self._toolbox.search(action, also=self._question)
+        result = await self._toolbox.use(action)
+        if isinstance(action, Calculate) and result.value:
+            self._gathered.notes.append(f"{action.expression} = {result.value}")
+        return result

@@ -1,0 +1,1 @@
+"""ReWOO: plan once, work the plan as a dependency graph, solve."""

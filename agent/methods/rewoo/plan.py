@@ -1,0 +1,77 @@
+"""The plan: steps that name each other as #E1, #E2..., checked to be a graph with no cycle."""
+
+import re
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from pydantic import Field
+
+from leadline.agent.dialogue.actions import Action, Arguments, Rejected
+from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.dialogue.turns import ask
+from leadline.agent.model.wire import Json
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.session import Session
+
+REFERENCE = re.compile(r"#E(\d{1,9})")
+
+
+class Step(Arguments):
+    tool: str = "search"
+    input: str = Field(min_length=1)
+    expects: str = Field("", description="The form of the result, such as a name or a number.")
+
+    @property
+    def needs(self) -> list[int]:
+        """The places, from 0, of the steps that it depends on."""
+        return sorted({int(number) - 1 for number in REFERENCE.findall(self.input)})
+
+
+class Plan(Action):
+    """Hand in the whole plan."""
+
+    name = "plan"
+    steps: list[Step] = Field(min_length=1)
+
+
+async def make_plan(session: Session, question: str, tools: Sequence[str], most: int) -> list[Step]:
+    brief = not session.model("planner").limits.cites
+    step: Json = {"properties": {"tool": {"enum": list(tools)}}, "required": ["tool", "input"]}
+    if brief:
+        step["properties"] |= {"input": {"maxLength": 100}, "expects": None}
+        step["additionalProperties"] = False
+    role = PROMPTS.render("rewoo/system", brief=brief, tools=tools, most=most, as_of=session.services.as_of)
+    example = Plan(
+        steps=[Step(tool="search", input=f"{name} Ferry launch year") for name in ("Tarn", "Selby")]
+    )
+    asked = PROMPTS.render("todo/task", question=PROMPTS.render("example_comparison"))
+    plan = await ask(
+        session,
+        "planner",
+        [system(role), user(PROMPTS.render("todo/task", question=question))],
+        Plan,
+        narrow={"properties": {"steps": {"maxItems": most, "items": step}}},
+        check=lambda plan: check_plan(plan.steps[:most], tools),
+        examples=[Example(asked, [example])],
+    )
+    steps = plan.steps[:most]
+    with session.step("plan", "planner", steps=[step.model_dump() for step in steps]):
+        if len(plan.steps) > most:
+            session.trace.note("cut", what="steps", asked=len(plan.steps), kept=most)
+    return steps
+
+
+def check_plan(steps: Sequence[Step], tools: Sequence[str]) -> None:
+    for number, step in enumerate(steps, 1):
+        if step.tool not in tools:
+            feedback = f"#E{number} uses {step.tool[:80]!r}, which is no tool. Use: {', '.join(tools)}."
+            raise Rejected("selection", feedback)
+        if any(not 0 <= need < len(steps) for need in step.needs):
+            raise Rejected("parameter", f"#E{number} may name only the steps #E1 to #E{len(steps)}.")
+        if step.tool == "extract" and not step.needs:
+            raise Rejected("parameter", f"#E{number} must name the steps to extract from, such as #E1.")
+    try:
+        TopologicalSorter({place: step.needs for place, step in enumerate(steps)}).prepare()
+    except CycleError as error:
+        cycle = " -> ".join(f"#E{place + 1}" for place in error.args[1])
+        raise Rejected("parameter", f"The plan has a cycle: {cycle}. Plan again without it.") from None

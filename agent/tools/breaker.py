@@ -1,0 +1,40 @@
+"""One task's circuit breakers: a tool that keeps failing is not waited for again and again."""
+
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
+
+_PROBE_EVERY = 3
+
+Outcomes = Mapping[str, tuple[str, bool]]  # by call: its circuit, and whether the tool answered
+
+
+class Breakers:
+    """A call is judged only by those that had to finish before it, never by parallel ones that happened to.
+
+    So each asyncio task holds its own outcomes, and whoever waits for others takes theirs over with `join`.
+    """
+
+    def __init__(self, failures: int) -> None:
+        self._failures = failures
+        self._outcomes: ContextVar[Outcomes] = ContextVar("outcomes")
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return self._outcomes.get({})
+
+    def is_open(self, circuit: str) -> bool:
+        """An open circuit lets every third call through, and closes when one is answered."""
+        streak = 0
+        for name, answered in self.outcomes.values():
+            if name == circuit:
+                streak = 0 if answered else streak + 1
+        return streak >= self._failures and (streak - self._failures + 1) % _PROBE_EVERY != 0
+
+    def record(self, call: str, circuit: str, answered: bool) -> None:
+        self.join([{call: (circuit, answered)}])
+
+    def join(self, others: Iterable[Outcomes]) -> None:
+        joined = dict(self.outcomes)
+        for outcomes in others:
+            joined.update(outcomes)
+        self._outcomes.set(joined)

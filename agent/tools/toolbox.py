@@ -1,0 +1,137 @@
+"""The tools that ReAct and ReWOO offer, and what using one gives."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, zip_longest
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from leadline.agent.dialogue.actions import Action, Offer
+from leadline.agent.errors import InputError, ToolError
+from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+from leadline.agent.evidence.reader import Reader, SearchAction, excerpt, search_offer
+from leadline.agent.model.wire import Json
+from leadline.agent.records import Options
+from leadline.agent.search.corpus import IndexedCorpus, corpus_at
+from leadline.agent.session import Session
+from leadline.agent.tools.calculator import calculate
+from leadline.agent.tools.runner import ToolSpec, run_tool
+
+
+class Calculate(Action):
+    """Work out arithmetic exactly. Use it for any sum, difference, ratio or percentage."""
+
+    name = "calculator"
+    expression: str = Field(
+        min_length=1, description="Numbers and operators only, such as (1974 - 1931) / 2."
+    )
+
+
+class LookUp(Action):
+    """Search the user's own trusted documents. Use it first for anything that they may cover."""
+
+    name = "knowledge_base"
+    query: str = Field(min_length=1)
+
+
+class WithTools(Options):
+    """The settings of an agent that has more tools than search."""
+
+    calculator: bool = True
+    knowledge_base: str | None = None  # a corpus file or a folder of documents, beside the run's search
+
+    @cached_property
+    def documents(self) -> IndexedCorpus | None:
+        return None if self.knowledge_base is None else IndexedCorpus(corpus_at(self.knowledge_base))
+
+    @model_validator(mode="after")
+    def _opens_before_the_run(self) -> Self:
+        try:
+            _ = self.documents
+        except InputError as error:
+            raise InputError(str(error).replace("search.path", "agent.knowledge_base")) from None
+        return self
+
+
+@dataclass(frozen=True)
+class Observation:
+    evidence: Sequence[Evidence] = ()  # best first
+    value: str = ""
+    error: str = ""
+
+
+class Toolbox:
+    def __init__(self, session: Session, settings: WithTools, question: str, bank: MemoryBank) -> None:
+        self._session = session
+        self._documents = settings.documents
+        self._bank = bank
+        self._reader = Reader(session, question, bank)
+
+    async def search(self, search: SearchAction, also: str = "") -> Observation:
+        """`also` is a query that code adds, and is no step."""
+        added = [SearchAction(query=also[:1000])] if also and also != search.query else []
+        findings = await self._reader.search([*added, search], "planner", unasked=len(added))
+        evidence = by_rank([found.evidence for found in findings])
+        return Observation(evidence, error="" if evidence else findings[-1].error)
+
+    async def use(self, action: Action) -> Observation:
+        if isinstance(action, SearchAction):
+            return await self.search(action)
+        with self._session.step(action.name, "planner", **action.model_dump()):
+            try:
+                if isinstance(action, Calculate):
+                    return await self._calculate(action)
+                assert isinstance(action, LookUp)
+                return await self._look_up(action.query)
+            except ToolError as error:
+                return Observation(error=str(error))
+
+    async def _calculate(self, action: Calculate) -> Observation:
+        value = await run_tool(
+            self._session,
+            ToolSpec(action.name),
+            action.model_dump(),
+            lambda: asyncio.to_thread(calculate, action.expression),
+            lambda value: {"value": value},
+        )
+        return Observation(value=value)
+
+    async def _look_up(self, query: str) -> Observation:
+        documents, limits = self._documents, self._session.model("reader").limits
+        assert documents
+
+        async def run() -> list[str]:
+            return [hit.url for hit in await documents.search(query, limits.pages)]
+
+        def describe(urls: list[str]) -> Json:
+            return {"urls": urls}
+
+        tool = ToolSpec(LookUp.name, documents.identity)
+        evidence = []
+        for url in await run_tool(self._session, tool, {"query": query}, run, describe):
+            page = self._session.keep(await documents.read(url))
+            summary, text = map(one_line, excerpt(page, query, limits.evidence_tokens))
+            found = Evidence(url, one_line(page.title), summary, text, documents.trust, page.published)
+            evidence.append(self._bank.add(found))
+        return Observation(evidence)
+
+
+def tool_offers(session: Session, settings: WithTools) -> list[Offer]:
+    """A small model picks among tools at random, so it gets only those that find evidence."""
+    model = session.model("planner")
+    offers = [search_offer(model)]
+    if settings.documents:
+        offers.append(
+            Offer(LookUp, {} if model.limits.cites else {"properties": {"query": {"maxLength": 100}}})
+        )
+    if settings.calculator and model.limits.cites:
+        offers.append(Offer(Calculate))
+    return offers
+
+
+def by_rank(results: Sequence[Sequence[Evidence]]) -> list[Evidence]:
+    """The best of each result, then the second best of each, so that a cut loses the least."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*results)))))

@@ -1,0 +1,1 @@
+_target_: leadline.agent.methods.rewoo.agent.ReWOO
