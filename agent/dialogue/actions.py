@@ -64,7 +64,7 @@ def calls_in_text(text: str, offers: Sequence[Offer]) -> list[RawCall]:
     values = list(json_values(text))
     if named := [call for value in values for call in _named_calls(value)]:
         return named
-    if len(offers) > 1:
+    if len(offers) != 1:
         return []
     action = offers[0].action
     lists = [name for name, spec in _schema_of(action)["properties"].items() if spec.get("type") == "array"]

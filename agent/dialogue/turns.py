@@ -65,8 +65,9 @@ async def act(
     most: int = 1,
     withheld: Sequence[type[Action]] = (),
     examples: Sequence[Example] = (),
+    whole: bool = False,
 ) -> Turn:
-    """Return one to `most` valid actions among `offers`."""
+    """Return one to `most` valid actions among `offers`. A `whole` request fails where another is shrunk."""
     native = session.model(role).tool_calls == "native"
     by_name = {offer.action.name: offer for offer in offers}
     takes_prose = next((offer.from_prose for offer in offers if offer.from_prose), None)
@@ -103,7 +104,7 @@ async def act(
             session.trace.note("cut", what="calls", asked=len(calls), kept=most)
         return Turn(actions, reply.message, cut_off)
 
-    return await _converse(session, role, "/".join(by_name), messages, request, read)
+    return await _converse(session, role, "/".join(by_name), messages, request, read, whole)
 
 
 async def ask(
@@ -115,9 +116,12 @@ async def ask(
     narrow: Json | None = None,
     check: Callable[[A], None] | None = None,
     examples: Sequence[Example] = (),
+    whole: bool = False,
 ) -> A:
     """Return one valid value of `shape`."""
-    turn = await act(session, role, messages, [Offer(shape, narrow or {}, check)], examples=examples)
+    turn = await act(
+        session, role, messages, [Offer(shape, narrow or {}, check)], examples=examples, whole=whole
+    )
     assert isinstance(turn.actions[0], shape)
     return turn.actions[0]
 
@@ -148,6 +152,18 @@ async def say(
     )
 
 
+async def parse(session: Session, role: str, name: str, prompt: str, convert: Callable[[str], T]) -> T:
+    """Send a prompt exactly as it is, and return the reply through `convert`, which may raise Rejected."""
+
+    def read(reply: Reply, _: Callable[[Rejected], bool]) -> T:
+        if reply.finish_reason == "length":
+            raise Rejected("context", "The reply was cut off at the length limit. Send a shorter one.")
+        return convert(visible_text(reply.message.get("content")))
+
+    messages = [{"role": "user", "content": prompt}]
+    return await _converse(session, role, name, messages, lambda history: {"messages": history}, read, True)
+
+
 async def _converse(
     session: Session,
     role: str,
@@ -155,6 +171,7 @@ async def _converse(
     messages: Sequence[Message],
     request: Callable[[Sequence[Message]], Json],
     read: Callable[[Reply, Callable[[Rejected], bool]], T],
+    whole: bool = False,
 ) -> T:
     repairs = shrinks = 0
     feedback: list[Message] = []
@@ -170,6 +187,8 @@ async def _converse(
             body.setdefault(
                 "max_tokens", max(session.model(role).max_tokens >> (shrinks - 1), _SHORTEST_REPLY_TOKENS)
             )
+        if whole and _cannot_fit(body, session.model(role)):
+            raise UnusableReply("context", f"The {role}'s request does not fit its context.")
         if _cannot_fit(body, session.model(role)) and (shorter := halved(messages)) != messages:
             session.trace.note("shrunk", fault="context", role=role)  # Ollama would cut it and say nothing
             messages = shorter
@@ -180,7 +199,7 @@ async def _converse(
             span.fault, span.error = "context", str(reply.message["content"])
             shorter = halved([*messages, *feedback])
             shrinks += 1
-            if shrinks > _SHRINKS or shorter == [*messages, *feedback]:
+            if whole or shrinks > _SHRINKS or shorter == [*messages, *feedback]:
                 raise UnusableReply("context", f"The {role}'s request does not fit its context: {span.error}")
             messages, feedback = shorter, []
             continue

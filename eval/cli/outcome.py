@@ -104,6 +104,12 @@ def _footnotes(summary: Summary) -> Iterator[str]:
             for row in judge.agreement
         )
         yield f"Judge: {judge.name} ({measured or 'not measured; see leadline calibrate'}). Intervals leave out its error."
+    for name, method in summary.published.items():
+        standing = {True: "comparable", False: "not comparable", None: "not known to be comparable"}
+        yield (
+            f"{name}: {method.prompts} prompts and {method.extraction} extraction; "
+            f"{standing[method.comparable]} with the published figures."
+        )
     if summary.self_checked:
         yield "self_checked: the writer's own check shares features with this judge, which flatters the citation scores."
 

@@ -23,7 +23,7 @@ from leadline.eval.runs.shared import Shared
 from leadline.eval.scoring.scorer import SCORER_VERSION
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.provenance import git_state, seal, versions
-from leadline.eval.store.records import JudgeInfo, RunInfo
+from leadline.eval.store.records import JudgeInfo, Method, RunInfo
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Setup:
     earlier: RunFolder | None  # the run to reuse or replay
     own_tasks: bool  # the tasks were handed in, and do not come from `settings.dataset`
     researches: bool  # false where the reports are given, and only scored
+    published: dict[str, Method]
 
     @property
     def corpus(self) -> IndexedCorpus | None:
@@ -45,12 +46,14 @@ class Setup:
         return any(client.settings.weights for role, client in self.models.items() if role != "judge")
 
     def fingerprints(self) -> dict[str, str | None]:
+        scorers = self.settings.scorers.items()
+        extra = {name: getattr(scorer.built, "fingerprint", scorer.spec) for name, scorer in scorers}
         return {
             "tasks": self.tasks.fingerprint,
             "corpus": self.corpus.fingerprint if self.corpus else self.search and self.search.identity,
             "prompts": PROMPTS.fingerprint if self.researches else None,
             "judge": self.settings.judge.built.fingerprint,
-            "scorer": str(SCORER_VERSION),
+            "scorer": f"{SCORER_VERSION}-{digest(extra)}" if extra else str(SCORER_VERSION),
         }
 
     def identities(self) -> dict[str, str]:
@@ -80,6 +83,7 @@ class Setup:
             fingerprints=self.fingerprints(),
             models=self.identities(),
             judge=JudgeInfo(name=judge.name, agreement=tuple(judge.agreement)),
+            published=self.published,
             self_checked=bool(stored["agent"].get("self_check")) and "judge" not in self.models,
             seal=seal(stored, typed, workdir),
         )
@@ -126,6 +130,11 @@ def set_up(
         tasks = shared.task_sets[key] = shared.task_sets.get(key) or settings.dataset.built.load(
             settings.seed
         )
+    published = {
+        name: method
+        for name, scorer in settings.scorers.items()
+        if hasattr(scorer.built, "prepare") and (method := scorer.built.prepare(tasks, settings.judge.built))
+    }
     search = _open_search(settings, tasks, researches and getattr(settings.agent.built, "searches", True))
     if search:
         shared.cleanup.push_async_callback(search.aclose)
@@ -137,6 +146,7 @@ def set_up(
         earlier,
         own_tasks,
         researches,
+        published,
     )
 
 

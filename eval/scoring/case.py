@@ -28,5 +28,8 @@ class Case:
 
 
 class Scorer(Protocol):
+    """Two members are optional. `prepare(tasks, judge)` raises InputError before any call is paid for, and may
+    return a `Method` for the record. `fingerprint` stands in for the settings when runs are compared."""
+
     async def score(self, case: Case) -> Mapping[str, Tally]:
         """Return this task's part in each metric, leaving out those that do not apply to it."""

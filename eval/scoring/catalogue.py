@@ -71,8 +71,13 @@ def describe(name: str) -> Metric:
     family = name.partition("/")[0]
     if whole := METRICS.get(family):
         return Metric(name, whole.layer, whole.unit, whole.higher_is_better)
+    if family == "pairwise":
+        unit: Unit = "count" if name.endswith("/score") else "rate"
+        return Metric(name, "published", unit, not name.endswith("/lose_rate"))
     if family.startswith("race") or family == "nuggets":
         return Metric(name, "published", "rate", True)
+    if family == "failure":
+        return Metric(name, "result", "rate", False)
     return Metric(name, "result", "count", True)
 
 

@@ -106,6 +106,7 @@ class _Hearing:
             }
         else:
             fields = {"verdict": "uncited"}
+        labels = {url: r.label for url, r in zip(readable, alone, strict=True) if isinstance(r, Verdict)}
         in_doubt = fields["verdict"] == "unscored"
         # An uncited claim can be copied too, from any source that the report cites.
         texts = [self._texts[url] for url in readable] if claim.urls else list(self._texts.values())
@@ -115,7 +116,12 @@ class _Hearing:
                 "repeat": result.repeat,
                 "text": claim.text,
                 "urls": claim.urls,
-                "citations": [self._citation(claim, url, together, in_doubt) for url in claim.urls],
+                "citations": [
+                    self._citation(claim, url, together, in_doubt).model_copy(
+                        update={"alone": labels.get(url)}
+                    )
+                    for url in claim.urls
+                ],
                 "dangling": claim.dangling,
                 "quoted": is_quoted(claim.text, texts) if texts else None,
                 "start": claim.start,

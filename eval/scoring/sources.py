@@ -41,6 +41,8 @@ class Sources:
             if self._result.sources_known:
                 return NoSource("unretrieved", "The report's author never retrieved this URL.")
             return await self._look_up(url, self._session)
+        if not page_id:  # an outside report named it as retrieved, and gave no text
+            return await self._look_up(url, self._session)
         page = self._session.services.recall.journal.page(page_id)
         if page is None or not page.text.strip():
             return NoSource("unscored", "The source's text is not stored with the run.")

@@ -75,6 +75,7 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
         stops=dict(stops.most_common()),
         judged_without_criteria=seen["without_criteria"],
         judge=folder.info.judge,
+        published=folder.info.published,
         self_checked=folder.info.self_checked,
         served_models={role: tuple(sorted(names)) for role, names in sorted(served.items())},
     )

@@ -107,6 +107,12 @@ def check_format(path: Path) -> None:
         raise InputError(f"{path} has format {version}, and this Leadline reads up to {FORMAT}. Upgrade it.")
 
 
+def belongs_to_a_run(path: Path) -> bool:
+    path = path.resolve()
+    is_named_so = path.name.lower().startswith((*_OWN_FILES, ".lock"))
+    return is_named_so and any((path.parent / name).exists() for name in (INFO, SWEEP))
+
+
 def check_free(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"out={path} is a file. Name a folder.")

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from leadline.agent.records import Record
-from leadline.eval.judges.base import Agreement
+from leadline.eval.judges.base import Agreement, Label
 
 FORMAT = 1
 
@@ -20,6 +20,14 @@ Key = tuple[str, int]  # a task's id and a repeat, from 0
 class JudgeInfo(Record):
     name: str
     agreement: tuple[Agreement, ...] = ()
+
+
+class Method(Record):
+    """How a published metric was computed."""
+
+    prompts: Literal["own", "benchmark"] = "own"
+    extraction: Literal["parser", "model"] = "parser"
+    comparable: bool | None = False  # with the benchmark's leaderboard; None where it cannot be known
 
 
 class RunInfo(Record):
@@ -43,6 +51,7 @@ class RunInfo(Record):
     fingerprints: dict[str, str | None] = Field(default_factory=dict)  # tasks, corpus, prompts, judge, scorer
     models: dict[str, str] = Field(default_factory=dict)  # each role's identity in the journal
     judge: JudgeInfo | None = None
+    published: dict[str, Method] = Field(default_factory=dict)  # by scorer
     self_checked: bool = False
     generated_by: str = ""  # the id of the run that made the reports, where this one only scores them
     seal: str = ""  # shows that the settings were written on this machine, by this user
@@ -63,6 +72,7 @@ class Result(Row):
     status: Status
     stop: str = "finished"
     error: str = ""
+    started: datetime | None = None  # the times in its trace count from here
     latency_s: float | None = None
     losses: int = 0  # how many sittings have lost it
     report: str = ""
@@ -77,6 +87,7 @@ class CitationCheck(Record):
     verdict: Literal["correct", "partial", "unsupported", "idle", "unretrieved", "gone", "unscored"]
     passage: str = ""
     reason: str = ""
+    alone: Label | None = None  # the judge's verdict on this source by itself
 
 
 class CheckedClaim(Row):
@@ -174,5 +185,6 @@ class Summary(Record):
     stops: dict[str, int] = Field(default_factory=dict)
     judged_without_criteria: int = 0
     judge: JudgeInfo | None = None
+    published: dict[str, Method] = Field(default_factory=dict)
     self_checked: bool = False
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)
