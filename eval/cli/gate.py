@@ -1,0 +1,39 @@
+"""leadline gate"""
+
+import argparse
+from pathlib import Path
+
+from leadline.eval.cli.documents import show_document
+from leadline.eval.cli.terminal import add_json_flag, show_json
+from leadline.eval.compare.document import as_markdown, write_output
+from leadline.eval.gate.actions import gate
+from leadline.eval.gate.report import as_junit, verdict_blocks
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits 0 for no regression, 1 for a regression, and 2 where it cannot tell."
+    parser.add_argument("baseline", metavar="BASELINE", help="a run folder, a baseline file, or mlflow:NAME")
+    parser.add_argument("candidate", metavar="CANDIDATE", help="a run folder")
+    parser.add_argument(
+        "--policy", type=Path, metavar="FILE", help="metrics, tolerances, floors and must-pass tasks"
+    )
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the verdict for a pull request")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="write the verdict as JUnit XML")
+    parser.add_argument("--tracking-uri", metavar="URI", help="the MLflow that holds mlflow:NAME")
+    add_json_flag(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    verdict = gate(
+        arguments.baseline, arguments.candidate, arguments.policy, tracking_uri=arguments.tracking_uri
+    )
+    blocks = list(verdict_blocks(verdict))
+    if arguments.json:
+        show_json(verdict)
+    else:
+        show_document(blocks)
+    if arguments.markdown:
+        write_output(arguments.markdown, as_markdown(blocks).encode())
+    if arguments.junit:
+        write_output(arguments.junit, as_junit(verdict))
+    return verdict.exit_code

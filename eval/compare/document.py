@@ -1,0 +1,72 @@
+"""A report as plain blocks, written once and shown in a terminal or as Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from leadline.agent.errors import InputError
+
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
+_LINKED = re.compile(r"(@|://|(?<=www)\.|#(?=\d))")  # a forge links these, escaped or not
+_LONGEST_CELL = 120
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1  # how many columns hold words; the rest hold figures
+
+
+Block = Heading | Bullets | Grid | str
+
+
+def one_line(text: str) -> str:
+    return _BREAKS.sub(" ", text).strip()
+
+
+def clipped(text: str, most: int = _LONGEST_CELL) -> str:
+    text = one_line(text)
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    parts: list[str] = []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                parts.append(f"{'###' if parts else '##'} {_escaped(text)}")
+            case Bullets(items):
+                parts.append("\n".join(f"- {_escaped(item)}" for item in items))
+            case Grid(headings, rows, labels):
+                rule = ["---" if place < labels else "--:" for place in range(len(headings))]
+                head, *body = ([_escaped(clipped(cell)) for cell in row] for row in (headings, *rows))
+                parts.append("\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body)))
+            case _:
+                parts.append(_escaped(block))
+    return "\n\n".join(parts) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return _LINKED.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", one_line(text)))
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """Write in place, since the path may be a CI system's own file or a pipe."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None

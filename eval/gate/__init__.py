@@ -1,0 +1,1 @@
+"""Did this change make it worse? A verdict with an exit code."""

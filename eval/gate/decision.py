@@ -1,0 +1,123 @@
+"""Decides whether a candidate is worse than its baseline."""
+
+from collections.abc import Iterator, Sequence
+
+from leadline.eval.compare.difference import loss, size_shown
+from leadline.eval.compare.snapshot import Snapshot
+from leadline.eval.gate.policy import Guard, Policy
+from leadline.eval.gate.rules import broken_tasks, cannot_tell, gaps, limits, obstacles, regression
+from leadline.eval.gate.verdict import GuardedMetric, Reason, RunName, Verdict
+from leadline.eval.scoring.catalogue import describe
+from leadline.eval.stats.paired import ALPHA, Paired, fewest_changes, holm
+
+GRAVE_LOSS = 0.2  # of a rate; a pass must rule it out
+_GRAVE_RISE = 1.0  # of anything else, as a share of the baseline
+
+
+def is_effort(metric: str) -> bool:
+    """Effort is compared only where the agent finished: failing early must not pay for waste elsewhere."""
+    return describe(metric).layer in ("process", "cost") and metric != "cost_per_completed_task"
+
+
+def decide(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> Verdict:
+    """Return the verdict with its reasons and guarded metrics, and without its explanation."""
+    names = {"baseline": _named(baseline), "candidate": _named(candidate)}
+    if reasons := list(obstacles(baseline, candidate)):
+        return Verdict(reasons=reasons, **names)
+    guards = policy.guards(baseline, candidate)
+    reasons += broken_tasks(baseline, candidate, policy)
+    pairs, notes = {}, []
+    for name, guard in guards.items():
+        missing = list(gaps(name, baseline, candidate, policy))
+        reasons += [*missing, *limits(name, guard, candidate)]
+        if paired := candidate.against(baseline, name, only_ok=is_effort(name)):
+            pairs[name] = paired
+        elif policy.metrics and not missing:
+            reasons.append(cannot_tell(name, f"The policy guards {name}, and no task has it in both runs."))
+        elif not missing and (name in baseline.metrics or name in candidate.metrics):
+            notes.append(f"{name} is not guarded, because no task has it in both runs.")
+    if not pairs and not reasons:
+        text = "The runs share none of the metrics that are guarded by default. Name others with --policy."
+        reasons.append(cannot_tell("metrics", text))
+
+    metrics = _tested(pairs, guards, policy.alpha)
+    reasons += [regression(metric.metric, _worsened(metric)) for metric in metrics if metric.regressed]
+    needed = None
+    if all(reason.outcome != "regression" for reason in reasons):
+        doubts = list(_doubts(metrics, pairs, len(candidate.task_ids), policy.alpha))
+        reasons += [reason for reason, _ in doubts]
+        needed = max((tasks for _, tasks in doubts if tasks), default=None)
+    return Verdict(reasons=reasons, metrics=metrics, tasks_needed=needed, notes=notes, **names)
+
+
+def _named(run: Snapshot) -> RunName:
+    return RunName(
+        id=run.origin.id, name=run.origin.name, tasks=len(run.task_ids), repeats=run.origin.repeats
+    )
+
+
+def _tested(pairs: dict[str, Paired], guards: dict[str, Guard], alpha: float) -> list[GuardedMetric]:
+    p_values = holm([p.p_value if loss(name, p.change) > 0 else 1 - p.p_value for name, p in pairs.items()])
+    metrics = []
+    for (name, paired), p_value in zip(pairs.items(), p_values, strict=True):
+        tolerance = guards[name].allowed(name, paired.before)
+        visible = paired.smallest_visible(alpha / len(pairs))
+        metrics.append(
+            GuardedMetric.of(
+                name,
+                paired,
+                p_value,
+                tolerance=tolerance,
+                smallest_visible=None if visible is None else max(visible, tolerance + paired.allowance(0.2)),
+                regressed=p_value <= alpha and loss(name, paired.change) > tolerance * (1 + 1e-9),
+            )
+        )
+    return metrics
+
+
+def _worsened(metric: GuardedMetric) -> str:
+    before, after = metric.values_shown()
+    return (
+        f"{metric.metric} {'fell' if metric.change < 0 else 'rose'} from {before} to {after}: {metric.change_shown()}, "
+        f"past its tolerance of {size_shown(metric.metric, metric.tolerance)} (corrected p {metric.p_shown()})."
+    )
+
+
+def _doubts(
+    metrics: Sequence[GuardedMetric], pairs: dict[str, Paired], tasks: int, alpha: float
+) -> Iterator[tuple[Reason, int | None]]:
+    """Where there are too few tasks to rule out a grave loss, and how many would do.
+
+    The results differ when a guarded rate does on some task. Jitter in time, steps or tokens is no difference.
+    """
+    results_differ = any(paired.is_rate and len(paired.changed) for paired in pairs.values())
+    for metric in metrics:
+        name, paired, fewest = metric.metric, pairs[metric.metric], fewest_changes(alpha / len(pairs))
+        if paired.is_rate:
+            grave = max(GRAVE_LOSS, metric.tolerance)
+            # A metric that few of the tasks have, and that did not move, would else block every change.
+            matters = results_differ and (len(paired.changed) > 0 or 2 * paired.tasks >= tasks)
+        else:
+            grave = max(_GRAVE_RISE * abs(metric.before), metric.tolerance)
+            matters = metric.loss > metric.tolerance * (1 + 1e-9)
+        is_open = metric.loss + paired.allowance(ALPHA) >= grave
+        is_untestable = metric.loss > metric.tolerance and paired.tasks < fewest
+        if not matters or not (is_open or is_untestable):
+            continue
+        # More tasks would either rule the grave loss out, or prove the one that was seen.
+        to_rule_out = paired.tasks_to_resolve(grave - metric.loss, ALPHA)
+        to_prove = None
+        if metric.loss > metric.tolerance and (
+            found := paired.tasks_to_resolve(metric.loss, alpha / len(pairs))
+        ):
+            to_prove = max(found, -(-fewest * paired.tasks // len(paired.changed)))
+        enough = min(filter(None, (to_rule_out, to_prove)), default=None)
+        needed = enough and -(-max(enough, fewest) * tasks // paired.tasks)
+        doubt = (
+            f"a loss of {size_shown(name, grave)} cannot be ruled out"
+            if is_open
+            else "no test could confirm it"
+        )
+        advice = f" About {needed:,} tasks would do." if needed else ""
+        text = f"{name} moved by {metric.change_shown()}, and with {paired.tasks:,} tasks {doubt}.{advice}"
+        yield cannot_tell(name, text), needed

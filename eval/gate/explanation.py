@@ -1,0 +1,123 @@
+"""What else moved and changed, so that a verdict points to its cause. Nothing here decides it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from leadline.eval.compare.difference import Difference, loss, two_sided
+from leadline.eval.compare.snapshot import Origin, Snapshot
+from leadline.eval.gate.causes import likely_causes
+from leadline.eval.gate.decision import is_effort
+from leadline.eval.gate.verdict import Changed, GuardedMetric, TagDifference, Verdict, WorseTask
+from leadline.eval.scoring.catalogue import describe, in_order
+from leadline.eval.stats.paired import ALPHA
+
+_MOST_TAGS = 30
+
+
+def explained(verdict: Verdict, baseline: Snapshot, candidate: Snapshot) -> Verdict:
+    parts: dict[str, object] = {"changed": tuple(_changed(baseline.origin, candidate.origin))}
+    if verdict.metrics:
+        moved = _also_moved(baseline, candidate, {metric.metric for metric in verdict.metrics})
+        parts |= {
+            "also_moved": moved,
+            "causes": tuple(likely_causes(verdict, moved)),
+            "by_tag": tuple(_by_tag(verdict.metrics, baseline, candidate)),
+            "worse_tasks": _worse_tasks(verdict.metrics, baseline, candidate),
+            "notes": (*verdict.notes, *_notes(verdict.metrics, baseline, candidate)),
+        }
+    return verdict.model_copy(update=parts)
+
+
+def _also_moved(baseline: Snapshot, candidate: Snapshot, guarded: set[str]) -> tuple[Difference, ...]:
+    """Time is left out, since it moves with the machine."""
+    failures = {f"failure/{kind}" for run in (baseline, candidate) for kind in run.failures.flat if kind}
+    pairs = {
+        name: paired
+        for name in in_order((baseline.metrics.keys() & candidate.metrics.keys() | failures) - guarded)
+        if describe(name).unit != "seconds"
+        and (paired := candidate.against(baseline, name, only_ok=is_effort(name)))
+        and len(paired.changed)
+    }
+    tested = zip(pairs.items(), two_sided(list(pairs.values())), strict=True)
+    # These are clues, so each is held to the level of a single test; its corrected p-value is shown.
+    return tuple(
+        Difference.of(name, paired, p) for (name, paired), p in tested if 2 * paired.p_value <= ALPHA
+    )
+
+
+def _by_tag(
+    metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot
+) -> Iterator[TagDifference]:
+    for tag, places in list(candidate.tagged.items())[:_MOST_TAGS]:
+        for name in (metric.metric for metric in metrics):
+            if paired := candidate.against(baseline, name, only_ok=is_effort(name), places=places):
+                yield TagDifference.of(name, paired, tag=tag)
+
+
+def _worse_tasks(
+    metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot
+) -> tuple[WorseTask, ...]:
+    """Tasks that newly fail come first, then those that lost most in the metrics that regressed."""
+    changes: dict[int, list[str]] = {}
+    weights: dict[int, float] = Counter()  # type: ignore[assignment]
+    for place in np.flatnonzero(candidate.ok.mean(axis=1) < baseline.ok.mean(axis=1)).tolist():
+        changes[place] = [f"failed ({candidate.stops[place][~candidate.ok[place]][0]})"]
+        weights[place] = np.inf
+    for guarded in sorted(metrics, key=lambda metric: not metric.regressed):
+        name, metric = guarded.metric, describe(guarded.metric)
+        old, new = (run.by_task(name, only_ok=is_effort(name)) for run in (baseline, candidate))
+        losses = loss(name, 1) * (new - old)
+        for place in np.flatnonzero(losses > guarded.tolerance + 1e-12).tolist():
+            changes.setdefault(place, []).append(
+                f"{name} {metric.show(old[place])} to {metric.show(new[place])}"
+            )
+            size = losses[place] / (1 if metric.is_rate else max(abs(old[place]), abs(new[place])))
+            weights[place] += size * (10 if guarded.regressed else 1)
+    return tuple(
+        WorseTask(
+            task_id=candidate.task_ids[place],
+            changes=changes[place],
+            failure=", ".join(sorted(set(candidate.failures[place]) - {""})),
+        )
+        for place in sorted(changes, key=lambda place: (-weights[place], place))
+    )
+
+
+def _changed(before: Origin, after: Origin) -> Iterator[Changed]:
+    old, new = _facts(before), _facts(after)
+    for what in dict.fromkeys([*new, *old]):
+        if old.get(what) != new.get(what):
+            yield Changed(what=what, before=str(old.get(what, "unset")), after=str(new.get(what, "unset")))
+
+
+def _facts(origin: Origin) -> dict[str, object]:
+    commit = str(origin.git.get("commit", ""))[:10] + (" with edits" if origin.git.get("dirty") else "")
+    return {
+        "commit": commit or "unknown",
+        "prompts": (origin.fingerprints.get("prompts") or "none")[:10],
+        **{f"served model, {role}": ", ".join(names) for role, names in origin.served_models.items()},
+        **origin.settings,
+    }
+
+
+def _notes(metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot) -> Iterator[str]:
+    if baseline.origin.id == candidate.origin.id:
+        yield "The baseline and the candidate are the same run."
+    failed = [int((~run.ok).sum()) for run in (baseline, candidate)]
+    if any(failed):
+        yield (
+            f"Failed results: {failed[0]:,} in the baseline and {failed[1]:,} in the candidate. They count against "
+            "quality. Steps and cost are compared on finished results only."
+        )
+    for name in (metric.metric for metric in metrics):
+        old, new = baseline.unscored_share(name), candidate.unscored_share(name)
+        if old or new:
+            yield f"Unscored and left out of {name}: {old:.1%} of the baseline and {new:.1%} of the candidate."
+    if len(candidate.tagged) > _MOST_TAGS:
+        yield f"Only the {_MOST_TAGS} commonest of {len(candidate.tagged):,} tags are broken down."
+    if judge := candidate.origin.judge:
+        yield f"Judge: {judge.name}. Intervals cover the sampling of tasks, and not the judge's error."
+    if candidate.origin.self_checked:
+        yield "self_checked: the writer's own check shares features with the judge, which flatters citation scores."
