@@ -3,6 +3,7 @@
 import asyncio
 import traceback
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 from leadline.agent.contract import Agent, Question, Report
@@ -20,6 +21,7 @@ async def research(
     agent: Agent, task: Task, repeat: int, services: Services, losses: int = 0
 ) -> tuple[Result, list[Span]]:
     """`losses` is how many earlier sittings lost the task. Only RunStopped escapes."""
+    started = datetime.now(UTC)
     session = Session(services, task.id, repeat)
     outcome = await _attempt(agent, task, session)
     latency_s = session.trace.elapsed_s
@@ -46,6 +48,7 @@ async def research(
     result = Result(
         task_id=task.id,
         repeat=repeat,
+        started=started,
         latency_s=None if any(span.reused for span in spans) else latency_s,
         sources={url: journal.keep_page(session.pages[url]) for url in sorted(session.pages)},
         **fields,
