@@ -15,6 +15,7 @@ from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tally
 
 _LONGEST_REASON = 200
+_RETRIEVING = ("search", "read", "knowledge_base")
 _CAPS = ("loop", "step_limit", "token_limit")
 _TYPE_OF_STOP: dict[str, FailureType] = {
     "time_limit": "timeout",
@@ -100,8 +101,8 @@ def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
 
 
 def _never_searched(case: Case, trail: Trail) -> Failure:
-    if choice := last(trail.offered("search")):
-        return _failure("selection", choice.step, "It could have searched, and went on without.")
+    if trail.tools or any("search" in span.name.split("/") for span in trail.models):
+        return _failure("selection", trail.spans[0].step, "It chose other actions, and never searched.")
     if case.report.abstains:
         return _failure("retrieval", trail.answer_step, "It had no sources, and gave no answer.")
     return _cut_short(case, trail) or _failure(
@@ -122,6 +123,8 @@ def _may_have_read_the_answer(case: Case) -> bool:
 def _lost_in_writing(case: Case, trail: Trail) -> Failure:
     if failure := _cut_short(case, trail) or _kept_from_the_writer(case, trail):
         return failure
+    if tools := [span for span in trail.unanswered if span.name not in _RETRIEVING]:
+        return _fault(tools[0], f"The {tools[0].name} tool never gave a result.")
     if not case.report.abstains:
         # An answer stands in the opening; key points may stand anywhere.
         claims = case.claims[:1] if case.task.answers else case.claims
@@ -155,12 +158,13 @@ def _kept_from_the_writer(case: Case, trail: Trail) -> Failure | None:
     """Return the step that dropped a gold page, where the trace says what the writer was shown."""
     shown = {url_key(url) for span in trail.steps for url in span.detail.get("urls", ())}
     dropped = next((url for url in case.task.sources if url_key(url) not in shown), None)
-    outline = last(span for span in trail.steps if "outline" in span.detail)
-    if not (dropped and outline):
+    if not (shown and dropped):
         return None
-    if planning := [span for span in trail.given_up if span.role == "planner"]:
-        return _fault(planning[0], "Planning ended on an unusable reply.")
-    return _failure("omission", outline.step, f"{dropped} was read, and never reached the writer.")
+    if trail.given_up:
+        return _fault(trail.given_up[0], f"{dropped} never reached the writer.")
+    outline = last(span for span in trail.steps if "outline" in span.detail)
+    step = outline.step if outline else trail.answer_step
+    return _failure("omission", step, f"{dropped} was read, and never reached the writer.")
 
 
 def _looped(trail: Trail, reason: str) -> Failure:
@@ -180,7 +184,7 @@ def _type_of(span: Span) -> FailureType:
         return span.fault
     if span.injected:  # a tool that is down gives no answer, as one that is slow gives none
         return "timeout"
-    return "retrieval" if span.name in ("search", "read") else "parameter"
+    return "retrieval" if span.name in _RETRIEVING else "parameter"
 
 
 def _failure(kind: FailureType, step: int | None, reason: str) -> Failure:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from leadline.agent.dialogue.turns import REPAIRS
 from leadline.agent.evidence.writing import ANSWER
 from leadline.agent.text.terms import words
 from leadline.agent.trace import Span
@@ -26,13 +27,16 @@ class Trail:
     @cached_property
     def given_up(self) -> list[Span]:
         """The last reply of each turn that never got a usable one. The reader has a fallback, so not its."""
-        found = []
+        found, rejections = [], 0
+        # One turn's attempts are next to each other in plan order.
         for span, following in zip(self.models, [*self.models[1:], None], strict=False):
-            # A failed turn completes no step, and one turn's attempts are next to each other in plan order.
-            is_retried = following is not None and _turn(following) == _turn(span)
-            is_unusable = span.detail.get("rejected") or span.fault == "context"
-            if is_unusable and not is_retried and span.role != "reader":
-                found.append(span)
+            is_rejected = bool(span.detail.get("rejected"))
+            rejections = rejections + is_rejected if span.fault else 0
+            is_retried = following is not None and _turn(following) == _turn(span) and rejections <= REPAIRS
+            if not is_retried:
+                rejections = 0
+                if (is_rejected or span.fault == "context") and span.role != "reader":
+                    found.append(span)
         return found
 
     @cached_property
@@ -66,10 +70,6 @@ class Trail:
         wanted = set(words(sentence))
         written = (span for span in self.steps if wanted <= set(words(str(span.detail.get("text", "")))))
         return next((span.step for span in written), self.answer_step)
-
-    def offered(self, action: str) -> list[Span]:
-        """The model calls that could have chosen `action`."""
-        return [span for span in self.models if action in span.name.split("/")]
 
 
 def last(spans: Iterable[Span]) -> Span | None:
