@@ -122,7 +122,7 @@ def _mark_author_years(blocks: list[Masked], references: References) -> None:
         if entry.url and (work := _NAME_AND_YEAR.match(entry.line.text)):
             works.setdefault((fold(work[1]), work[2]), set()).add(entry.url)
     for block in blocks if works else ():
-        found = []
+        found: list[tuple[Span, str | None, list[str]]] = []
         for aside in _AUTHOR_YEAR.finditer(block.mask):
             for work in filter(None, map(_NAME_AND_YEAR.match, re.split("[;；]", aside[1]))):
                 urls = works.get((fold(work[1]), work[2]), set())
