@@ -11,6 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from leadline.agent.budget import Budget
 from leadline.agent.journal.recall import Recall
 from leadline.agent.journal.store import Journal
+from leadline.agent.memory.search_cache import SearchCache
 from leadline.agent.model.client import Allowance, ModelClient
 from leadline.agent.model.usage import Usage
 from leadline.agent.records import Options
@@ -51,6 +52,7 @@ class Services:
     seed: int = 0
     as_of: date = field(default_factory=date.today)
     listeners: Sequence[Listener] = ()
+    search_cache: SearchCache | None = None
     notes: Path | None = None  # a folder for files that agents write
 
     def pay(self, role: str, usage: Usage) -> None:

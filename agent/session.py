@@ -102,7 +102,9 @@ class Session:
 
         tool = ToolSpec("search", engine.identity, engine.remote, engine.fee_usd)
         arguments = {"query": query, "top_k": top_k}
-        hits = await run_tool(self, tool, arguments, run, lambda hits: {"urls": [hit["url"] for hit in hits]})
+        live = partial(run_tool, self, tool, arguments, run, lambda hits: {"urls": [h["url"] for h in hits]})
+        cache = self.services.search_cache
+        hits = await (cache.search(self, query, top_k, live) if cache else live())
         return [Hit(**hit) for hit in hits]
 
     async def read(self, url: str) -> Page:

@@ -8,13 +8,18 @@ from pydantic import Field, PositiveInt, model_validator
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, Arguments
-from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.reader import Reader, SearchAction
 from leadline.agent.evidence.report import Part, assemble, cited_ids, no_evidence, without_repeats
 from leadline.agent.evidence.writing import Brief, write_part
 from leadline.agent.methods.one_pass import write_report
+from leadline.agent.methods.planning import (
+    EXAMPLE_QUERIES,
+    planning_messages,
+    worked_example,
+    worth_searching,
+)
 from leadline.agent.model.wire import Json
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.records import Options
@@ -89,21 +94,23 @@ class Todo(Options):
         role = PROMPTS.render(
             "todo/system", brief=not limits.cites, fewest=fewest, most=most, as_of=session.services.as_of
         )
-        example = [Subtask(title=f"The {n} Ferry", query=f"{n} Ferry launch year") for n in ("Tarn", "Selby")]
-        asked = PROMPTS.render("todo/task", question=PROMPTS.render("example_comparison"))
+        example = [Subtask(title=title, query=query) for title, query in EXAMPLE_QUERIES.items()]
         plan = await ask(
             session,
             "planner",
-            [system(role), user(PROMPTS.render("todo/task", question=question.text))],
+            planning_messages(role, question.text),
             PlanTasks,
             narrow={"properties": {"tasks": {"minItems": fewest, "maxItems": most, "items": subtask}}},
-            examples=[Example(asked, [PlanTasks(tasks=example)])],
+            examples=[worked_example(PlanTasks(tasks=example))],
         )
         subtasks = plan.tasks[:most]
+        if not limits.cites:
+            kept = worth_searching([task.query for task in subtasks], question.text)
+            subtasks = [subtasks[place] for place in kept]
         data = [{"id": number, **task.model_dump()} for number, task in enumerate(subtasks, 1)]
         with session.step("plan", "planner", tasks=data):
-            if len(plan.tasks) > most:
-                session.trace.note("cut", what="subtasks", asked=len(plan.tasks), kept=most)
+            if len(plan.tasks) > len(subtasks):
+                session.trace.note("cut", what="subtasks", asked=len(plan.tasks), kept=len(subtasks))
             session.trace.note("plan", data=data)
         keep_note(session, "plan", PROMPTS.render("todo/plan_note", question=question.text, tasks=subtasks))
         return subtasks

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from leadline.agent.dialogue.actions import Action, Offer
 from leadline.agent.errors import InputError, ToolError
@@ -47,13 +46,11 @@ class WithTools(Options):
     def documents(self) -> IndexedCorpus | None:
         return None if self.knowledge_base is None else IndexedCorpus(corpus_at(self.knowledge_base))
 
-    @model_validator(mode="after")
-    def _opens_before_the_run(self) -> Self:
+    def before_run(self) -> None:
         try:
             _ = self.documents
         except InputError as error:
             raise InputError(str(error).replace("search.path", "agent.knowledge_base")) from None
-        return self
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """leadline ask"""
 
 import argparse
+from pathlib import Path
 
 from leadline.agent.trace import Event
 from leadline.eval import api
@@ -8,23 +9,38 @@ from leadline.eval.cli.overrides import add_overrides, settings_from
 from leadline.eval.cli.terminal import add_json_flag, printable, say, show_json
 from leadline.eval.runs.shared import Observer
 
+_SUBJECTS = ("query", "expression", "instruction", "title", "section")
+
 
 class _Steps(Observer):
     def event(self, event: Event) -> None:
         span = event.span
         if span.kind == "step" and span.name not in ("retrieve", "terminate"):
-            subject = span.detail.get("query") or span.detail.get("title") or span.detail.get("section")
+            subject = next(filter(None, map(span.detail.get, _SUBJECTS)), None)
             say(f"{span.name}: {subject}" if subject else span.name, style="dim")
+        elif span.name == "search_cache" and span.detail["cache_hits"]:
+            say(f"from the search cache: {span.detail['matched']}", style="dim")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("question", metavar="QUESTION")
     add_overrides(parser, "search.path=docs/ or search=tavily")
+    parser.add_argument(
+        "--conversation",
+        type=Path,
+        metavar="FILE",
+        help="keep the conversation in FILE, for follow-up questions",
+    )
     add_json_flag(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
-    answer = api.ask(arguments.question, settings_from(arguments.overrides), observer=_Steps())
+    answer = api.ask(
+        arguments.question,
+        settings_from(arguments.overrides),
+        conversation=arguments.conversation,
+        observer=_Steps(),
+    )
     paid = answer.paid
     if arguments.json:
         usage = {"paid_calls": paid.calls, "paid_tokens": paid.tokens, "spent_usd": paid.usd}

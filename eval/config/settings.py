@@ -17,6 +17,7 @@ from pydantic import (
 
 from leadline.agent.contract import Agent
 from leadline.agent.errors import InputError
+from leadline.agent.memory.search_cache import SearchCacheSettings
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.records import Options
 from leadline.agent.search.base import SearchOptions
@@ -67,6 +68,7 @@ class Settings(Options):
     parallel: Parallel = Parallel()
     limits: TaskLimits = TaskLimits()
     faults: InjectedFaults = InjectedFaults()
+    search_cache: SearchCacheSettings = SearchCacheSettings()
     fetch: Fetching = Fetching()
     tracking: Tracking = Tracking()
 

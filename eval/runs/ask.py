@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
 
 from leadline.agent.errors import InputError, LeadlineError
 from leadline.agent.journal.store import Journal, Paid
@@ -10,6 +12,7 @@ from leadline.agent.trace import Span
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.data.task_file import check_question, language_of
+from leadline.eval.runs.conversation import Conversation
 from leadline.eval.runs.launch import Cell, start_run
 from leadline.eval.runs.research import research
 from leadline.eval.runs.setup import corpus_to_borrow, set_up
@@ -33,9 +36,13 @@ def question_set(question: str, settings: Settings, turns: Sequence[str] = ()) -
     return TaskSet("question", (task,), corpus_to_borrow(settings))
 
 
-async def answer(question: str, settings: Settings, shared: Shared) -> Answer:
+async def answer(
+    question: str, settings: Settings, shared: Shared, conversation: Path | None = None
+) -> Answer:
     """With `out`, the answer is a run like any other, which can be audited, resumed and reused."""
-    tasks = question_set(question, settings)
+    earlier = Conversation(conversation) if conversation else None
+    settings, turns = earlier.continued(settings) if earlier else (settings, [])
+    tasks = question_set(question, settings, turns)
     if settings.out:
         runner = start_run(Cell(settings), shared, tasks)
         summary = await runner.finish()
@@ -53,4 +60,6 @@ async def answer(question: str, settings: Settings, shared: Shared) -> Answer:
             paid = journal.paid()
     if result.status != "ok":
         raise LeadlineError(result.error)
+    if earlier:
+        earlier.add(question, result.report, spans, settings.as_of or date.today())
     return Answer(result.report, result.stop, paid, spans)

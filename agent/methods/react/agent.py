@@ -1,9 +1,17 @@
 """ReAct's settings, and the order of its work."""
 
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Self
+
 from pydantic import PositiveInt
 
 from leadline.agent.contract import Question, Report
+from leadline.agent.dialogue.turns import UnusableReply
 from leadline.agent.evidence.report import no_evidence
+from leadline.agent.memory.layers import Memory, MemorySettings
+from leadline.agent.memory.lookup import look_up
+from leadline.agent.memory.upkeep import kept_up
 from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.react.loop import PATIENCE, Loop
 from leadline.agent.prompting import PROMPTS
@@ -11,14 +19,50 @@ from leadline.agent.session import Session
 from leadline.agent.tools.toolbox import WithTools
 
 
-class ReAct(WithTools):
+class ReAct(WithTools, MemorySettings):
     max_steps: PositiveInt | None = None  # unset: as many searches as WebWeaver may make, and two more steps
     patience: PositiveInt = PATIENCE  # steps in a row that may bring nothing new
 
-    async def research(self, question: Question, session: Session) -> Report:
-        return await self._answer(question.in_context(), session)
+    _earlier: Memory | None = None
 
-    async def _answer(self, question: Question, session: Session, background: str = "") -> Report:
+    def continuing(self, memory: Memory) -> Self:
+        """Return an agent that starts from `memory`, and does not research a question's `turns` again."""
+        agent = self.model_copy()
+        agent._earlier = memory
+        return agent
+
+    async def research(self, question: Question, session: Session) -> Report:
+        if self.memory == "none":
+            return await self._answer(question, session, "")
+        memory = self._earlier or await self._live_through(question, session)
+        memory, background = await self._recall(memory, question.text, session)
+        if self._earlier:
+            session.trace.note("memory", state=memory.model_dump(mode="json"))
+        return await self._answer(question, session, background)
+
+    async def _live_through(self, question: Question, session: Session) -> Memory:
+        memory = Memory()
+        for text in question.turns:
+            session.trace.note("turn", question=text)
+            memory, background = await self._recall(memory, text, session)
+            report = ""
+            with suppress(UnusableReply):  # what the user said is still worth keeping
+                report = (await self._answer(Question(text, question.language), session, background)).markdown
+            memory = memory.after(text, report, session.services.as_of)
+        session.pages.clear()  # a page read for an earlier turn must not count as found for this one
+        return memory
+
+    async def _recall(self, memory: Memory, question: str, session: Session) -> tuple[Memory, str]:
+        if not memory.exchanges:
+            return memory, ""
+        if self.memory == "layered":
+            memory = await kept_up(session, memory, self)
+        room = 2 * session.model("planner").limits.evidence_tokens
+        recalled = await look_up(memory, question, self, session.services.as_of, room)
+        session.trace.note("recalled", items=[asdict(item) for item in recalled])
+        return memory, PROMPTS.render("memory/recalled", recalled=recalled)
+
+    async def _answer(self, question: Question, session: Session, background: str) -> Report:
         limits = session.model("planner").limits
         session.trace.note("stage", stage="executing")
         loop = Loop(session, self, question.text, background)

@@ -7,8 +7,13 @@ from graphlib import CycleError, TopologicalSorter
 from pydantic import Field
 
 from leadline.agent.dialogue.actions import Action, Arguments, Rejected
-from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import ask
+from leadline.agent.methods.planning import (
+    EXAMPLE_QUERIES,
+    planning_messages,
+    worked_example,
+    worth_searching,
+)
 from leadline.agent.model.wire import Json
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
@@ -41,23 +46,22 @@ async def make_plan(session: Session, question: str, tools: Sequence[str], most:
         step["properties"] |= {"input": {"maxLength": 100}, "expects": None}
         step["additionalProperties"] = False
     role = PROMPTS.render("rewoo/system", brief=brief, tools=tools, most=most, as_of=session.services.as_of)
-    example = Plan(
-        steps=[Step(tool="search", input=f"{name} Ferry launch year") for name in ("Tarn", "Selby")]
-    )
-    asked = PROMPTS.render("todo/task", question=PROMPTS.render("example_comparison"))
+    example = Plan(steps=[Step(tool="search", input=query) for query in EXAMPLE_QUERIES.values()])
     plan = await ask(
         session,
         "planner",
-        [system(role), user(PROMPTS.render("todo/task", question=question))],
+        planning_messages(role, question),
         Plan,
         narrow={"properties": {"steps": {"maxItems": most, "items": step}}},
         check=lambda plan: check_plan(plan.steps[:most], tools),
-        examples=[Example(asked, [example])],
+        examples=[worked_example(example)],
     )
     steps = plan.steps[:most]
+    if brief and not any(step.needs for step in steps):
+        steps = [steps[place] for place in worth_searching([step.input for step in steps], question)]
     with session.step("plan", "planner", steps=[step.model_dump() for step in steps]):
-        if len(plan.steps) > most:
-            session.trace.note("cut", what="steps", asked=len(plan.steps), kept=most)
+        if len(plan.steps) > len(steps):
+            session.trace.note("cut", what="steps", asked=len(plan.steps), kept=len(steps))
     return steps
 
 

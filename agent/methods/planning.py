@@ -1,0 +1,28 @@
+"""What the agents that plan once have in common."""
+
+from collections.abc import Sequence
+
+from leadline.agent.dialogue.actions import Action
+from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.model.wire import Message
+from leadline.agent.prompting import PROMPTS
+from leadline.agent.text.terms import terms, words
+
+EXAMPLE_QUERIES = {f"The {name} Ferry": f"{name} Ferry launch year" for name in ("Tarn", "Selby")}
+
+
+def planning_messages(role: str, question: str) -> list[Message]:
+    return [system(role), user(PROMPTS.render("planning/task", question=question))]
+
+
+def worked_example(plan: Action) -> Example:
+    return Example(PROMPTS.render("planning/task", question=PROMPTS.render("planning/example")), [plan])
+
+
+def worth_searching(queries: Sequence[str], question: str) -> list[int]:
+    """Return the places of the queries to keep. A small model fills a plan with repeats and its example."""
+    wanted, first = set(terms(question)), dict[tuple[str, ...], int]()
+    for place, query in enumerate(queries):
+        if wanted.intersection(terms(query)):
+            first.setdefault(tuple(words(query)), place)
+    return list(first.values()) or [0]

@@ -1,0 +1,2 @@
+_target_: leadline.agent.methods.command.Command
+command: ???
