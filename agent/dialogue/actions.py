@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from leadline.agent.dialogue.parsing import json_values
+from leadline.agent.dialogue.parsing import json_values, whole_value
 from leadline.agent.model.wire import Json
 from leadline.agent.trace import Fault
 
@@ -61,7 +61,10 @@ class RawCall:
 
 def calls_in_text(text: str, offers: Sequence[Offer]) -> list[RawCall]:
     """Find calls written as JSON, or else the bare arguments of an offered action."""
-    values = list(json_values(text))
+    return _calls_among(list(json_values(text)), offers) or _calls_among([whole_value(text)], offers)
+
+
+def _calls_among(values: list[Any], offers: Sequence[Offer]) -> list[RawCall]:
     if named := [call for value in values for call in _named_calls(value)]:
         return named
     if len(offers) != 1:
@@ -104,13 +107,13 @@ def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Ac
         raise Rejected("selection", f"There is no tool named {call.name[:80]!r}. {use}")
     arguments = call.arguments
     if isinstance(arguments, str):
-        arguments = _whole_value(arguments) if arguments.strip() else {}
+        arguments = whole_value(arguments) if arguments.strip() else {}
     if not isinstance(arguments, dict):
         raise Rejected("parameter", f"The arguments of {call.name} must be one valid JSON object.")
     properties = _schema_of(action)["properties"]
     for name, value in arguments.items():
         if isinstance(value, str) and properties.get(name, {}).get("type") == "array":
-            arguments = arguments | {name: _whole_value(value) or value}
+            arguments = arguments | {name: whole_value(value) or value}
     try:
         result = action.model_validate(
             {name: value for name, value in arguments.items() if value is not None}
@@ -124,13 +127,6 @@ def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Ac
     if call.name not in offered:
         raise Rejected("selection", f"{call.name} cannot be used in this turn. {use}")
     return result
-
-
-def _whole_value(text: str) -> Any | None:
-    """Return the JSON value that `text` is, never a piece from inside a broken one."""
-    values = list(json_values(text))
-    opener = next((character for character in text if character in "[{"), "")
-    return values[0] if len(values) == 1 and isinstance(values[0], dict) == (opener == "{") else None
 
 
 @cache

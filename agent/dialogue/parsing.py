@@ -46,21 +46,31 @@ def visible_text(content: object) -> str:
 
 
 def json_values(text: str) -> Iterator[Any]:
-    """Yield each object or array in `text`, whatever prose or fences surround it."""
-    text = _BACKSLASH.sub(lambda match: match[1] or "\\\\", text)
+    """Yield each valid object or array in `text`, whatever prose or fences surround it."""
+    text = _with_valid_escapes(text)
     position = false_starts = 0
     while (opener := _OPENER.search(text, position)) and false_starts < _MOST_FALSE_STARTS:
         try:
             value, position = _DECODER.raw_decode(text, opener.start())
         except (ValueError, RecursionError):
-            false_starts += 1
-            value = _mended(text[opener.start() :]) if false_starts <= 2 else None
-            if value is not None:
-                yield value
-                return
-            position = opener.end()
+            position, false_starts = opener.end(), false_starts + 1
         else:
             yield value
+
+
+def whole_value(text: str) -> Any | None:
+    """Return the value that starts at the first bracket, mended if need be, and never a piece of it."""
+    if not (opener := _OPENER.search(text)):
+        return None
+    text = _with_valid_escapes(text[opener.start() :])
+    try:
+        return _DECODER.raw_decode(text)[0]
+    except (ValueError, RecursionError):
+        return _mended(text)
+
+
+def _with_valid_escapes(text: str) -> str:
+    return _BACKSLASH.sub(lambda match: match[1] or "\\\\", text)
 
 
 def _mended(text: str) -> Any | None:

@@ -141,7 +141,8 @@ async def _write_plainly(
         sentences=1 if brief.is_answer else 2,
         max_tokens=words * _TOKENS_PER_WORD,
     )
-    sentences = dict.fromkeys(split_sentences(tidied(prose.text, brief.title, ())))
+    written = split_sentences(tidied(prose.text, brief.title, ()))
+    sentences = dict.fromkeys([sentence for sentence in written if not sentence.endswith("?")] or written)
     return Prose(" ".join(_with_citation(sentence, evidence) for sentence in sentences), prose.truncated)
 
 

@@ -1,6 +1,6 @@
 """Why a replay found no recording of a call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -9,10 +9,10 @@ from leadline.agent.journal.store import Call, Journal
 _CONTEXT = 60
 
 
-def first_difference(call: Call, recording: Journal, replayed: Journal) -> str:
+def first_difference(call: Call, recordings: Sequence[Journal], replayed: Journal) -> str:
     opening = f"Task {call.task_id} made a {call.kind} call that the recording does not hold"
     mend = "Use reuse= to pay for the calls that changed, or record the run again."
-    recorded = recording.calls(call.kind, (call.task_id, call.repeat))
+    recorded = (other for each in recordings for other in each.calls(call.kind, (call.task_id, call.repeat)))
     unused = [other for other in recorded if replayed.answer(other.key) is None]
     if not unused:
         return f"{opening}; it has no such call left for this task. {mend}"

@@ -1,7 +1,7 @@
 """Answers a call from the journals that may serve it, and makes it live only if none can."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,14 +26,14 @@ class Siblings:
 @dataclass
 class Recall:
     journal: Journal
-    earlier: Journal | None = None  # the run that the user named
+    earlier: Sequence[Journal] = ()  # of the run or sweep that the user named
     replay: bool = False
     siblings: Siblings = field(default_factory=Siblings)
 
     def page(self, page_id: str) -> Page | None:
         """Return a page that a recorded answer names, from whichever journal stored it."""
-        for journal in (self.journal, self.earlier, *self.siblings.journals):
-            if journal and (page := journal.page(page_id)):
+        for journal in (self.journal, *self.earlier, *self.siblings.journals):
+            if page := journal.page(page_id):
                 self.journal.keep_page(page)
                 return page
         return None
@@ -46,11 +46,11 @@ class Recall:
             await pending.wait()
         if (answer := self.journal.answer(call.key)) is not None:
             return answer, True
-        for other in (self.earlier, *self.siblings.journals):
-            if other and other is not self.journal and (answer := other.answer(call.key)) is not None:
+        for other in (*self.earlier, *self.siblings.journals):
+            if other is not self.journal and (answer := other.answer(call.key)) is not None:
                 self.journal.record(call, answer)  # every run folder is whole by itself
                 return answer, True
-        if self.replay and self.earlier and not free:
+        if self.replay and not free:
             raise ReplayMiss(first_difference(call, self.earlier, self.journal))
 
         done = self.siblings.in_flight[call.key] = asyncio.Event()

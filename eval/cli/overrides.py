@@ -26,6 +26,9 @@ from leadline.agent.secrets import conceal
 from leadline.eval.config.flat import nested
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.launch import Cell
+from leadline.eval.runs.resume import is_own
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.sweep import read_sweep
 
 CONFIGS = bundled("configs")
 EXPERIMENTS = bundled("experiments")
@@ -38,6 +41,8 @@ _OVERRIDE = re.compile(r"(?P<sign>\+{0,2})(?P<key>[A-Za-z_][\w.-]*)=(?P<value>.*
 _TEXT_KEY = re.compile(
     r"(.*\.)?(out|reuse|replay|\w*path|command|name|weights|base_url|uri|experiment|\w+_env)|.*\.headers\..*"
 )
+_NOT_REPLAYED = ("out", "tracking", "budget_usd", "reuse", "replay", "experiment")
+_RUNS_CODE = re.compile(r"_target_|command")
 _MODEL_KEY = re.compile(r"roles\.\w+|judge\.model")
 
 
@@ -66,9 +71,22 @@ def changes_from(overrides: Sequence[str]) -> dict[str, Any]:
     return _applied({}, [_axis(override, sweep=False)[0] for override in overrides])
 
 
-def experiment_in(overrides: Sequence[str]) -> str | None:
+def value_in(overrides: Sequence[str], key: str) -> str | None:
     named = (_OVERRIDE.fullmatch(override) for override in reversed(overrides))
-    return next((match["value"] for match in named if match and match["key"] == "experiment"), None)
+    return next((_as_text(match["value"]) for match in named if match and match["key"] == key), None)
+
+
+def with_recorded(overrides: Sequence[str]) -> list[str]:
+    """A replay starts from the overrides of its recording, but for groups that are chosen anew."""
+    path = value_in(overrides, "replay")
+    if not path or read_sweep(Path(path).expanduser()):
+        return list(overrides)
+    info = RunFolder.open(Path(path).expanduser()).info
+    dropped = {*_NOT_REPLAYED, *(group for group in _GROUPS if value_in(overrides, group))}
+    kept = [item for item in info.overrides if re.split(r"[.=]", item.lstrip("+"))[0] not in dropped]
+    if not is_own(info):  # a stranger's settings must not choose code to run
+        kept = [item for item in kept if re.fullmatch(r"[\w.]+=[^{}]*", item) and not _RUNS_CODE.search(item)]
+    return [*kept, *overrides]
 
 
 def cells_from(overrides: Sequence[str], *, sweep: bool) -> list[Cell]:

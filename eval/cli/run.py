@@ -1,15 +1,22 @@
 """leadline run"""
 
 import argparse
+import shlex
 from pathlib import Path
 
 import yaml
+from rich import box
+from rich.table import Table
 
 from leadline.eval import api
 from leadline.eval.cli.outcome import run_and_report
-from leadline.eval.cli.overrides import add_overrides, cells_from, experiment_in
-from leadline.eval.cli.terminal import add_json_flag, show
+from leadline.eval.cli.overrides import add_overrides, cells_from, value_in, with_recorded
+from leadline.eval.cli.progress import ProgressDisplay
+from leadline.eval.cli.terminal import add_json_flag, printable, show, show_json
+from leadline.eval.runs.forecast import forecast
+from leadline.eval.runs.launch import Cell
 from leadline.eval.runs.shared import Observer
+from leadline.eval.scoring.catalogue import describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m", "--multirun", action="store_true", help="sweep: run every combination of KEY=A,B"
     )
     parser.add_argument("--show", action="store_true", help="print every setting and run nothing")
+    parser.add_argument("--dry-run", action="store_true", help="estimate the cost from a small, paid sample")
+    parser.add_argument("--sample", type=int, default=5, metavar="N", help="tasks in that sample (default 5)")
     add_json_flag(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
-    cells = cells_from(arguments.overrides, sweep=arguments.multirun)
+    cells = cells_from(with_recorded(arguments.overrides), sweep=arguments.multirun)
     if arguments.show:
         show(
             yaml.safe_dump_all(
@@ -31,10 +40,34 @@ def main(arguments: argparse.Namespace) -> int:
         )
         return 0
 
+    if arguments.dry_run:
+        return _dry_run(cells, arguments.sample, arguments.json)
+
     def work(observer: Observer) -> Path:
         if len(cells) == 1 and not arguments.multirun:
             return api.run(cells[0], observer=observer).path
-        name = Path(experiment_in(arguments.overrides) or "sweep").stem
+        name = Path(value_in(arguments.overrides, "experiment") or "sweep").stem
         return api.sweep(cells, name, observer=observer)[0].path.parent
 
     return run_and_report(work, arguments.json)
+
+
+def _dry_run(cells: list[Cell], sample: int, as_json: bool) -> int:
+    with ProgressDisplay() as display:
+        expected = forecast(cells, sample, display)
+    if as_json:
+        show_json(expected)
+        return 0
+    usd, count = describe("cost_usd").show, describe("tokens").show
+    table = Table("Cell", "Tasks", "Tokens", "Spend", "95% interval", box=box.SIMPLE_HEAD)
+    for cell in expected.cells:
+        interval = f"{usd(cell.low_usd)} to {usd(cell.high_usd)}" if cell.high_usd else ""
+        table.add_row(printable(cell.name), f"{cell.tasks:,}", count(cell.tokens), usd(cell.usd), interval)
+    total = "an unknown sum (set model.price)" if expected.usd is None else f"about {usd(expected.usd)}"
+    show(
+        table,
+        f"The whole would spend {total} on {count(expected.tokens)} tokens, judge included, shared calls once.",
+        f"The sample spent {usd(expected.sample_usd)}. To pay for none of it again, add "
+        f"reuse={shlex.quote(str(expected.sample))}",
+    )
+    return 0

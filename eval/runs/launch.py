@@ -5,13 +5,14 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import zip_longest
 from pathlib import Path
 
 from leadline.agent.errors import InputError
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.setup import Setup, set_up
+from leadline.eval.runs.setup import set_up
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.files import write_json
 from leadline.eval.store.folder import SWEEP, RunFolder, check_free, claimed
@@ -42,14 +43,16 @@ def start_run(cell: Cell, shared: Shared, tasks: TaskSet | None = None) -> Runne
     return Runner(RunFolder.create(new_folder(cell.settings.out, info.name), info), setup, shared)
 
 
-def start_sweep(cells: Sequence[Cell], name: str, shared: Shared) -> tuple[Path, list[Runner]]:
-    """Every cell is checked, and given its folder, before the first one runs."""
+def start_sweep(
+    cells: Sequence[Cell], name: str, shared: Shared, tasks: Sequence[TaskSet] = ()
+) -> tuple[Path, list[Runner]]:
+    """Every cell is checked, and given its folder, before the first one runs. `tasks` replace their data sets."""
     first = cells[0].settings
     if any((cell.settings.out, cell.settings.budget_usd) != (first.out, first.budget_usd) for cell in cells):
         raise InputError("out and budget_usd belong to the whole sweep, and cannot be swept.")
     path = new_folder(first.out, name)
     check_free(path)
-    setups: list[Setup] = [set_up(cell.settings, shared) for cell in cells]
+    setups = [set_up(cell.settings, shared, own) for cell, own in zip_longest(cells, tasks)]
     names = tuple(f"{number}-{_file_name(cell.name)}" for number, cell in enumerate(cells))
     with claimed(path):
         folders = [

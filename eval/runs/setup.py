@@ -10,6 +10,7 @@ from pathlib import Path
 from leadline.agent.errors import InputError
 from leadline.agent.journal.recall import Recall
 from leadline.agent.journal.store import Journal
+from leadline.agent.memory.search_cache import SearchCache
 from leadline.agent.model.client import Allowance, ModelClient
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.records import digest
@@ -24,6 +25,7 @@ from leadline.eval.scoring.scorer import SCORER_VERSION
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.provenance import git_state, seal, versions
 from leadline.eval.store.records import JudgeInfo, Method, RunInfo
+from leadline.eval.store.sweep import runs_at
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Setup:
     tasks: TaskSet
     search: Search | None
     models: dict[str, ModelClient]
-    earlier: RunFolder | None  # the run to reuse or replay
+    earlier: Sequence[RunFolder]  # the run or sweep to reuse or replay
     own_tasks: bool  # the tasks were handed in, and do not come from `settings.dataset`
     researches: bool  # false where the reports are given, and only scored
     published: dict[str, Method]
@@ -91,17 +93,20 @@ class Setup:
     def services(self, journal: Journal, shared: Shared, folder: Path | None = None) -> Services:
         settings = self.settings
         assert settings.as_of
-        earlier = shared.cleanup.enter_context(self.earlier.journal()) if self.earlier else None
+        earlier = [shared.cleanup.enter_context(run.journal()) for run in self.earlier]
         siblings = shared.siblings[digest(settings.parallel.model_dump())]
         siblings.journals.append(journal)
         allowance = Allowance(asyncio.Semaphore(settings.parallel.calls), shared.budget)
         shared.allowances.append(allowance)
         shared.budget.limit_usd = settings.budget_usd
         shared.budget.spent_usd += journal.paid().known_usd
+        recall = Recall(journal, earlier, settings.replay is not None, siblings)
+        cache = settings.search_cache
         return Services(
             models=self.models,
             search=self.search,
-            recall=Recall(journal, earlier, settings.replay is not None, siblings),
+            recall=recall,
+            search_cache=SearchCache(cache.similarity, recall) if cache.enabled else None,
             allowance=allowance,
             parallel=settings.parallel,
             limits=settings.limits,
@@ -118,12 +123,14 @@ def set_up(
 ) -> Setup:
     """`tasks` takes the place of `settings.dataset`."""
     named = settings.reuse or settings.replay
-    earlier = RunFolder.open(named) if named else None
+    earlier = runs_at(named.expanduser()) if named else []
     if settings.as_of is None:
-        recorded = earlier and earlier.info.settings.get("as_of")
+        recorded = earlier[0].info.settings.get("as_of") if earlier else None
         settings = settings.model_copy(
             update={"as_of": date.fromisoformat(recorded) if recorded else date.today()}
         )
+    if researches and (before_run := getattr(settings.agent.built, "before_run", None)):
+        before_run()
     own_tasks = tasks is not None
     if tasks is None:
         key = digest(settings.dataset.spec, settings.seed)
@@ -166,33 +173,37 @@ def _open_search(settings: Settings, tasks: TaskSet, needed: bool) -> Search | N
 
 
 def _open_models(
-    settings: Settings, shared: Shared, earlier: RunFolder | None, researches: bool
+    settings: Settings, shared: Shared, earlier: Sequence[RunFolder], researches: bool
 ) -> dict[str, ModelClient]:
     assert settings.as_of
     wanted = (settings.agent_models() if researches else {}) | settings.judge_models()
     clients = {
         role: shared.models.client(model, name, settings.as_of) for role, (model, name) in wanted.items()
     }
-    for role, client in clients.items():
-        if settings.replay and earlier:
-            # A replay needs neither key nor weights: it takes the recording's word for what the weights were.
-            then = earlier.info.settings
-            model = (
-                then["judge"].get("model") if role == "judge" else then["roles"].get(role) or then["model"]
-            )
-            now = client.settings
-            if (
-                now.weights
-                and model
-                and (model["weights"], model["quantization"]) == (now.weights, now.quantization)
-            ):
-                client.host.identity = earlier.info.models.get(role) or client.host.identity
-        elif settings.budget_usd is not None and not client.tariff.spending_is_known:
+    if settings.replay:
+        for client in clients.values():
+            _take_recorded_weights(client, earlier)
+        return clients
+    for client in clients.values():
+        if settings.budget_usd is not None and not client.tariff.spending_is_known:
             raise InputError(
-                f"budget_usd cannot hold, because the price of {client.settings.name} is not known. Give it in "
-                f"dollars per million tokens: {client.setting}.price.input=... {client.setting}.price.output=..."
+                f"budget_usd cannot hold, because the price of {client.settings.name} is not known. Give it "
+                f"in dollars per million tokens: {client.setting}.price.input=... "
+                f"{client.setting}.price.output=..."
             )
-    if not settings.replay:
-        for client in sorted(clients.values(), key=lambda client: bool(client.settings.weights)):
-            client.host.prepare()  # keys first: a missing one should not wait for a download
+    for client in sorted(clients.values(), key=lambda client: bool(client.settings.weights)):
+        client.host.prepare()  # keys first: a missing one should not wait for a download
     return clients
+
+
+def _take_recorded_weights(client: ModelClient, recordings: Sequence[RunFolder]) -> None:
+    """A replay downloads nothing, so it takes the recording's word for what the named weights were."""
+    now = (client.settings.weights, client.settings.quantization)
+    for recording in recordings:
+        stored = recording.info.settings
+        for role, identity in recording.info.models.items():
+            then = (
+                stored["judge"]["model"] if role == "judge" else stored["roles"].get(role) or stored["model"]
+            )
+            if then["weights"] and (then["weights"], then["quantization"]) == now:
+                client.host.identity = identity
