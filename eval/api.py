@@ -6,6 +6,7 @@ from typing import Any
 
 from leadline.eval.config.settings import Settings
 from leadline.eval.failures.mining import mine
+from leadline.eval.outside.launch import score_path
 from leadline.eval.runs.ask import Answer, answer
 from leadline.eval.runs.doctor import Check, examine
 from leadline.eval.runs.execute import block_on, execute
@@ -16,7 +17,19 @@ from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
 
-__all__ = ["Cell", "Observer", "RunFolder", "Settings", "ask", "doctor", "mine", "resume", "run", "sweep"]
+__all__ = [
+    "Cell",
+    "Observer",
+    "RunFolder",
+    "Settings",
+    "ask",
+    "doctor",
+    "mine",
+    "resume",
+    "run",
+    "score",
+    "sweep",
+]
 
 
 def run(settings: Settings | Cell | None = None, *, observer: Observer | None = None) -> RunFolder:
@@ -57,9 +70,26 @@ def resume(
     return runs_at(Path(path))
 
 
-def ask(question: str, settings: Settings | None = None, *, observer: Observer | None = None) -> Answer:
-    """Research one question, and return the report without scoring it."""
-    return block_on(lambda shared: answer(question, settings or Settings(), shared), observer)
+def score(
+    path: Path | str, settings: Settings | Cell | None = None, *, observer: Observer | None = None
+) -> list[RunFolder]:
+    """Score a run, a sweep or any agent's reports into new runs. Only a `dataset` that is set is joined."""
+    cell = settings if isinstance(settings, Cell) else Cell(settings or Settings())
+    return runs_at(score_path(Path(path).expanduser(), cell, observer))
+
+
+def ask(
+    question: str,
+    settings: Settings | None = None,
+    *,
+    conversation: Path | None = None,
+    observer: Observer | None = None,
+) -> Answer:
+    """Research one question, and return the report without scoring it.
+
+    `conversation` is a JSON file that carries earlier questions over to this one, and this one to the next.
+    """
+    return block_on(lambda shared: answer(question, settings or Settings(), shared, conversation), observer)
 
 
 def doctor(settings: Settings | None = None) -> list[Check]:

@@ -1,0 +1,37 @@
+"""leadline score"""
+
+import argparse
+from pathlib import Path
+
+from leadline.eval import api
+from leadline.eval.cli.outcome import run_and_report
+from leadline.eval.cli.overrides import add_overrides, cells_from
+from leadline.eval.cli.terminal import add_json_flag, refuse
+from leadline.eval.runs.shared import Observer
+from leadline.eval.store.sweep import read_sweep
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        type=Path,
+        metavar="PATH",
+        help="a run or sweep, a file or folder of reports, or DeepResearch Bench's results",
+    )
+    add_overrides(parser, "judge=llm judge.model=openai scorers=[fact]")
+    add_json_flag(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    cell, *more = cells_from(arguments.overrides, sweep=False)
+    if more:
+        refuse("that experiment is a sweep, and scoring takes one set of settings")
+    # Hydra fills in every group, but a default data set or search must not pass for the user's choice.
+    typed = {override.partition("=")[0].partition(".")[0] for override in cell.overrides}
+    cell = api.Cell(api.Settings.model_construct(typed, **dict(cell.settings)), cell.name, cell.overrides)
+
+    def work(observer: Observer) -> Path:
+        folder = api.score(arguments.path, cell, observer=observer)[0].path
+        return folder.parent if read_sweep(arguments.path.expanduser()) else folder
+
+    return run_and_report(work, arguments.json)

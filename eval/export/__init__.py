@@ -1,0 +1,1 @@
+"""A run written for other tools."""

@@ -1,0 +1,1 @@
+"""Reports and scores that were made elsewhere, or earlier, turned into runs."""

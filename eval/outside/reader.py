@@ -1,0 +1,115 @@
+"""Finds the reports in a file or folder, and gives each an id of its own."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from leadline.agent.errors import InputError
+from leadline.agent.files.cells import as_text
+from leadline.agent.files.rows import ROW_SUFFIXES, reading
+from leadline.agent.records import Record, digest
+from leadline.agent.search.base import Page
+from leadline.eval.claims.parser import MAX_REPORT_CHARS
+from leadline.eval.outside.report import OutsideReport
+from leadline.eval.outside.report_rows import joined, report_rows
+from leadline.eval.store.folder import INFO, SWEEP
+
+_TEXT_SUFFIXES = (".md", ".markdown", ".txt")
+_NOT_REPORTS = ("readme", "license", "tasks", "corpus")
+_STORM_SOURCES = "url_to_info.json"
+_STORM_ARTICLES = ("storm_gen_article_polished.txt", "storm_gen_article.txt")
+
+
+class _StormSource(Record):
+    title: str | None = None
+    snippets: tuple[str, ...] = ()
+
+
+class _StormSources(Record):
+    url_to_unified_index: dict[str, int]
+    url_to_info: dict[str, _StormSource]
+
+
+def read_reports(path: Path) -> Iterator[OutsideReport]:
+    """Yield one report at a time. Where several files hold rows, ids begin with the file's name."""
+    with reading(path):
+        path.stat()
+        files = list(_files_in(path)) if path.is_dir() else [path]
+    several = sum(file.suffix.lower() in ROW_SUFFIXES for file in files) > 1
+    places: dict[str, str] = {}
+    for file in files:
+        name = file.relative_to(path).with_suffix("").as_posix() if file != path else file.stem
+        for report in _reports_in(file, name, f"{name}/" if several else ""):
+            if report.id in places:
+                raise InputError(
+                    f"{report.where}: the id {report.id!r} is also in {places[report.id]}. "
+                    "Remove one, or give them two ids."
+                )
+            places[report.id] = report.where
+            yield report
+    if not places:
+        raise InputError(
+            f"{path} holds no reports. Give Markdown or text files, or rows with an article column."
+        )
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    if (folder / _STORM_SOURCES).is_file():
+        yield from [folder / name for name in _STORM_ARTICLES if (folder / name).is_file()][:1]
+        return
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith((".", "~$", "__MACOSX")):
+            continue
+        if entry.is_dir():
+            if not (entry.is_symlink() or (entry / INFO).exists() or (entry / SWEEP).exists()):
+                yield from _files_in(entry)
+        elif (
+            entry.suffix.lower() in (*_TEXT_SUFFIXES, *ROW_SUFFIXES)
+            and entry.stem.lower() not in _NOT_REPORTS
+        ):
+            yield entry
+
+
+def _reports_in(file: Path, name: str, prefix: str) -> Iterator[OutsideReport]:
+    if file.suffix.lower() in _TEXT_SUFFIXES:
+        yield _document(file, name)
+        return
+    if file.suffix.lower() not in ROW_SUFFIXES:
+        kinds = ", ".join((*_TEXT_SUFFIXES, *ROW_SUFFIXES))
+        raise InputError(f"{file} cannot be read as reports. Give a folder, or one of {kinds}.")
+    asked: Counter[str] = Counter()
+    for number, report in enumerate(report_rows(file), 1):
+        own = report.id
+        if not own and report.prompt:  # so that two agents' files pair up, whatever their order
+            asked[report.prompt] += 1
+            again = f"-{asked[report.prompt]}" if asked[report.prompt] > 1 else ""
+            own = f"q-{digest(report.prompt, ())[:12]}{again}"
+        yield replace(report, id=prefix + (own or f"report-{number}"))
+
+
+def _document(file: Path, name: str) -> OutsideReport:
+    with reading(file):
+        if file.stat().st_size > 4 * MAX_REPORT_CHARS:
+            raise InputError(f"{file} has over {MAX_REPORT_CHARS:,} characters. Give one report a file.")
+        report = OutsideReport(str(file), as_text(file.read_text("utf-8-sig")), name)
+    listing = file.with_name(_STORM_SOURCES)
+    if file.name not in _STORM_ARTICLES or not listing.is_file():
+        return report
+    try:
+        with reading(listing):
+            storm = _StormSources.model_validate_json(listing.read_text("utf-8-sig"))
+    except ValidationError:
+        raise InputError(f"{listing} is not as STORM writes it. Copy it again from STORM's output.") from None
+    return replace(
+        report,
+        id=name.rpartition("/")[0] or file.resolve().parent.name,
+        pages=joined(
+            Page(url=url, title=source.title or "", text="\n\n".join(source.snippets))
+            for url, source in storm.url_to_info.items()
+        ),
+        sources_known=True,
+        references={str(number): url for url, number in storm.url_to_unified_index.items()},
+    )

@@ -1,0 +1,111 @@
+"""Reports in a file of rows, with their sources in whichever shape the agent wrote them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from leadline.agent.files.cells import as_text, is_blank
+from leadline.agent.files.columns import listed
+from leadline.agent.files.rows import Columns, Row, named_rows, read_rows
+from leadline.agent.search.base import Page
+from leadline.eval.outside.report import OutsideReport
+
+# Best first: beside a `report`, an `answer` is the gold answer and a `text` may be anything.
+_ARTICLE_FIELDS = ("article", "output", "answer", "text")
+_COLUMNS = Columns(
+    {
+        "article": ("report", "final report", "report text", "markdown"),
+        "output": ("response", "completion", "generation", "prediction", "model output"),
+        "answer": (),
+        "text": ("content", "body"),
+        "id": ("task id", "question id", "query id", "qid", "report id"),
+        "name": (),
+        "prompt": ("question", "query"),
+        "input": ("task", "instruction"),
+        "sources": ("retrieved sources", "source texts"),
+        "source_text": (),  # GPT Researcher
+        "ctxs": (),  # ScholarQABench
+        "sources_known": (),  # a run's own results.jsonl
+    }
+)
+_SOURCE_COLUMNS = Columns(
+    {
+        "url": ("link", "href", "uri", "source"),
+        "title": (),
+        "text": ("raw content", "page content", "body"),
+        "content": (),
+        "snippet": (),
+    }
+)
+_SOURCE_BLOCK = re.compile(r"^Source: (\S+)\nTitle: (.*)\nContent: ", re.MULTILINE)
+_ADDRESS = re.compile(r"[A-Za-z][\w+.-]*://\S+")
+_SOURCE_SHAPES = "Give a JSON object from each URL to its text, or a list of objects with url and text."
+
+
+def report_rows(path: Path) -> Iterator[OutsideReport]:
+    return map(_report, read_rows(path, _COLUMNS))
+
+
+def joined(pages: Iterable[Page]) -> tuple[Page, ...]:
+    """Make one page of the excerpts that share a URL."""
+    excerpts: dict[str, list[Page]] = {}
+    for page in pages:
+        excerpts.setdefault(page.url, []).append(page)
+    return tuple(
+        Page(url=url, title=parts[0].title, text="\n\n".join(dict.fromkeys(p.text for p in parts if p.text)))
+        for url, parts in excerpts.items()
+    )
+
+
+def _report(row: Row) -> OutsideReport:
+    if "sources_known" in row.values:
+        raise row.error("this is a run's own file, without the pages that it cites. Name the run's folder.")
+    field = next((field for field in _ARTICLE_FIELDS if field in row.values), None)
+    if field is None:
+        raise _COLUMNS.missing("article", [*row.values, *row.others], row.where)
+    pages, references = _sources(row)
+    return OutsideReport(
+        where=row.where,
+        article=row.text(field),
+        id=row.text("id") or row.text("name"),
+        prompt=row.text("prompt") or row.text("input"),
+        pages=joined(pages or ()),
+        sources_known=pages is not None,
+        references=references,
+    )
+
+
+def _sources(row: Row) -> tuple[list[Page] | None, dict[str, str] | None]:
+    """Return what was retrieved, if the row says, and what its markers point to, if it has no list."""
+    if (given := row.data("sources")) is not None:
+        if isinstance(given, dict):
+            return [_page(text, row, as_text(url)) for url, text in given.items()], None
+        return [
+            _page(item, row) for item in (given if isinstance(given, list) else row.texts("sources"))
+        ], None
+    if isinstance(contexts := row.data("ctxs"), list):
+        pages = [_page(context, row, f"corpus://context/{n}") for n, context in enumerate(contexts)]
+        return pages, {str(n): page.url for n, page in enumerate(pages)}
+    blocks = _SOURCE_BLOCK.split(row.text("source_text"))[1:]
+    found = zip(blocks[::3], blocks[1::3], blocks[2::3], strict=True)
+    return [Page(url=url, title=title, text=text.strip()) for url, title, text in found] or None, None
+
+
+def _page(given: object, row: Row, url: str = "") -> Page:
+    if isinstance(given, dict):
+        source = next(named_rows(iter([(1, given)]), _SOURCE_COLUMNS, f"{row.where}, a source"), None)
+        if source is None and url:
+            return Page(url=url, text="")
+        if source is None or not (url := source.text("url") or url):
+            raise row.error(
+                f"a source has {listed(map(str, given)) or 'nothing'} and no url. {_SOURCE_SHAPES}"
+            )
+        text = source.text("text") or source.text("content") or source.text("snippet")
+        return Page(url=url, title=source.text("title"), text=text)
+    if url:
+        excerpts = given if isinstance(given, list) else [given]
+        if not any(isinstance(excerpt, dict | list) for excerpt in excerpts):
+            return Page(url=url, text="\n\n".join(as_text(e) for e in excerpts if not is_blank(e)))
+    elif _ADDRESS.fullmatch(address := as_text(given)):
+        return Page(url=address, text="")
+    raise row.error(f"sources holds {str(given)[:60]!r}, which is not a source. {_SOURCE_SHAPES}")
