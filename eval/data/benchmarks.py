@@ -34,6 +34,10 @@ class DeepResearchBench(SelectedDataset):
     path: Path
 
     def read(self) -> TaskSet:
+        queries = self.query_file()
+        return TaskSet("drb", tasks_from(read_rows(queries, _DRB_QUERIES), str(queries)))
+
+    def query_file(self) -> Path:
         path = self.path.expanduser()
         places = (path, path / "data" / "prompt_data" / "query.jsonl", path / "query.jsonl")
         queries = next((place for place in places if place.is_file()), None)
@@ -42,7 +46,7 @@ class DeepResearchBench(SelectedDataset):
                 f"{path} has no data/prompt_data/query.jsonl. "
                 "Set dataset.path to a clone of DeepResearch Bench, or to that file."
             )
-        return TaskSet("drb", tasks_from(read_rows(queries, _DRB_QUERIES), str(queries)))
+        return queries
 
 
 class WildGraphBench(SelectedDataset):

@@ -42,7 +42,7 @@ async def check_claims(
     await hearing.hear((claim, (url,)) for claim in claims for url in hearing.readable(claim))
     await hearing.hear((claim, hearing.readable(claim)) for claim in claims if hearing.needs_all(claim))
     await hearing.hear(
-        (claim, _without(hearing.readable(claim), url))
+        (claim, without(hearing.readable(claim), url))
         for claim in claims
         if hearing.needs_all(claim) and _supports(hearing.ruling(claim, hearing.readable(claim)))
         for url in hearing.readable(claim)
@@ -139,7 +139,7 @@ class _Hearing:
         if alone.supported:
             return CitationCheck(url=url, verdict="correct", passage=alone.passage, reason=alone.reason)
         if together and _supports(together):
-            others = self.ruling(claim, _without(self.readable(claim), url))
+            others = self.ruling(claim, without(self.readable(claim), url))
             if isinstance(others, JudgeFailure):
                 return CitationCheck(url=url, verdict="unscored", reason=others.reason)
             if others.supported:
@@ -162,5 +162,5 @@ def _strength(verdict: Verdict) -> tuple[bool, bool, float]:
     return verdict.supported, verdict.label == "partial", verdict.score or 0.0
 
 
-def _without(urls: Sequence[str], url: str) -> Urls:
+def without(urls: Sequence[str], url: str) -> Urls:
     return tuple(other for other in urls if other != url)

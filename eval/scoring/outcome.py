@@ -30,7 +30,7 @@ def citation_metrics(case: Case) -> dict[str, Tally]:
     recall = [None if claim.verdict == "unscored" else claim.verdict == "supported" for claim in case.claims]
     return {
         "citation_accuracy": accuracy,
-        "citation_recall": _share(recall),
+        "citation_recall": share_of(recall),
         "effective_citations": Tally(
             accuracy.total, int(accuracy.n > 0 or not accuracy.unscored), accuracy.unscored
         ),
@@ -75,7 +75,7 @@ async def completion_metrics(case: Case) -> dict[str, Tally]:
         ways.append(matched)
     if task.key_points:
         made = await _key_points_made(case)
-        metrics["key_point_recall"] = _share(made)
+        metrics["key_point_recall"] = share_of(made)
         ways.append(_at_least(made, len(made) / 2))
     if not ways:
         ways = [
@@ -104,7 +104,7 @@ def _pooled(marks: Sequence[bool | None]) -> Tally:
     return Tally(marks.count(True), len(marks) - unscored, unscored)
 
 
-def _share(marks: Sequence[bool | None]) -> Tally:
+def share_of(marks: Sequence[bool | None]) -> Tally:
     """Every task weighs the same, so that a failed one can score 0."""
     hits, judged, unscored = _pooled(marks)
     return Tally(hits / judged, 1, unscored) if judged else Tally(0, 0, unscored)
