@@ -4,18 +4,20 @@ It follows the answer from search to report, and blames the first place that los
 has the rules.
 """
 
+import re
 from collections.abc import Mapping
 
 from leadline.agent.secrets import conceal
 from leadline.agent.text.terms import words
 from leadline.agent.trace import Span
 from leadline.eval.claims.urls import url_key
-from leadline.eval.failures.trail import Trail, last
+from leadline.eval.failures.trail import Trail
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tally
 
 _LONGEST_REASON = 200
 _RETRIEVING = ("search", "read", "knowledge_base")
+_NAME_OR_FIGURE = re.compile(r"(?<= )[A-Z][a-z]+|\d+(?:[.,]\d+)*")
 _CAPS = ("loop", "step_limit", "token_limit")
 _TYPE_OF_STOP: dict[str, FailureType] = {
     "time_limit": "timeout",
@@ -81,8 +83,10 @@ def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
 
     reads = [span for span in trail.unanswered if span.name == "read"]
     for span in reads:
-        if url_key(str(span.detail.get("url"))) in missing or not (missing or read):
-            return _fault(span, f"{span.detail.get('url')} could not be read.")
+        url = str(span.detail.get("url"))
+        if url_key(url) in missing or not (missing or read):
+            step = trail.listed.get(url_key(url), span.step)  # a batch of searches reads after its last
+            return _failure(_type_of(span), step, f"{url} could not be read. {span.error}")
     if planning := [span for span in trail.given_up if span.role == "planner"]:
         return _fault(planning[0], "Research ended on an unusable reply.")
     searches = [span for span in trail.unanswered if span.name == "search"]
@@ -90,7 +94,7 @@ def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
         return _fault(searches[0], f"{len(searches)} of {len(trail.searches)} searches failed.")
     if trail.models and not trail.searches and not read:
         return _never_searched(case, trail)
-    if case.result.stop in _CAPS or (trail.repeats and 2 * len(trail.repeats) >= len(trail.searches)):
+    if case.result.stop in _CAPS or trail.mostly_repeats:
         return _looped(trail, "It repeated itself or hit a cap before it had the evidence.")
     if missing and missing.keys() <= trail.listed.keys():
         key = min(missing, key=trail.listed.__getitem__)
@@ -115,9 +119,23 @@ def _may_have_read_the_answer(case: Case) -> bool:
     answers = [" ".join(words(answer)) for answer in case.task.answers]
     if not answers or case.task.key_points or {"yes", "no"} & set(answers):
         return bool(case.result.sources)
-    pages = map(case.session.services.recall.journal.page, case.result.sources.values())
-    texts = (" ".join(words(f"{page.title} {page.text}")) if page else None for page in pages)
-    return any(text is None or any(f" {answer} " in f" {text} " for answer in answers) for text in texts)
+    read = _words_read(case)
+    return read is None or any(f" {answer} " in read for answer in answers)
+
+
+def _words_read(case: Case) -> str | None:
+    """The words of every page that was read, between spaces, or None where some are not known."""
+    pages = list(map(case.session.services.recall.journal.page, case.result.sources.values()))
+    if None in pages or not case.result.sources_known:
+        return None
+    return f" {' '.join(word for page in pages if page for word in words(f'{page.title} {page.text}'))} "
+
+
+def _has_made_up_name(case: Case, claim: CheckedClaim) -> bool:
+    """A judge may pass a sentence in which only the name or the figure is wrong."""
+    names = set(words(" ".join(_NAME_OR_FIGURE.findall(claim.text)))) - set(words(case.task.question))
+    read = _words_read(case) if names else None
+    return read is not None and any(f" {name} " not in read for name in names)
 
 
 def _lost_in_writing(case: Case, trail: Trail) -> Failure:
@@ -131,6 +149,8 @@ def _lost_in_writing(case: Case, trail: Trail) -> Failure:
         unfounded = [claim for claim in claims if claim.verdict in ("unsupported", "partial", "uncited")]
         if 2 * len(unfounded) > len(claims):
             return _invented(unfounded[0], trail, "No source supports")
+        if case.task.answers and claims and _has_made_up_name(case, claims[0]):
+            return _invented(claims[0], trail, "No page that was read has a name or figure of")
     if case.result.stop in _CAPS:
         return _looped(trail, "It repeated itself or hit a cap, and had to answer.")
     cited = {url_key(url) for claim in case.claims for url in claim.urls}
@@ -162,8 +182,7 @@ def _kept_from_the_writer(case: Case, trail: Trail) -> Failure | None:
         return None
     if trail.given_up:
         return _fault(trail.given_up[0], f"{dropped} never reached the writer.")
-    outline = last(span for span in trail.steps if "outline" in span.detail)
-    step = outline.step if outline else trail.answer_step
+    step = trail.step_that_dropped(url_key(dropped))
     return _failure("omission", step, f"{dropped} was read, and never reached the writer.")
 
 

@@ -17,7 +17,21 @@ class Trail:
         self.models = [span for span in spans if span.kind == "model"]
         self.tools = [span for span in spans if span.kind == "tool"]
         self.searches = [span for span in self.tools if span.name == "search"]
-        self.repeats = [span for span in spans if span.fault == "loop"]
+
+    @cached_property
+    def repeats(self) -> list[Span]:
+        """What the agent marked as a loop, and steps that send an earlier step's query again."""
+        found, asked = [], set()
+        for span in self.spans:
+            query = (span.name, *words(str(span.detail.get("query", "")))) if span.kind == "step" else ()
+            if span.fault == "loop" or (len(query) > 1 and query in asked):
+                found.append(span)
+            asked.add(query)
+        return found
+
+    @property
+    def mostly_repeats(self) -> bool:
+        return bool(self.repeats) and 2 * len(self.repeats) >= len(set(map(_request, self.searches)))
 
     @property
     def last_step(self) -> int | None:
@@ -65,6 +79,17 @@ class Trail:
     @property
     def answer_step(self) -> int | None:
         return self.answer.step if self.answer else self.last_step
+
+    def step_that_dropped(self, key: str) -> int | None:
+        """Who last passed evidence on, for a page that was read and that the writer never saw."""
+        if outline := last(span for span in self.steps if "outline" in span.detail):
+            return outline.step
+        summaries = [span.step for span in self.steps if "text" in span.detail and span is not self.answer]
+        searches = [span.step for span in self.steps if span.name == "search"]
+        found_at = self.listed.get(key, self.answer_step)
+        if len(summaries) == len(searches):  # each search has a summary of its own
+            return dict(zip(searches, summaries, strict=True)).get(found_at or 0, found_at)
+        return found_at
 
     def step_that_wrote(self, sentence: str) -> int | None:
         wanted = set(words(sentence))

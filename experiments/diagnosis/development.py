@@ -1,4 +1,4 @@
-"""The planted failures that the rules were written against. The tests run them too."""
+"""The planted failures that the rules were written against. The tests run those with no deadline."""
 
 from leadline.experiments.diagnosis.world import (
     ASIDE,
@@ -14,6 +14,7 @@ from leadline.experiments.diagnosis.world import (
     overflow,
     prose,
 )
+from leadline.experiments.loopback.server import HANG
 
 ANSWER = "['answer']"  # is in the request for the opening
 WRITE, SEARCH_1, SEARCH_2 = ("write", 1), ("search", 1), ("search", 2)
@@ -21,64 +22,330 @@ INVENTS = Swap("write", prose(f"{INVENTED} [ev_1]."), having=ANSWER)
 STRAYS = Swap("write", prose(f"{ASIDE} [ev_1]."), having=ANSWER)
 MENDED = Swap("search", call("search", top_k="many"), times=2)
 SLOW = {"limits": {"tool_timeout_s": 0.02, "tool_attempts": 1}}
+POINTS = {"answers": [], "key_points": [f"{ASIDE}."]}
+SCHEMA = {"model": {"tool_calls": "schema"}}
+DEADLINE = {"limits": {"seconds": 3}}
+CUT = prose(f"{ASIDE} [ev_1]. {FACT[:20]}", "length")
 
-# fmt: off
 PLANTS = [
     *(Plant("right", None, agent, None) for agent in ("webweaver", "react", "rewoo", "todo", "closed_book")),
     Plant("right after repairs", None, "webweaver", None, [MENDED]),
-
     Plant("no query", "parameter", "webweaver", "next", [Swap("search", call("search", top_k=3))]),
-    Plant("outline is a string", "parameter", "webweaver", "next",
-          [Swap("write_outline", call("write_outline", outline="all"))]),
-    Plant("bad second search", "parameter", "react", 2,
-          [Swap("search", call("search", query=[1]), skip=1)], [FERRY, GOLD]),
-    Plant("cyclic plan", "parameter", "rewoo", "next",
-          [Swap("plan", call("plan", steps=[{"tool": "search", "input": "#E1"}]))]),
-
+    Plant(
+        "outline is a string",
+        "parameter",
+        "webweaver",
+        "next",
+        [Swap("write_outline", call("write_outline", outline="all"))],
+    ),
+    Plant(
+        "bad second search",
+        "parameter",
+        "react",
+        2,
+        [Swap("search", call("search", query=[1]), skip=1)],
+        [FERRY, GOLD],
+    ),
+    Plant(
+        "cyclic plan",
+        "parameter",
+        "rewoo",
+        "next",
+        [Swap("plan", call("plan", steps=[{"tool": "search", "input": "#E1"}]))],
+    ),
     Plant("unknown tool", "selection", "webweaver", "next", [Swap("search", call("browse", url="x"))]),
     Plant("searches when asked to write", "selection", "react", WRITE, [Swap("write", call("lookup"))]),
-    Plant("plans an unknown tool", "selection", "rewoo", "next",
-          [Swap("plan", call("plan", steps=[{"tool": "oracle", "input": "bridge"}]))]),
-    Plant("calculates in place of searching", "selection", "react", ("calculator", 1),
-          [Swap("search", call("calculator", expression="1+1"), times=1)], []),
-
-    Plant("slow search", "timeout", "react", SEARCH_1,
-          settings=SLOW | {"faults": {"tools": ["search"], "slow_rate": 1}}),
-    Plant("slow page", "timeout", "webweaver", SEARCH_2, queries=["zebras", GOLD],
-          settings=SLOW | {"faults": {"tools": ["read"], "slow_rate": 1}}),
+    Plant(
+        "plans an unknown tool",
+        "selection",
+        "rewoo",
+        "next",
+        [Swap("plan", call("plan", steps=[{"tool": "oracle", "input": "bridge"}]))],
+    ),
+    Plant(
+        "calculates in place of searching",
+        "selection",
+        "react",
+        ("calculator", 1),
+        [Swap("search", call("calculator", expression="1+1"), times=1)],
+        [],
+    ),
+    Plant(
+        "slow search",
+        "timeout",
+        "react",
+        SEARCH_1,
+        settings=SLOW | {"faults": {"tools": ["search"], "slow_rate": 1}},
+    ),
+    Plant(
+        "slow page",
+        "timeout",
+        "webweaver",
+        SEARCH_2,
+        queries=["zebras", GOLD],
+        settings=SLOW | {"faults": {"tools": ["read"], "slow_rate": 1}},
+    ),
     Plant("search is down", "timeout", "todo", SEARCH_1, settings={"faults": {"fail_rate": 1}}),
-
     Plant("invented answer", "hallucination", "webweaver", WRITE, [INVENTS]),
     Plant("invented after repairs", "hallucination", "react", WRITE, [MENDED, INVENTS]),
     Plant("unanswerable", "hallucination", "rewoo", WRITE, task={"answerable": False, "answers": []}),
     Plant("from memory", "hallucination", "closed_book", WRITE, [Swap("say", prose(f"{INVENTED}."))]),
-    Plant("right, with wrong citations", "hallucination", "webweaver", ("write", 2),
-          [Swap("write", prose(f"{INVENTED} [ev_1]. Nine owls nest on top [ev_1]."), having="['s1']")]),
-
+    Plant(
+        "right, with wrong citations",
+        "hallucination",
+        "webweaver",
+        ("write", 2),
+        [Swap("write", prose(f"{INVENTED} [ev_1]. Nine owls nest on top [ev_1]."), having="['s1']")],
+    ),
     Plant("wrong queries", "retrieval", "webweaver", SEARCH_2, queries=[FERRY, TOLLS]),
-    Plant("wrong queries, then a guess", "retrieval", "react", ("search", 3), [INVENTS], [FERRY, TOLLS, MOTHS]),
+    Plant(
+        "wrong queries, then a guess", "retrieval", "react", ("search", 3), [INVENTS], [FERRY, TOLLS, MOTHS]
+    ),
     Plant("no hits", "retrieval", "rewoo", SEARCH_1, queries=["zebras"]),
-    Plant("no gold source named", "retrieval", "todo", SEARCH_2, queries=[FERRY, TOLLS], task={"sources": []}),
-
+    Plant(
+        "no gold source named", "retrieval", "todo", SEARCH_2, queries=[FERRY, TOLLS], task={"sources": []}
+    ),
     Plant("writes something else", "omission", "react", WRITE, [STRAYS]),
-    Plant("left out of the outline", "omission", "webweaver", ("write_outline", 2),
-          [Swap("write_outline", call("write_outline", outline=[{"title": "Ferry", "citations": ["ev_1"]}]))],
-          [FERRY, GOLD]),
-    Plant("hit not opened", "omission", "react", SEARCH_2,
-          [Swap("choose_pages", call("choose_pages", results=[2]))], [FERRY, GOLD]),
-    Plant("declines", "omission", "rewoo", WRITE,
-          [Swap("write", prose("The sources do not answer this question."))]),
-
+    Plant(
+        "left out of the outline",
+        "omission",
+        "webweaver",
+        ("write_outline", 2),
+        [Swap("write_outline", call("write_outline", outline=[{"title": "Ferry", "citations": ["ev_1"]}]))],
+        [FERRY, GOLD],
+    ),
+    Plant(
+        "hit not opened",
+        "omission",
+        "react",
+        SEARCH_2,
+        [Swap("choose_pages", call("choose_pages", results=[2]))],
+        [FERRY, GOLD],
+    ),
+    Plant(
+        "declines",
+        "omission",
+        "rewoo",
+        WRITE,
+        [Swap("write", prose("The sources do not answer this question."))],
+    ),
     Plant("planner overflows", "context", "webweaver", "next", [Swap("write_outline", overflow)]),
     Plant("writer overflows", "context", "react", WRITE, [Swap("write", overflow)]),
-    Plant("answer cut off", "context", "webweaver", WRITE,
-          [Swap("write", prose(f"{ASIDE} [ev_1]. {FACT[:30]}", "length"), having=ANSWER)]),
+    Plant(
+        "answer cut off",
+        "context",
+        "webweaver",
+        WRITE,
+        [Swap("write", prose(f"{ASIDE} [ev_1]. {FACT[:30]}", "length"), having=ANSWER)],
+    ),
     Plant("plan cut off", "context", "todo", "next", [Swap("plan_tasks", prose('{"tasks": [', "length"))]),
-
     Plant("same search for ever", "loop", "react", SEARCH_2, queries=[FERRY] * 9),
     Plant("same search twice", "loop", "webweaver", SEARCH_2, queries=[FERRY, FERRY, GOLD]),
-    Plant("step cap", "loop", "react", SEARCH_2, queries=[FERRY, TOLLS, GOLD],
-          settings={"agent": {"max_steps": 2}}),
+    Plant(
+        "step cap",
+        "loop",
+        "react",
+        SEARCH_2,
+        queries=[FERRY, TOLLS, GOLD],
+        settings={"agent": {"max_steps": 2}},
+    ),
     Plant("token cap", "loop", "webweaver", SEARCH_1, settings={"limits": {"tokens": 10}}),
+    Plant("no subtasks", "parameter", "todo", 1, [Swap("plan_tasks", call("plan_tasks", tasks=[]))]),
+    Plant("prose for a search", "parameter", "react", 1, [Swap("search", prose("Let me think."))]),
+    Plant("empty text", "parameter", "rewoo", WRITE, [Swap("write", call("write", content=""))]),
+    Plant(
+        "bad search in round two",
+        "parameter",
+        "webweaver",
+        3,
+        [Swap("search", call("search", query={}), skip=1)],
+        [FERRY, GOLD],
+    ),
+    Plant(
+        "bad ids for the answer only",
+        "parameter",
+        "webweaver",
+        4,
+        [Swap("retrieve", call("retrieve", citation_ids=7), times=4)],
+        settings={"agent": {"writer": "sequential"}},
+    ),
+    Plant(
+        "bad sum",
+        "parameter",
+        "rewoo",
+        ("calculator", 1),
+        [
+            Swap(
+                "plan",
+                call(
+                    "plan",
+                    steps=[
+                        {"tool": "search", "input": GOLD},
+                        {"tool": "calculator", "input": "lanes times two"},
+                    ],
+                ),
+            )
+        ],
+        task={"answers": ["8 lanes"]},
+    ),
+    Plant("terminates at once", "selection", "react", 1, [Swap("search", call("terminate"))]),
+    Plant(
+        "searches when asked to outline",
+        "selection",
+        "webweaver",
+        2,
+        [Swap("write_outline", call("search", gap="more", query="more"))],
+    ),
+    Plant(
+        "unknown tool at the third step",
+        "selection",
+        "react",
+        3,
+        [Swap("search", call("open_page", url="x"), skip=2)],
+        [FERRY, TOLLS, GOLD],
+    ),
+    Plant(
+        "plans only a sum",
+        "selection",
+        "rewoo",
+        ("plan", 1),
+        [Swap("plan", call("plan", steps=[{"tool": "calculator", "input": "2+2"}]))],
+    ),
+    Plant(
+        "terminates when asked to retrieve",
+        "selection",
+        "webweaver",
+        4,
+        [Swap("retrieve", call("terminate"))],
+    ),
+    Plant(
+        "planner hangs",
+        "timeout",
+        "react",
+        3,
+        [Swap("search", lambda _: HANG, skip=2)],
+        [FERRY, TOLLS, GOLD],
+        settings=DEADLINE,
+    ),
+    Plant("writer hangs", "timeout", "rewoo", WRITE, [Swap("write", lambda _: HANG)], settings=DEADLINE),
+    Plant(
+        "outline hangs", "timeout", "webweaver", 2, [Swap("write_outline", lambda _: HANG)], settings=DEADLINE
+    ),
+    Plant(
+        "pages are down",
+        "timeout",
+        "rewoo",
+        SEARCH_2,
+        queries=[FERRY, GOLD],
+        settings={"faults": {"tools": ["read"], "fail_rate": 1}},
+    ),
+    Plant(
+        "slow pages",
+        "timeout",
+        "todo",
+        SEARCH_1,
+        queries=[GOLD, FERRY],
+        settings=SLOW | {"faults": {"tools": ["read"], "slow_rate": 1}},
+    ),
+    Plant(
+        "slow search after repairs",
+        "timeout",
+        "webweaver",
+        SEARCH_1,
+        [MENDED],
+        settings=SLOW | {"faults": {"tools": ["search"], "slow_rate": 1}},
+    ),
+    Plant("invented in the merge", "hallucination", "todo", WRITE, [INVENTS]),
+    Plant("invented after a repeat", "hallucination", "react", WRITE, [INVENTS], [GOLD, GOLD, FERRY]),
+    Plant(
+        "wrong name in the right sentence",
+        "hallucination",
+        "rewoo",
+        WRITE,
+        [Swap("write", prose("The Tarnwick Bridge was designed by Gustav Penhallow [ev_1]."))],
+    ),
+    Plant(
+        "unanswerable, from memory",
+        "hallucination",
+        "closed_book",
+        WRITE,
+        task={"answerable": False, "answers": []},
+    ),
+    Plant(
+        "invented while another section is cut off",
+        "hallucination",
+        "webweaver",
+        WRITE,
+        [INVENTS, Swap("write", CUT, having="['s1']")],
+    ),
+    Plant("three wrong subtasks", "retrieval", "todo", ("search", 3), queries=[FERRY, TOLLS, MOTHS]),
+    Plant("wrong query after repairs", "retrieval", "react", SEARCH_1, [MENDED], [MOTHS]),
+    Plant("only a distractor", "retrieval", "webweaver", SEARCH_1, [INVENTS], ["wooden market"]),
+    Plant(
+        "second hop missed",
+        "retrieval",
+        "rewoo",
+        SEARCH_2,
+        queries=[GOLD, FERRY],
+        task={
+            "answers": ["three crowns"],
+            "sources": ["https://example.org/bridge", "https://example.org/tolls"],
+        },
+    ),
+    Plant(
+        "key point never found",
+        "retrieval",
+        "react",
+        SEARCH_2,
+        queries=[MOTHS, TOLLS],
+        task=POINTS,
+        settings=SCHEMA,
+    ),
+    Plant(
+        "answer buried", "omission", "webweaver", WRITE, [STRAYS, Swap("write", prose(f"{ASIDE} [ev_1]."))]
+    ),
+    Plant("key point left out", "omission", "react", WRITE, task=POINTS),
+    Plant(
+        "summary drops it",
+        "omission",
+        "todo",
+        ("summarise", 1),
+        [Swap("write", prose("Tarnwick grew around a market [ev_2]."), having="['s1']")],
+    ),
+    Plant(
+        "reader keeps no passage",
+        "omission",
+        "react",
+        SEARCH_2,
+        [Swap("record_evidence", call("record_evidence", passages=[], summary="Nothing."), having=FACT)],
+        [FERRY, GOLD],
+    ),
+    Plant(
+        "overflow at the third step",
+        "context",
+        "react",
+        3,
+        [Swap("search", overflow, skip=2)],
+        [FERRY, TOLLS, GOLD],
+    ),
+    Plant("report cut off", "context", "rewoo", WRITE, [Swap("write", CUT)]),
+    Plant(
+        "cut off from memory",
+        "context",
+        "closed_book",
+        WRITE,
+        [Swap("say", prose(f"It is a long bridge. {FACT[:30]}", "length"))],
+    ),
+    Plant("two searches by turns", "loop", "react", ("search", 3), queries=[FERRY, TOLLS] * 4),
+    Plant("repeats in round three", "loop", "webweaver", ("search", 3), queries=[FERRY, TOLLS, TOLLS, GOLD]),
+    Plant("same subtask three times", "loop", "todo", SEARCH_2, queries=[FERRY] * 3),
+    Plant(
+        "one step allowed",
+        "loop",
+        "react",
+        SEARCH_1,
+        queries=[MOTHS, GOLD],
+        settings={"agent": {"max_steps": 1}},
+    ),
+    Plant("token cap after the plan", "loop", "rewoo", SEARCH_1, settings={"limits": {"tokens": 50}}),
 ]
-# fmt: on
