@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leadline.eval.config.settings import Settings
 from leadline.eval.failures.mining import mine
@@ -17,13 +17,20 @@ from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
 
+if TYPE_CHECKING:  # these bring in NumPy and SciPy, which a run should not wait for
+    from leadline.eval.compare.records import Comparison
+    from leadline.eval.gate.policy import Policy
+    from leadline.eval.gate.verdict import Verdict
+
 __all__ = [
     "Cell",
     "Observer",
     "RunFolder",
     "Settings",
     "ask",
+    "compare",
     "doctor",
+    "gate",
     "mine",
     "resume",
     "run",
@@ -76,6 +83,26 @@ def score(
     """Score a run, a sweep or any agent's reports into new runs. Only a `dataset` that is set is joined."""
     cell = settings if isinstance(settings, Cell) else Cell(settings or Settings())
     return runs_at(score_path(Path(path).expanduser(), cell, observer))
+
+
+def compare(*runs: RunFolder | Path | str, margin: float = 0.05, metric: str | None = None) -> "Comparison":
+    """Compare runs, or the cells of a sweep, on the rate `metric`: task_completion unless it is named."""
+    from leadline.eval.compare import comparison
+
+    return comparison.compare(*runs, margin=margin, metric=metric)
+
+
+def gate(
+    baseline: RunFolder | Path | str,
+    candidate: RunFolder | Path | str,
+    policy: "Policy | Path | str | None" = None,
+    *,
+    tracking_uri: str | None = None,
+) -> "Verdict":
+    """Test a run against a run folder, a baseline file or `mlflow:NAME`. Nothing is written."""
+    from leadline.eval.gate import actions
+
+    return actions.gate(baseline, candidate, policy, tracking_uri=tracking_uri)
 
 
 def ask(

@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from leadline.eval.cli.documents import show_document
-from leadline.eval.cli.terminal import add_json_flag, show_json
-from leadline.eval.compare.document import as_markdown, write_output
+from leadline.eval.cli.terminal import add_json_flag, show, show_json
+from leadline.eval.compare.document import as_markdown, for_terminal, write_output
 from leadline.eval.gate.actions import gate
 from leadline.eval.gate.report import as_junit, verdict_blocks
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.tracking.baselines import record_verdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +32,11 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json:
         show_json(verdict)
     else:
-        show_document(blocks)
+        show(*for_terminal(blocks))
     if arguments.markdown:
         write_output(arguments.markdown, as_markdown(blocks).encode())
     if arguments.junit:
         write_output(arguments.junit, as_junit(verdict))
+    if (candidate := Path(arguments.candidate).expanduser()).is_dir():
+        record_verdict(RunFolder(candidate), verdict.model_dump(mode="json"), as_markdown(blocks))
     return verdict.exit_code

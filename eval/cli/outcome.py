@@ -99,11 +99,7 @@ def _footnotes(summary: Summary) -> Iterator[str]:
     if usage.judge_calls:
         yield f"Of those, the judge made {usage.judge_calls:,} for {usage.judge_tokens:,} tokens."
     if judge := summary.judge:
-        measured = "; ".join(
-            f"on {row.labels}, sensitivity {row.sensitivity:.0%} and specificity {row.specificity:.0%}"
-            for row in judge.agreement
-        )
-        yield f"Judge: {judge.name} ({measured or 'not measured; see leadline calibrate'}). Intervals leave out its error."
+        yield judge.caveat
     for name, method in summary.published.items():
         standing = {True: "comparable", False: "not comparable", None: "not known to be comparable"}
         yield (

@@ -1,9 +1,14 @@
 """A report as plain blocks, written once and shown in a terminal or as Markdown."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from rich import box
+from rich.console import Console, JustifyMethod
+from rich.table import Table
+from rich.text import Text
 
 from leadline.agent.errors import InputError
 
@@ -40,6 +45,32 @@ def one_line(text: str) -> str:
 def clipped(text: str, most: int = _LONGEST_CELL) -> str:
     text = one_line(text)
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
+def for_terminal(blocks: Iterable[Block]) -> Iterator[Text | Table | str]:
+    for place, block in enumerate(blocks):
+        match block:
+            case Heading(text):
+                yield Text(("\n" if place else "") + one_line(text), style="bold")
+            case Bullets(items):
+                yield from (f"- {one_line(item)}" for item in items)
+            case Grid(headings, rows, labels):
+                table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+                for column, heading in enumerate(headings):
+                    justify: JustifyMethod = "left" if column < labels else "right"
+                    table.add_column(Text(clipped(heading)), justify=justify, overflow="fold")
+                for row in rows:
+                    table.add_row(*(Text(clipped(cell)) for cell in row))
+                yield table
+            case _:
+                yield one_line(block)
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    console = Console(width=140, color_system=None, markup=False, highlight=False, emoji=False)
+    with console.capture() as captured:
+        console.print(*for_terminal(blocks), sep="\n")
+    return captured.get()
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

@@ -21,6 +21,9 @@ from leadline.eval.stats.paired import Paired, Tallies, pair
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import JudgeInfo, Score
 
+MOST_TAGS = 30  # to break results down by
+MOST_UNSCORED = 0.2  # past this share, what is left of a metric is not to be trusted
+
 # They say where a run is kept or how a server is reached, and may be private.
 _UNLISTED = re.compile(r"(out|reuse|replay|budget_usd|tracking\..*|.*\.(proxy|(headers|env)\..*))")
 _FOLDERS = re.compile(r"""(?<![^\s="'])(?:~|[A-Za-z]:)?(?:[/\\][^/\\\s]+)*[/\\](?=[^/\\\s])""")

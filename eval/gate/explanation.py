@@ -1,19 +1,17 @@
 """What else moved and changed, so that a verdict points to its cause. Nothing here decides it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from leadline.eval.compare.difference import Difference, loss, two_sided
-from leadline.eval.compare.snapshot import Origin, Snapshot
+from leadline.eval.compare.snapshot import MOST_TAGS, Origin, Snapshot
 from leadline.eval.gate.causes import likely_causes
 from leadline.eval.gate.decision import is_effort
 from leadline.eval.gate.verdict import Changed, GuardedMetric, TagDifference, Verdict, WorseTask
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.stats.paired import ALPHA
-
-_MOST_TAGS = 30
 
 
 def explained(verdict: Verdict, baseline: Snapshot, candidate: Snapshot) -> Verdict:
@@ -50,7 +48,7 @@ def _also_moved(baseline: Snapshot, candidate: Snapshot, guarded: set[str]) -> t
 def _by_tag(
     metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot
 ) -> Iterator[TagDifference]:
-    for tag, places in list(candidate.tagged.items())[:_MOST_TAGS]:
+    for tag, places in list(candidate.tagged.items())[:MOST_TAGS]:
         for name in (metric.metric for metric in metrics):
             if paired := candidate.against(baseline, name, only_ok=is_effort(name), places=places):
                 yield TagDifference.of(name, paired, tag=tag)
@@ -61,7 +59,7 @@ def _worse_tasks(
 ) -> tuple[WorseTask, ...]:
     """Tasks that newly fail come first, then those that lost most in the metrics that regressed."""
     changes: dict[int, list[str]] = {}
-    weights: dict[int, float] = Counter()  # type: ignore[assignment]
+    weights: defaultdict[int, float] = defaultdict(float)
     for place in np.flatnonzero(candidate.ok.mean(axis=1) < baseline.ok.mean(axis=1)).tolist():
         changes[place] = [f"failed ({candidate.stops[place][~candidate.ok[place]][0]})"]
         weights[place] = np.inf
@@ -115,9 +113,9 @@ def _notes(metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snap
         old, new = baseline.unscored_share(name), candidate.unscored_share(name)
         if old or new:
             yield f"Unscored and left out of {name}: {old:.1%} of the baseline and {new:.1%} of the candidate."
-    if len(candidate.tagged) > _MOST_TAGS:
-        yield f"Only the {_MOST_TAGS} commonest of {len(candidate.tagged):,} tags are broken down."
+    if len(candidate.tagged) > MOST_TAGS:
+        yield f"Only the {MOST_TAGS} commonest of {len(candidate.tagged):,} tags are broken down."
     if judge := candidate.origin.judge:
-        yield f"Judge: {judge.name}. Intervals cover the sampling of tasks, and not the judge's error."
+        yield judge.caveat
     if candidate.origin.self_checked:
         yield "self_checked: the writer's own check shares features with the judge, which flatters citation scores."

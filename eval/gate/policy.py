@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat, ValidationError, field_validator
 
 from leadline.agent.errors import InputError
 from leadline.agent.records import Options
-from leadline.eval.compare.snapshot import Snapshot, some
+from leadline.eval.compare.snapshot import MOST_UNSCORED, Snapshot, some
 from leadline.eval.scoring.catalogue import METRICS, describe
 from leadline.eval.stats.paired import ALPHA, LARGEST_ALPHA
 
@@ -36,7 +36,7 @@ class Policy(Options):
     metrics: dict[str, Guard] | None = Field(None, min_length=1)  # unset: those of GUARDED that the runs have
     must_pass: tuple[str, ...] = ()
     alpha: float = Field(ALPHA, ge=0.005, le=LARGEST_ALPHA)  # the chance of a false alarm, over all metrics
-    max_unscored: float = Field(0.2, ge=0, lt=1)
+    max_unscored: float = Field(MOST_UNSCORED, ge=0, lt=1)
 
     @field_validator("metrics", mode="before")
     @classmethod

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Observer, Shared
+from leadline.eval.store.sweep import read_sweep
 from leadline.eval.tracking.tracker import tracked
 
 T = TypeVar("T")
@@ -36,6 +37,10 @@ async def finish(start: Start, shared: Shared) -> Path:
     async with tracked(path, settings.tracking):
         await asyncio.gather(*map(finish_one, runners))
         await shared.cleanup.aclose()  # the folders are whole, and the models unloaded, before logging
+        if read_sweep(path) and not shared.interrupted:
+            from leadline.eval.compare.saving import save_comparison
+
+            save_comparison(path)
     return path
 
 

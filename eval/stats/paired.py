@@ -78,7 +78,9 @@ class Paired:
         before, after = self.sums[:2] + moved, self.sums[2:] - moved
         with np.errstate(divide="ignore", invalid="ignore"):
             changes = after[:, 0] / after[:, 1] - before[:, 0] / before[:, 1]
-        return 1 - float(np.mean(changes * np.sign(self.change) < abs(self.change) * (1 - 1e-9)))
+        as_large = len(changes) - int((changes * np.sign(self.change) < abs(self.change) * (1 - 1e-9)).sum())
+        # Where no sampled swap comes close, the sample is too coarse to say more than the t-test does.
+        return as_large / len(changes) if as_large > 1 else 0.5 ** len(self.changed)
 
     def smallest_visible(self, alpha: float) -> float | None:
         """The true change that a test at `alpha` finds four times in five. None if it can find none."""

@@ -21,6 +21,15 @@ class JudgeInfo(Record):
     name: str
     agreement: tuple[Agreement, ...] = ()
 
+    @property
+    def caveat(self) -> str:
+        measured = "; ".join(
+            f"on {row.labels}, sensitivity {row.sensitivity:.0%} and specificity {row.specificity:.0%}"
+            for row in self.agreement
+        )
+        measured = measured or "not measured; see leadline calibrate"
+        return f"Judge: {self.name} ({measured}). Intervals leave out its error."
+
 
 class Method(Record):
     """How a published metric was computed."""

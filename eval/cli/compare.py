@@ -1,0 +1,58 @@
+"""leadline compare"""
+
+import argparse
+from pathlib import Path
+
+from leadline.agent.errors import InputError
+from leadline.eval.cli.terminal import add_json_flag, say, show, show_json
+from leadline.eval.compare.comparison import MARGIN, compare
+from leadline.eval.compare.document import for_terminal
+from leadline.eval.compare.records import Comparison
+from leadline.eval.compare.report import comparison_blocks
+from leadline.eval.compare.saving import write_comparison
+from leadline.eval.store.sweep import read_sweep
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits 0 when done, 1 if a run is incomplete, and 2 if no two runs can be compared."
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run's folder, or a sweep's")
+    parser.add_argument(
+        "--margin",
+        type=float,
+        default=MARGIN,
+        help="the loss that is small enough (default: 0.05, or 5 points)",
+    )
+    parser.add_argument("--metric", help="the rate to conclude on (default: task_completion)")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="where tables and plots go (default: the sweep's folder, or ./comparison)",
+    )
+    add_json_flag(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    comparison = compare(*arguments.runs, margin=arguments.margin, metric=arguments.metric)
+    _print(comparison, arguments.json)
+    if comparison.status == "finished" and len(comparison.cells) > 1 and not comparison.differences:
+        raise InputError(
+            "No two of these runs have the same tasks, judge and scorer, and a metric in common. The notes say how they differ."
+        )
+    is_one_sweep = len(arguments.runs) == 1 and read_sweep(arguments.runs[0])
+    folder = arguments.out or (arguments.runs[0] if is_one_sweep else Path("comparison"))
+    write_comparison(comparison, folder)
+    say(f"\nTables and plots: {folder}")
+    return 0 if comparison.status == "finished" else 1
+
+
+def report_sweep(path: Path, as_json: bool) -> None:
+    _print(compare(path), as_json)
+    say(f"\nCells, tables and plots: {path}")
+
+
+def _print(comparison: Comparison, as_json: bool) -> None:
+    if as_json:
+        show_json(comparison)
+    else:
+        show(*for_terminal(comparison_blocks(comparison)))

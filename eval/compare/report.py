@@ -1,0 +1,119 @@
+"""A comparison for people."""
+
+from collections.abc import Iterator, Sequence
+
+from leadline.eval.compare.document import Block, Bullets, Grid, Heading
+from leadline.eval.compare.records import CellDifference, ComparedCell, Comparison
+from leadline.eval.scoring.catalogue import describe, in_order
+from leadline.eval.store.records import Estimate
+
+_SIDE_BY_SIDE = 4
+_ALL_PAIRS_UP_TO = 3
+
+
+def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+    cells = comparison.cells
+    yield Heading("Comparison")
+    rows = [
+        [c.label, c.name, c.status, *(f"{n:,}" for n in (c.tasks.total, c.tasks.ok, c.tasks.failed))]
+        for c in cells
+    ]
+    yield Grid(("Cell", "Name", "Status", "Results", "Ok", "Failed"), rows, labels=3)
+    chunks = [cells[start : start + _SIDE_BY_SIDE] for start in range(0, len(cells), _SIDE_BY_SIDE)]
+    if names := _worth_showing(comparison):
+        yield Heading("Metrics, with 95% intervals")
+        yield from (_metric_grid(chunk, names) for chunk in chunks)
+    if comparison.differences:
+        yield from _difference_blocks(comparison)
+    if comparison.quality and (tags := list(dict.fromkeys(tag for cell in cells for tag in cell.by_tag))):
+        yield Heading(f"{comparison.quality} by tag (not tested)")
+        yield from (_tag_grid(chunk, tags, comparison.quality) for chunk in chunks)
+    if comparison.notes:
+        yield from (Heading("Notes"), Bullets(comparison.notes))
+    yield Heading("Conclusion")
+    for conclusion in comparison.conclusions:
+        among = f"Among {', '.join(conclusion.cells)}: " if len(conclusion.cells) < len(cells) else ""
+        yield among + conclusion.text
+    if not comparison.conclusions:
+        yield "None: it takes two finished runs with the same tasks and judge, and a measure of quality in common."
+
+
+def _worth_showing(comparison: Comparison) -> list[str]:
+    """Rates are shown even at 0. Counts that are 0 everywhere, and the parts of cost, are left to the JSON."""
+    names = {
+        name
+        for cell in comparison.cells
+        for name, estimate in cell.metrics.items()
+        if (estimate.value or (describe(name).is_rate and estimate.value is not None))
+        and not name.startswith(("cost_usd/", "tokens/"))
+    }
+    if all(cell.value("cost_usd") == cell.value("list_cost_usd") for cell in comparison.cells):
+        names.discard("cost_usd")
+    return in_order(names)
+
+
+def _metric_grid(cells: Sequence[ComparedCell], names: Sequence[str]) -> Grid:
+    rows, above = [], ""
+    for name in names:
+        layer = describe(name).layer
+        rows.append(
+            ["" if layer == above else layer, name, *(_shown(name, cell.metrics.get(name)) for cell in cells)]
+        )
+        above = layer
+    return Grid(("Layer", "Metric", *(cell.label for cell in cells)), rows, labels=2)
+
+
+def _tag_grid(cells: Sequence[ComparedCell], tags: Sequence[str], metric: str) -> Grid:
+    rows = []
+    for tag in tags:
+        estimates = [cell.by_tag.get(tag) for cell in cells]
+        tasks = max((estimate.n for estimate in estimates if estimate), default=0)
+        rows.append([tag, f"{tasks:,}", *(_shown(metric, estimate) for estimate in estimates)])
+    return Grid(("Tag", "Tasks", *(cell.label for cell in cells)), rows)
+
+
+def _shown(name: str, estimate: Estimate | None) -> str:
+    metric = describe(name)
+    if not estimate or estimate.low is None or estimate.high is None:
+        return metric.show(estimate.value if estimate else None)
+    low, high = (
+        f"{end * 100:.0f}" if metric.is_rate else metric.show(end).removesuffix(" s")
+        for end in (estimate.low, estimate.high)
+    )
+    return f"{metric.show(estimate.value)} ({low}–{high})"
+
+
+def _difference_blocks(comparison: Comparison) -> Iterator[Block]:
+    everything = shown = comparison.differences
+    if len(comparison.cells) > _ALL_PAIRS_UP_TO:
+        later = {difference.second for difference in everything}
+        shown = tuple(difference for difference in everything if difference.first not in later)
+    rows, above = [], ""
+    for row in shown:
+        pair = f"{row.second} less {row.first}"
+        rows.append(
+            [
+                "" if pair == above else pair,
+                row.metric,
+                _finding(row),
+                row.change_shown(),
+                row.interval_shown(),
+                row.p_shown(),
+            ]
+        )
+        above = pair
+    yield Heading("Paired differences")
+    yield Grid(("Cells", "Metric", "Finding", "Change", "95% interval", "p"), rows, labels=3)
+    rest = " The JSON has the other pairs." if len(shown) < len(everything) else ""
+    yield (
+        f"p is two-sided and corrected for {len(everything):,} comparisons; each interval stands alone. "
+        f'"Not shown" does not mean that the cells are as good: the interval says how far apart they may be.{rest}'
+    )
+
+
+def _finding(difference: CellDifference) -> str:
+    if not difference.significant:
+        return "not shown"
+    if describe(difference.metric).is_rate:
+        return "worse" if difference.loss > 0 else "better"
+    return "more" if difference.change > 0 else "less"

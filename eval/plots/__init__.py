@@ -1,0 +1,1 @@
+"""Plots of a comparison. Importing a module of this package imports matplotlib."""
