@@ -24,6 +24,8 @@ class PageFinder:
         if page := await self._from_corpus(url):
             session.services.recall.journal.keep_page(page)
             return page
+        if url.lower().startswith("doi:"):
+            url = url_key(url)  # its address at doi.org
         if not url.lower().startswith(("http://", "https://")):
             if self._corpus:
                 return NoSource("gone", "The corpus has no such page.")

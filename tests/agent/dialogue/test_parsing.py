@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from leadline.agent.dialogue.actions import Offer, RawCall, Rejected, calls_in_text, validated
+from leadline.agent.dialogue.parsing import json_values, visible_text
+from leadline.agent.evidence.writing import Write
+from leadline.agent.methods.webweaver.writer import Retrieve
+
+OFFERS = [Offer(Write), Offer(Retrieve)]
+quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    ("content", "visible"),
+    [
+        ("<think>a</think>b", "b"),
+        ("a draft</think>b", "b"),
+        ("b<think>never closed", "b"),
+        ("<Thinking>a</Thinking>b<think>c</think> d", "b d"),
+        ("b<tool_response>made up</tool_response>", "b"),
+        ("<|channel|>analysis<|message|>a<|channel|>final<|message|>b", "b"),
+        ([{"type": "thinking", "thinking": "a"}, {"type": "text", "text": "b"}], "b"),
+        (None, ""),
+    ],
+)
+def test_reasoning_is_removed(content, visible):
+    assert visible_text(content) == visible
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content"),
+    [
+        (r'{"content": "\frac{a}{b} \times \beta \(x\)"}', r"\frac{a}{b} \times \beta \(x\)"),
+        (r'{"content": "one\ntwo\tthree \u00e9 \\nu"}', "one\ntwo\tthree é \\nu"),
+        ('{"content": "a raw\nline break"}', "a raw\nline break"),
+        ("{'content': 'single quotes',}", "single quotes"),
+        ('```json\n{"content": 1931}\n```', "1931"),
+    ],
+)
+def test_arguments_are_mended_without_changing_their_text(arguments, content):
+    assert validated(RawCall("write", arguments), OFFERS, ()).content == content
+
+
+@pytest.mark.parametrize(
+    "arguments", ['{"content": "cut off in the mid', '{"a": {"content": "inner"}, "b', "[1]", "no"]
+)
+def test_a_broken_call_is_not_guessed_at(arguments):
+    with pytest.raises(Rejected):
+        validated(RawCall("write", arguments), OFFERS, ())
+
+
+def test_a_list_sent_as_a_string_is_a_list():
+    assert validated(RawCall("retrieve", {"citation_ids": '["ev_1"]'}), OFFERS, ()).citation_ids == ["ev_1"]
+
+
+@quick
+@given(st.text(st.characters(exclude_categories=("Cs", "Cc"))), st.text("abc []{}.\n", max_size=20))
+def test_a_call_is_found_in_any_prose(content, prose):
+    call = json.dumps({"name": "write", "arguments": {"content": content}})
+    assert RawCall("write", {"content": content}) in calls_in_text(f"{prose} so:\n{call}\n{prose}", OFFERS)
+
+
+@quick
+@given(st.text('[]{}",:\\ an1<>/think', max_size=200))
+def test_any_text_gives_values_or_nothing(text):
+    assert all(isinstance(value, dict | list) for value in json_values(visible_text(text)))
