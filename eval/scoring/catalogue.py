@@ -59,7 +59,8 @@ METRICS = {
         *_group("cost", "usd", False, "cost_usd list_cost_usd cost_per_completed_task"),
         *_group("published", "count", True, "fact/total_citations fact/total_valid_citations"),
         *_group("published", "rate", True, "fact/valid_rate alce/recall alce/precision key_points/recall"),
-        *_group("published", "rate", False, "key_points/contradiction_rate"),
+        *_group("published", "rate", False, "key_points/contradiction_rate pairwise/failed_calls"),
+        *_group("published", "rate", False, "race/omitted_criteria race_swapped/omitted_criteria"),
     )
 }
 
