@@ -49,3 +49,11 @@ class OutsideReport:
 
 def failed(task_id: str, stop: str, error: str) -> Result:
     return Result(task_id=task_id, status="failed", stop=stop, error=error, sources_known=False)
+
+
+def with_references(result: Result) -> str:
+    """Return the report so that it can be read alone, even if its list of sources lived elsewhere."""
+    if not result.references:
+        return result.report
+    entries = sorted(result.references.items(), key=lambda entry: (len(entry[0]), entry[0]))
+    return "\n\n".join([result.report, "## References", *(f"[{marker}] {url}" for marker, url in entries)])

@@ -1,0 +1,1 @@
+_target_: leadline.eval.judges.llm.LlmJudge

@@ -1,0 +1,2 @@
+alce:
+  _target_: leadline.eval.published.alce.Alce

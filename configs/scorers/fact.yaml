@@ -1,0 +1,2 @@
+fact:
+  _target_: leadline.eval.published.fact.Fact

@@ -1,0 +1,2 @@
+key_points:
+  _target_: leadline.eval.published.coverage.KeyPoints

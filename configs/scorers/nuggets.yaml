@@ -1,0 +1,2 @@
+nuggets:
+  _target_: leadline.eval.published.coverage.Nuggets

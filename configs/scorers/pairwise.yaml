@@ -1,0 +1,2 @@
+pairwise:
+  _target_: leadline.eval.published.pairwise.Pairwise

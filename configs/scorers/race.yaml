@@ -1,0 +1,2 @@
+race:
+  _target_: leadline.eval.published.race.Race

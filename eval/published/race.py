@@ -1,0 +1,165 @@
+"""RACE, DeepResearch Bench's quality score against a reference report, in both orders."""
+
+import json
+import logging
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from leadline.agent.dialogue.actions import Arguments, Rejected
+from leadline.agent.dialogue.turns import UnusableReply, parse
+from leadline.agent.errors import InputError, TaskFailed, TaskLost
+from leadline.agent.records import Options, digest
+from leadline.agent.text.terms import estimate_tokens
+from leadline.eval.data.task import TaskSet
+from leadline.eval.judges.base import Judge
+from leadline.eval.judges.prompting import fenced
+from leadline.eval.published.arithmetic import RACE_PARTS, Scored, criterion_weight, race_scores
+from leadline.eval.published.prompts import (
+    PROMPTS,
+    BenchmarkPrompt,
+    benchmark_prompts,
+    is_leaderboard_judge,
+    json_reply,
+    llm_judge,
+)
+from leadline.eval.published.race_data import Criterion, Standard, read_standards
+from leadline.eval.scoring.case import Case
+from leadline.eval.store.records import UNSCORED, Method, Tally
+
+log = logging.getLogger(__name__)
+
+
+class _Grade(Arguments):
+    criterion: str
+    article_1_score: object = None
+    article_2_score: object = None
+
+
+class _Grades(Arguments):
+    comprehensiveness: list[_Grade]
+    insight: list[_Grade]
+    instruction_following: list[_Grade]
+    readability: list[_Grade]
+
+
+class Race(Options):
+    path: Path  # a clone of the benchmark
+    prompts: Literal["own", "benchmark"] = "own"
+    extraction: Literal["parser", "model"] = "parser"  # what removes the citations
+    swap: bool = True  # judge again with the reference first
+    leaderboard_judge: str = "gemini-2.5-pro"
+
+    @cached_property
+    def _standards(self) -> dict[str, Standard]:
+        return read_standards(self.path)
+
+    @cached_property
+    def _benchmark(self) -> dict[str, BenchmarkPrompt]:
+        return benchmark_prompts(self.path, "clean", "race") if self.prompts == "benchmark" else {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        data = {prompt: (s.criteria.model_dump(), s.reference) for prompt, s in self._standards.items()}
+        return digest(self.extraction, self.swap, self._benchmark or PROMPTS.fingerprint, data)
+
+    def prepare(self, tasks: TaskSet, judge: Judge) -> Method:
+        model = llm_judge(judge, "race").model
+        lacking = sum(task.question not in self._standards for task in tasks.tasks)
+        if lacking and lacking == len(tasks.tasks):
+            raise InputError(
+                f"{self.path} has criteria and a reference for none of these tasks' prompts. "
+                "RACE scores DeepResearch Bench's own tasks: use dataset=drb."
+            )
+        if lacking:
+            log.warning(
+                f"RACE leaves {lacking} tasks unscored: {self.path} has no reference or criteria for them."
+            )
+        exact = bool(self._benchmark) and self.extraction == "model"
+        comparable = exact and is_leaderboard_judge(model.name, self.leaderboard_judge)
+        return Method(prompts=self.prompts, extraction=self.extraction, comparable=comparable)
+
+    async def score(self, case: Case) -> dict[str, Tally]:
+        families = ("race", "race_swapped") if self.swap else ("race",)
+        metrics = {f"{family}/{part}": UNSCORED for family in families for part in RACE_PARTS}
+        standard = self._standards.get(case.task.question)
+        if standard is None or case.result.status != "ok":
+            return metrics
+        try:
+            article = (
+                case.report.cleaned
+                if self.extraction == "parser"
+                else await self._clean(case, case.result.report)
+            )
+            for family in families:
+                metrics |= await self._judge(case, article, standard, family)
+        except (TaskLost, TaskFailed) as error:
+            log.warning(f"RACE left task {case.task.id} unscored. {error}")
+        return metrics
+
+    def _prompt(self, step: str, case: Case, **values: str) -> str:
+        if self._benchmark:
+            return self._benchmark[step].filled(case.task.language, **values)
+        return PROMPTS.render(step, **{name: fenced(name, text) for name, text in values.items()})
+
+    async def _clean(self, case: Case, text: str) -> str:
+        """The reply is as long as the text, so one that the model could not finish is cleaned in halves."""
+        if estimate_tokens(text) <= case.session.model("judge").max_tokens:
+            return await parse(case.session, "judge", "clean", self._prompt("clean", case, article=text), str)
+        middle = len(text) // 2
+        cut = (
+            max(text.rfind("\n", middle // 2, middle), 0)
+            or max(text.rfind(" ", middle // 2, middle), 0)
+            or middle
+        )
+        return "\n".join([await self._clean(case, half) for half in (text[:cut], text[cut:])])
+
+    async def _judge(self, case: Case, article: str, standard: Standard, family: str) -> dict[str, Tally]:
+        if not article.strip():
+            raise UnusableReply("invalid_reply", "Nothing was left of the report without its citations.")
+        swapped, criteria = family != "race", standard.criteria
+        first, second = (standard.reference, article) if swapped else (article, standard.reference)
+        shown = {
+            name: [criterion.model_dump(exclude={"weight"}) for criterion in listed]
+            for name, listed in criteria.criterions.items()
+        }
+        prompt = self._prompt(
+            "race",
+            case,
+            task_prompt=case.task.question,
+            article_1=first,
+            article_2=second,
+            criteria_list=json.dumps(shown, ensure_ascii=False, indent=2),
+        )
+
+        def convert(reply: str) -> dict[str, list[Scored]]:
+            grades = json_reply(TypeAdapter(_Grades))(reply)
+            scored = {name: _weighted(given, criteria.criterions[name], swapped) for name, given in grades}
+            if empty := [name for name, items in scored.items() if not items]:
+                raise Rejected(
+                    "parameter", f"Give both articles scores from 0 to 10 under {', '.join(empty)}."
+                )
+            return scored
+
+        scored = await parse(case.session, "judge", family, prompt, convert)
+        asked = {name: len(criteria.criterions[name]) for name in scored}
+        omitted = sum(max(asked[name] - len(items), 0) for name, items in scored.items())
+        scores = race_scores(criteria.dimension_weight, scored)
+        metrics = {f"{family}/{part}": Tally(value) for part, value in scores.items()}
+        return metrics | {f"{family}/omitted_criteria": Tally(omitted, sum(asked.values()))}
+
+
+def _weighted(grades: list[_Grade], criteria: list[Criterion], swapped: bool) -> list[Scored]:
+    weights = {criterion.criterion: criterion.weight for criterion in criteria}
+    scored = []
+    for grade in grades:
+        try:
+            first, second = float(str(grade.article_1_score)), float(str(grade.article_2_score))
+        except ValueError:
+            continue
+        if 0 <= first <= 10 and 0 <= second <= 10:
+            candidate, reference = (second, first) if swapped else (first, second)
+            scored.append((criterion_weight(grade.criterion, weights), candidate, reference))
+    return scored
