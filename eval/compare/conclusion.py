@@ -10,7 +10,7 @@ from leadline.eval.compare.snapshot import MOST_UNSCORED
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.stats.paired import ALPHA
 
-_MOST_EXPLAINED = 4
+_MOST_EXPLAINED = 2
 
 
 def conclude(runs: Sequence[Run], quality: str, cost: str | None, margin: float) -> Conclusion:

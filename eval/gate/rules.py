@@ -15,7 +15,7 @@ _MENDS = {
     "judge": "Give both the same judge with `leadline score RUN judge=...`.",
     "scorer": "Score the older run again with `leadline score RUN`.",
 }
-_MOST_LOST = 0.2  # the share of tasks on which a metric may turn undefined
+_MOST_LOST = 0.2  # the share of tasks that may newly fail, or lose their value for a metric
 
 
 def regression(check: str, text: str) -> Reason:
@@ -61,6 +61,11 @@ def broken_tasks(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> Ite
         yield reason(
             "exceptions", f"Every task failed in the candidate: {some(sorted(set(candidate.stops.flat)))}."
         )
+    elif baseline.ok.mean() - candidate.ok.mean() > _MOST_LOST + 1e-9:
+        shares = f"{1 - candidate.ok.mean():.0%} of the candidate's results failed"
+        yield cannot_tell(
+            "failed_tasks", f"{shares}, against {1 - baseline.ok.mean():.0%} of the baseline's."
+        )
     if policy.must_pass:
         yield from _must_pass(candidate, set(policy.must_pass))
 
@@ -92,9 +97,11 @@ def gaps(name: str, baseline: Snapshot, candidate: Snapshot, policy: Policy) -> 
         (run.tallies(name)[..., 1:] > 0).any(axis=2).mean(axis=1).sum() for run in (baseline, candidate)
     )
     hint = " It cites nothing there, abstains or fails." if name.startswith("citation_") else ""
+    is_much = had - has > _MOST_LOST * len(baseline.task_ids)
     if had and not has:
-        yield regression(name, f"{name} has a value in the baseline, and on no task of the candidate.{hint}")
-    elif had - has > _MOST_LOST * len(baseline.task_ids):
+        reason = regression if is_much else cannot_tell
+        yield reason(name, f"{name} has a value in the baseline, and on no task of the candidate.{hint}")
+    elif is_much:
         yield cannot_tell(
             name,
             f"{name} has a value on {had:,.0f} tasks of the baseline, and only {has:,.0f} of the candidate.{hint}",

@@ -100,8 +100,14 @@ def _against(
         entries = []
         for place, line in enumerate(lines):
             values, reach = error_bars(line, metric)
+            nudge = 0.012 * (place - (len(lines) - 1) / 2)  # so that equal lines do not hide each other
+            steps = [cell.settings[key] for cell in line]
+            across = [
+                x * (ticks[-1] / ticks[0]) ** nudge if doubling else x + (ticks[-1] - ticks[0]) * nudge
+                for x in steps
+            ]
             drawn = axes.errorbar(
-                [cell.settings[key] for cell in line],
+                across,
                 values,
                 reach,
                 capsize=3,

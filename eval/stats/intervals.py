@@ -10,6 +10,11 @@ def t_quantile(degrees: float, probability: float) -> float:
     return float(stdtrit(degrees, probability))
 
 
+def degrees_of_freedom(worth: float) -> float:
+    """`worth` is Kish's effective number of tasks: where a few hold most of the citations, it is those few."""
+    return max(worth - 1, 1.0)
+
+
 @dataclass(slots=True)
 class Ratio:
     """Running sums over tasks, so that a run of any size is summarised in constant memory."""
@@ -20,6 +25,7 @@ class Ratio:
     _total_squared: float = 0.0
     _n_squared: float = 0.0
     _product: float = 0.0
+    _has_negatives: bool = False
 
     def add(self, total: float, n: float) -> None:
         """Add one task, summed over its repeats."""
@@ -30,6 +36,7 @@ class Ratio:
             self._total_squared += total * total
             self._n_squared += n * n
             self._product += total * n
+            self._has_negatives |= total < 0
 
     @property
     def value(self) -> float | None:
@@ -42,15 +49,22 @@ class Ratio:
         residuals = self._total_squared - 2 * value * self._product + value**2 * self._n_squared
         if residuals <= 1e-12 * self._total_squared:
             residuals = 0.0
-        variance = residuals / self.n**2 * self.tasks / (self.tasks - 1)
-        t = t_quantile(self.tasks - 1, 0.975)
-        if not is_rate:
-            low = value - t * math.sqrt(variance)
-            return max(low, 0.0) if value >= 0 else low, value + t * math.sqrt(variance)
+        worth = self.n**2 / self._n_squared
+        degrees = degrees_of_freedom(worth)
+        variance = residuals / self.n**2 * (degrees + 1) / degrees
+        t = t_quantile(degrees, 0.975)
+        if not is_rate or not 0 <= value <= 1:
+            return self._amount_interval(value, t * math.sqrt(variance))
         # Wilson's interval, on the number of independent trials that would vary this much. Where tasks
         # all agree, as at 0 and 1, nothing shows that a task is worth more than one trial.
-        trials = value * (1 - value) / variance if variance else self.n**2 / self._n_squared
+        trials = value * (1 - value) / variance if variance and 0 < value < 1 else worth
         return wilson(value, trials, t)
+
+    def _amount_interval(self, value: float, half: float) -> tuple[float, float]:
+        """A sample that missed the few costly tasks is both low and narrow, so the upper end reaches further."""
+        if self._has_negatives or not value:
+            return value - half, value + half
+        return max(value - half, 0.0), value + half * (1 + min(2 * half / value, 1))
 
 
 def wilson(rate: float, trials: float, z: float) -> tuple[float, float]:

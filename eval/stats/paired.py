@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaincinv, stdtr
 
-from leadline.eval.stats.intervals import t_quantile
+from leadline.eval.stats.intervals import degrees_of_freedom, t_quantile
 
 # By task, then repeat, then (total, n, unscored). NaN where the metric does not apply.
 Tallies = NDArray[np.float64]
@@ -29,6 +29,7 @@ class Paired:
     before: float
     after: float
     tasks: int
+    worth: float  # the effective number of tasks
     is_rate: bool
     is_pass_or_fail: bool
     variance: float  # of the change, as the tasks show it
@@ -53,7 +54,8 @@ class Paired:
 
     def allowance(self, alpha: float, tasks: int | None = None) -> float:
         """How far the true change may lie from the measured one, on one side."""
-        return t_quantile(max((tasks or self.tasks) - 1, 1), 1 - alpha) * self.error(tasks)
+        degrees = degrees_of_freedom(self.worth * (tasks or self.tasks) / self.tasks)
+        return t_quantile(degrees, 1 - alpha) * self.error(tasks)
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
         if self.tasks < 2:
@@ -67,7 +69,7 @@ class Paired:
         if not len(self.changed) or not self.change or self.tasks < 2:
             return 0.5
         error = self.error()
-        p_value = float(stdtr(self.tasks - 1, -abs(self.change) / error)) if error else 0.0
+        p_value = float(stdtr(degrees_of_freedom(self.worth), -abs(self.change) / error)) if error else 0.0
         if p_value > LARGEST_ALPHA or len(self.changed) > _SWAPPED_UP_TO:
             return p_value
         return min(max(p_value, self._swap_test()), 0.5)
@@ -128,7 +130,9 @@ def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
     tasks, old, new = len(rows), sums[0] / sums[1], sums[2] / sums[3]
     differs = (abs(rows[:, 2:] - rows[:, :2]) > 1e-9 * abs(rows[:, :2])).any(axis=1)
     influence = (rows[:, 2] - new * rows[:, 3]) / sums[3] - (rows[:, 0] - old * rows[:, 1]) / sums[1]
-    variance = float(influence @ influence) * tasks / max(tasks - 1, 1)
+    weights = rows[:, 1] / sums[1] + rows[:, 3] / sums[3]
+    worth = float(weights.sum() ** 2 / (weights @ weights))
+    variance = float(influence @ influence) * (1 + 1 / degrees_of_freedom(worth))
     pooled = np.concatenate(results, axis=1)
     if (repeats[0] != repeats[1]).any():
         variance = max(variance, _variance_of_dealing(pooled, np.hstack(kept), repeats, sums))
@@ -140,6 +144,7 @@ def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
         before=float(old),
         after=float(new if differs.any() else old),
         tasks=tasks,
+        worth=worth,
         is_rate=is_rate,
         is_pass_or_fail=is_pass_or_fail,
         variance=variance,

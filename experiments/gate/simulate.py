@@ -1,0 +1,60 @@
+"""How often the gate's own code raises a false alarm, and how often it catches a real drop."""
+
+import argparse
+from collections import Counter
+
+import numpy as np
+
+from leadline.eval.gate.decision import decide
+from leadline.eval.gate.policy import Policy
+from leadline.eval.judges.local import LocalJudge
+from leadline.experiments.gate.worlds import World
+
+DROP = (0.80, 0.75)
+
+
+def outcomes(world: World, trials: int) -> dict[str, float]:
+    """The share of trials with each verdict, and with an alarm had there been no tolerance."""
+    random, policy = np.random.default_rng([world.tasks, *world.repeats]), Policy()
+    counts: Counter[str] = Counter()
+    for _ in range(trials):
+        verdict = decide(*world.draw(random), policy)
+        counts[verdict.status] += 1
+        counts["rejects"] += any(metric.p_value <= policy.alpha for metric in verdict.metrics)
+        counts["accuracy"] += any(m.regressed and m.metric == "citation_accuracy" for m in verdict.metrics)
+    return {key: counts[key] / trials for key in ("pass", "regression", "cannot_tell", "rejects", "accuracy")}
+
+
+def false_alarms(trials: int) -> None:
+    print("| Tasks | Repeats | Completion | Trials | False alarms | With no tolerance | Cannot tell |")
+    print("|--:|---|--:|--:|--:|--:|--:|")
+    usual = [(World(tasks, (n, n), run_sd=0.5), trials) for tasks in (20, 50, 200) for n in (1, 3)]
+    uneven = [(World(50, repeats, completion=0.95), trials // 2) for repeats in ((1, 5), (5, 1))]
+    for world, count in (*usual, *uneven):
+        found = outcomes(world, count)
+        shares = " | ".join(f"{found[key]:.1%}" for key in ("regression", "rejects", "cannot_tell"))
+        repeats = " and ".join(map(str, world.repeats))
+        print(f"| {world.tasks} | {repeats} | {world.completion:.0%} | {count:,} | {shares} |", flush=True)
+
+
+def power(trials: int) -> None:
+    print("| Judge | Run-to-run SD | Tasks | Trials | Caught in citation_accuracy | Exits 1 |")
+    print("|---|--:|--:|--:|--:|--:|")
+    worlds = [("perfect", World(100, accuracy=DROP, run_sd=sd)) for sd in (0, 0.5)]
+    for row in LocalJudge().agreement:
+        name = f"local, as on {row.labels} (sensitivity {row.sensitivity:.0%}, specificity {row.specificity:.0%})"
+        worlds.append(
+            (name, World(100, accuracy=DROP, sensitivity=row.sensitivity, specificity=row.specificity))
+        )
+    for name, world in worlds:
+        found = outcomes(world, trials)
+        shares = f"{found['accuracy']:.1%} | {found['regression']:.1%}"
+        print(f"| {name} | {world.run_sd:g} | {world.tasks} | {trials:,} | {shares} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=("false-alarms", "power"))
+    parser.add_argument("--trials", type=int, default=4000)
+    arguments = parser.parse_args()
+    (power if arguments.table == "power" else false_alarms)(arguments.trials)
