@@ -28,7 +28,7 @@ _FILE = "baseline.json"
 
 
 def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) -> None:
-    """Add the verdict to the run, if it was tracked. A failure is a warning, and `leadline log` makes up for it."""
+    """Add the verdict to a tracked run. A failure is a warning, and `leadline log` makes up for it."""
     if not (link := Link.read(folder.path)):
         return
     verdict = to_jsonable_python(verdict)

@@ -1,7 +1,7 @@
 """The process that imports MLflow and opens the store while the agent works.
 
-It reads one line with its job, and one more when the work is done. It answers with a line for each failure, and
-lives no longer than its standard input, which the operating system closes however the parent ends.
+It reads one line with its job, and one more when the work is done. It answers with a line for each failure,
+and lives no longer than its standard input, which the operating system closes however the parent ends.
 """
 
 import gc

@@ -17,16 +17,15 @@ from leadline.eval.tracking.address import reaching, resolve
 from leadline.eval.tracking.fields import safe_name
 
 HEADLINE = (
-    *(
-        "task_completion",
-        "citation_accuracy",
-        "citation_recall",
-        "source_recall",
-        "steps",
-        "tokens",
-        "cost_usd",
-    ),
-    *("race/overall", "fact/valid_rate"),
+    "task_completion",
+    "citation_accuracy",
+    "citation_recall",
+    "source_recall",
+    "steps",
+    "tokens",
+    "cost_usd",
+    "race/overall",
+    "fact/valid_rate",
 )
 _COMMIT = "mlflow.source.git.commit"
 
@@ -40,7 +39,7 @@ class Point(Record):
 
 
 class Series(Record):
-    """Runs with the same tasks, corpus, judge, scorer, models and typed settings, which alone may be joined."""
+    """Runs that may be joined in a line: the same tasks, corpus, judge, scorer, models and overrides."""
 
     label: str
     points: tuple[Point, ...]
@@ -54,7 +53,7 @@ class History(Record):
 
 
 def read_history(tracking: Tracking, metrics: Sequence[str] = (), last: int = 30) -> History:
-    """Read the finished runs of the `last` commits. With no `metrics`, take the headline ones that they have."""
+    """Read the finished runs of the `last` commits. With no `metrics`, take the headline ones."""
     uri = resolve(tracking.uri)
     points: defaultdict[str, list[Point]] = defaultdict(list)
     labels: dict[str, str] = {}
@@ -75,7 +74,7 @@ def read_history(tracking: Tracking, metrics: Sequence[str] = (), last: int = 30
             points[series].append(_point(run, metrics or HEADLINE))
     if not points:
         raise InputError(
-            f"Experiment {tracking.experiment} at {conceal(uri)} has no finished run that was made in a git checkout."
+            f"Experiment {tracking.experiment} at {conceal(uri)} has no finished run with a git commit."
         )
     if unknown := [name for name in metrics if safe_name(name) not in known]:
         raise InputError(f"No run has the metric {unknown[0]}. Choose from: {', '.join(in_order(known))}.")
@@ -125,9 +124,8 @@ def _label(run: Any) -> str:
 
 def _in_commit_order(points: Sequence[Point]) -> list[str]:
     """By commit date where this checkout has the commit, so that an old one run late still stands first."""
-    first_runs = {
-        point.commit: point.started.timestamp() for point in sorted(points, key=lambda p: p.started)[::-1]
-    }
+    latest_first = sorted(points, key=lambda point: point.started, reverse=True)
+    first_runs = {point.commit: point.started.timestamp() for point in latest_first}
     command = ["git", "rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--stdin"]
     asked = "".join(f"{commit}\n" for commit in first_runs if commit.isalnum())
     try:

@@ -1,4 +1,4 @@
-"""Makes MLflow show what a run's or sweep's folder holds. Each step can be repeated, and cut short, at no harm."""
+"""Makes MLflow show what a run's or sweep's folder holds. Each step can be cut short and repeated."""
 
 import math
 import time
@@ -37,7 +37,7 @@ class Mirror:
         self._runs = {folder.path: self._open(folder) for folder in folders}
 
     def log_so_far(self) -> None:
-        """Log finished cells, and traces each time that a run's scores have grown fourfold, to shorten the end."""
+        """Log finished cells, and traces whenever a run's scores have grown fourfold, to shorten the end."""
         for path, run_id in self._runs.items():
             folder = RunFolder(path)
             if (summary := folder.summary()) or not folder.scores.path.exists():
@@ -100,7 +100,7 @@ class Mirror:
     def _set_figures(self, run: Any, folder: RunFolder, summary: Summary) -> None:
         """MLflow can neither change a parameter nor delete a metric.
 
-        So parameters wait for the end, since `resume` may change settings, and a metric that has gone becomes NaN.
+        So parameters wait for the end, since `resume` may change settings, and a metric that went is NaN.
         """
         before = run.data.metrics
         gone = {

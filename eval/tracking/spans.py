@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from leadline.agent.journal.store import Journal
-from leadline.agent.trace import Span
+from leadline.agent.trace import Fault, Span
 from leadline.eval.store.records import Result
 from leadline.eval.tracking.library import entities
 
@@ -42,10 +42,10 @@ def converted(
             }
         )
 
-    fault = None if result.status == "ok" else "error"
+    fault: Fault | None = None if result.status == "ok" else "error"
     whole = Span(
         "step", result.task_id[:200], end_s=duration_s(result, spans), fault=fault, error=result.error
-    )  # type: ignore[arg-type]
+    )
     texts = {"mlflow.spanInputs": {"question": question}, "mlflow.spanOutputs": result.report or result.error}
     yield build(_ROOT, None, whole, {"mlflow.spanType": "AGENT", **texts})
 

@@ -47,7 +47,7 @@ class Store:
             )
 
     def run_for(self, own_id: str, name: str, created: datetime) -> Any:
-        """Find the one run of a folder. Its tag is stored in the step that creates it, so no kill leaves two."""
+        """Find or create a folder's one run. It is tagged as it is created, so no kill leaves two."""
         key = own_id if own_id.isalnum() else digest(own_id)
         with exclusive(key):
             return next(self.runs(f"tags.`leadline.id` = '{key}'"), None) or self.client.create_run(
@@ -72,7 +72,7 @@ def exclusive(name: str) -> FileLock:
 
 
 def _create_database(file: Path) -> None:
-    """Migrate a draft and rename it, since MLflow's migration survives neither a kill nor a second process."""
+    """Migrate a draft and rename it: MLflow's migration survives neither a kill nor a second process."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.draft")
     with exclusive(str(file.resolve())):

@@ -1,6 +1,6 @@
 """Brings a run's traces in MLflow into line with its folder.
 
-They are written straight to the store. MLflow's own exporter picks random ids, and drops traces with a warning.
+They go straight to the store. MLflow's own exporter picks random ids, and drops traces with a warning.
 """
 
 import heapq
@@ -63,7 +63,7 @@ class Traces:
         raise InputError(f"{self._folder.results.path} lacks a task that was scored.")
 
     def _tidy(self, wanted: set[str]) -> set[str]:
-        """Delete traces that a kill left without spans, and those no longer chosen that nobody has annotated."""
+        """Delete traces that a kill left without spans, and unwanted ones that nobody has annotated."""
         search = partial(self._client.search_traces, locations=[self._experiment_id], include_spans=False)
         condition = f"metadata.`mlflow.sourceRun` = '{self._run_id}' AND tags.`leadline.task_id` LIKE '%'"
         kept, unwanted = set(), []
