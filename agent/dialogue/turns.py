@@ -23,7 +23,7 @@ from leadline.agent.text.terms import estimate_tokens
 from leadline.agent.trace import Span
 
 A = TypeVar("A", bound=Action)
-T = TypeVar("T", "Turn", "Prose")
+T = TypeVar("T")
 
 REPAIRS = 3
 _SHRINKS = 4
@@ -223,7 +223,7 @@ async def _converse(
             repairs += 1
             feedback += continuation(reply.message, [], str(rejection))
             continue
-        if result.truncated:
+        if isinstance(result, Turn | Prose) and result.truncated:
             span.fault, span.error = "context", "The reply was cut off at the length limit."
         return result
 
