@@ -1,4 +1,4 @@
-"""The planted failures that the rules were written against. The tests run those with no deadline."""
+"""The planted failures that the rules were written against. The tests run half of them."""
 
 from leadline.experiments.diagnosis.world import (
     ASIDE,

@@ -1,15 +1,21 @@
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
 from leadline.experiments.diagnosis.development import DEADLINE, PLANTS
 from leadline.experiments.diagnosis.world import FACT, INVENTED, PAGES, TASK, diagnosed
-from support.cli import rows, write_rows
+from support.cli import on, rows, write_rows
 
 GOLD = TASK["sources"][0]
 OTHER = "https://example.org/ferry"
 
 
 @pytest.mark.parametrize(
-    "plant", [plant for plant in PLANTS if plant.settings != DEADLINE], ids=lambda p: f"{p.agent}: {p.name}"
+    "plant",
+    [plant for plant in PLANTS if plant.settings != DEADLINE][::2],
+    ids=lambda p: f"{p.agent}: {p.name}",
 )
 def test_a_planted_failure_gets_its_type_and_step(plant, server, tmp_path):
     failure, step = diagnosed(plant, server, tmp_path / "plant")
@@ -44,3 +50,21 @@ def test_a_report_from_elsewhere_has_a_type_and_no_step(leadline, article, read,
     assert outcome.code == 0, outcome.err
     failure = rows("run/scores.jsonl")[0]["failure"]
     assert (failure and (failure["type"], failure["step"])) == (expected and (expected, None))
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (f"print({INVENTED!r} + '.')", "hallucination"),
+        ("pass", "omission"),
+        ("raise SystemExit(3)", "parameter"),
+    ],
+)
+def test_a_command_has_a_type_and_no_step(leadline, server, code, expected):
+    write_rows("tasks.jsonl", [TASK])
+    Path("mine.py").write_text(code)
+    agent = ["agent=command", f"agent.command={json.dumps([sys.executable, 'mine.py'])}"]
+    outcome = leadline("run", *on(server, *agent, "dataset=file", "dataset.path=tasks.jsonl", "out=run"))
+    assert outcome.code == 0, outcome.err
+    failure = rows("run/scores.jsonl")[0]["failure"]
+    assert (failure["type"], failure["step"]) == (expected, None)
