@@ -190,4 +190,4 @@ def _object(value: object) -> Json:
 
 def _count(fields: Json, name: str) -> int:
     value = fields.get(name)
-    return max(int(value), 0) if isinstance(value, int | float) else 0
+    return int(value) if isinstance(value, int | float) and 0 < value < 1e9 else 0
