@@ -159,9 +159,7 @@ class Reader:
         if not text.strip():
             return None
         assert self._session.services.search
-        title, summary, text = (
-            one_line(_FOOTNOTE.sub("", part)) for part in (hit.title or page.title, summary, text)
-        )
+        title, summary, text = map(unmarked, (hit.title or page.title, summary, text))
         trust = self._session.services.search.trust
         return Evidence(hit.url, title, summary, text, trust, page.published or hit.published)
 
@@ -184,6 +182,10 @@ class Reader:
         )
         text = "\n".join(passage for number, passage in enumerate(passages, 1) if number in record.passages)
         return record.summary[:_SUMMARY_CHARACTERS], best_passages(text, focus, self._limits.evidence_tokens)
+
+
+def unmarked(text: str) -> str:
+    return one_line(_FOOTNOTE.sub("", text))
 
 
 def excerpt(page: Page, focus: str, tokens: int) -> tuple[str, str]:

@@ -49,8 +49,9 @@ def calculate(expression: str) -> str:
     if len(expression) > LONGEST_EXPRESSION:
         raise ToolError(f"The expression is longer than {LONGEST_EXPRESSION} characters.")
     source = " ".join(expression.translate(_SIGNS).split())
-    if not re.search(r"min|max|round", source):  # where a comma may part two arguments
-        source = without_separators(source)
+    if re.search(r"min|max|round", source) and _THOUSANDS.search(source):
+        raise ToolError("Write numbers without commas, and put a space after a comma between arguments.")
+    source = without_separators(source)
     try:
         with decimal.localcontext(_CONTEXT):
             value = _value(ast.parse(source, mode="eval").body, source).normalize()

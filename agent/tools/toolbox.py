@@ -10,8 +10,8 @@ from pydantic import Field
 
 from leadline.agent.dialogue.actions import Action, Offer
 from leadline.agent.errors import InputError, ToolError
-from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
-from leadline.agent.evidence.reader import Reader, SearchAction, excerpt, search_offer
+from leadline.agent.evidence.bank import Evidence, MemoryBank
+from leadline.agent.evidence.reader import Reader, SearchAction, excerpt, search_offer, unmarked
 from leadline.agent.model.wire import Json
 from leadline.agent.records import Options
 from leadline.agent.search.corpus import IndexedCorpus, corpus_at
@@ -110,8 +110,8 @@ class Toolbox:
         evidence = []
         for url in await run_tool(self._session, tool, {"query": query}, run, describe):
             page = self._session.keep(await documents.read(url))
-            summary, text = map(one_line, excerpt(page, query, limits.evidence_tokens))
-            found = Evidence(url, one_line(page.title), summary, text, documents.trust, page.published)
+            summary, text = map(unmarked, excerpt(page, query, limits.evidence_tokens))
+            found = Evidence(url, unmarked(page.title), summary, text, documents.trust, page.published)
             evidence.append(self._bank.add(found))
         return Observation(evidence)
 

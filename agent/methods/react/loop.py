@@ -14,6 +14,8 @@ from leadline.agent.tools.progress import Progress
 from leadline.agent.tools.toolbox import Calculate, Observation, Toolbox, WithTools, by_rank, tool_offers
 
 PATIENCE = 3
+# A model that starts to answer has finished, and has made no mistake.
+_FINISH = Offer(Terminate, from_prose=lambda _: Terminate())
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Loop:
             session,
             "planner",
             self._history,
-            [*self._offers, *([Offer(Terminate)] if gathered.observations else [])],
+            [*self._offers, *([_FINISH] if gathered.observations else [])],
             withheld=[Terminate],
             examples=[Example(PROMPTS.render("webweaver/example_search"), [example])],
         )

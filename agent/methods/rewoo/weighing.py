@@ -5,11 +5,34 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
+from pydantic import NonNegativeInt
+
 from leadline.agent.evidence.bank import Evidence
-from leadline.agent.text.terms import terms
+from leadline.agent.records import Options
+from leadline.agent.session import Session
+from leadline.agent.text.terms import terms, words
 from leadline.agent.tools.toolbox import Observation, by_rank
 
 _RELIABILITY = {"high": 1.0, "low": 0.7}
+_ENOUGH_OF_EXPECTED = 0.7
+
+
+class Validator(Options):
+    max_age_days: NonNegativeInt | None = None  # at `as_of`; undated evidence is always kept
+    expected_words: NonNegativeInt = 5  # evidence with under 70% of them is rejected
+
+    def validated(self, session: Session, evidence: Sequence[Evidence]) -> list[Evidence]:
+        """Applied as evidence arrives, so that no later step draws a value from what is rejected."""
+        kept = []
+        for item in evidence:
+            age = age_days(item, session.services.as_of)
+            if self.max_age_days is not None and age is not None and age > self.max_age_days:
+                session.trace.note("rejected", url=item.source_url, reason=f"It is {age:,} days old.")
+            elif len(words(item.raw_snippet)) < _ENOUGH_OF_EXPECTED * self.expected_words:
+                session.trace.note("rejected", url=item.source_url, reason="It is too short.")
+            else:
+                kept.append(item)
+        return kept
 
 
 @dataclass(frozen=True)

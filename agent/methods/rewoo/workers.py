@@ -12,6 +12,7 @@ from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.methods.react.loop import Loop
 from leadline.agent.methods.rewoo.plan import REFERENCE, Step
+from leadline.agent.methods.rewoo.weighing import Validator
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 from leadline.agent.tools.breaker import Outcomes
@@ -23,7 +24,7 @@ _LONGEST_VALUE = 1000
 _LONGEST_STAND_IN = 200
 
 
-class WorkerSettings(WithTools):
+class WorkerSettings(WithTools, Validator):
     network_steps: PositiveInt = 4  # at once; parallel.calls caps the calls of all tasks together
     cpu_steps: PositiveInt = 2
     researcher_steps: NonNegativeInt = 4  # that a sub-researcher may take; 0 offers none
@@ -88,16 +89,16 @@ class Workers:
         toolbox = Toolbox(self._session, self._settings, text, MemoryBank())
         if step.tool == Calculate.name:
             return await toolbox.use(Calculate(expression=text))
-        if step.tool == LookUp.name:
-            return await toolbox.use(LookUp(query=text))
-        return await toolbox.use(SearchAction(query=text[:1000], gap=step.expects))
+        search = SearchAction(query=text[:1000], gap=step.expects)
+        found = await toolbox.use(LookUp(query=text) if step.tool == LookUp.name else search)
+        return Observation(self._settings.validated(self._session, found.evidence), error=found.error)
 
     async def _research(self, step: Step, inputs: Mapping[str, Observation]) -> Observation:
         loop = Loop(self._session, self._settings, step.input, PROMPTS.render("rewoo/inputs", inputs=inputs))
         found = await loop.run(self._settings.researcher_steps)
-        if found.is_empty:
+        if not (evidence := self._settings.validated(self._session, found.evidence)):
             return Observation(error="The researcher found nothing.")
-        own = {"the searches": Observation(found.evidence)}
+        own = {"the searches": Observation(evidence)}
         own |= {f"note {number}": Observation(value=note) for number, note in enumerate(found.notes, 1)}
         return await self._extract(step, {**inputs, **own})
 
