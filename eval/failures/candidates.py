@@ -12,11 +12,13 @@ from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Failure, Key
 
 ANCHOR = "anchor"
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def question_key(task: Task) -> str:
     """The same for two spellings of one question. Symbols count, since C++ is not C#."""
-    return digest([" ".join(fold(text).split()).rstrip("?.!。 ") for text in (*task.turns, task.question)])
+    texts = (fold(text).translate(_STRAIGHT_QUOTES) for text in (*task.turns, task.question))
+    return digest([" ".join(text.split()).rstrip("?.!。 ") for text in texts])
 
 
 class Trial(NamedTuple):

@@ -53,6 +53,8 @@ def read_log(path: Path) -> Iterator[tuple[Task, dict[str, object]]]:
     row = None
     for row in read_rows(path, _COLUMNS):
         (task,) = tasks_from([Row(row.values, {}, row.where)], str(path))
+        if all(is_blank(value) for name, value in row.values.items() if name not in ("question", "step")):
+            raise row.error("it says nothing of a failure. Add what was expected or its type, or remove it.")
         own = dict(row.others)
         if not (step := _STEP.fullmatch(row.text("step"))):
             own["step"] = row.text("step")

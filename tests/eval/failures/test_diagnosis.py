@@ -1,4 +1,4 @@
-import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def test_a_report_from_elsewhere_has_a_type_and_no_step(leadline, article, read,
 def test_a_command_has_a_type_and_no_step(leadline, server, code, expected):
     write_rows("tasks.jsonl", [TASK])
     Path("mine.py").write_text(code)
-    agent = ["agent=command", f"agent.command={json.dumps([sys.executable, 'mine.py'])}"]
+    agent = ["agent=command", f"agent.command={shlex.join([sys.executable, 'mine.py'])}"]
     outcome = leadline("run", *on(server, *agent, "dataset=file", "dataset.path=tasks.jsonl", "out=run"))
     assert outcome.code == 0, outcome.err
     failure = rows("run/scores.jsonl")[0]["failure"]

@@ -232,6 +232,7 @@ def test_a_hand_kept_log_becomes_a_set_that_runs(run, mine):
         ("nowhere --out set", "does not exist"),
         ("data --out set", "not a run folder"),
         ("bad.csv --out set", "row 2: the failure type 'gremlins'"),
+        ("total.csv --out set", "row 3: it says nothing of a failure"),
         ("log.csv --out set --limit 0", "1 or more"),
         ("log.csv --out log.csv", "cannot be made"),
         ("log.csv --out data", "Save it as tasks.jsonl"),
@@ -241,6 +242,7 @@ def test_a_hand_kept_log_becomes_a_set_that_runs(run, mine):
 def test_bad_input_is_refused_with_its_cause(leadline, arguments, message):
     Path("log.csv").write_text(LOG)
     Path("bad.csv").write_text("task,type\nWhy?,gremlins\n")
+    Path("total.csv").write_text("task,step,type\nWhy?,3,loop\nTotal,3,\n")
     write_rows("data/tasks.csv", [])
     write_rows("a/run.json", [])
     outcome = leadline("mine", *arguments.split())
