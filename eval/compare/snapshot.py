@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from leadline.agent.errors import InputError
-from leadline.agent.records import Record
+from leadline.agent.records import Record, digest
 from leadline.eval.config.flat import flattened
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.stats.intervals import Ratio
@@ -68,15 +69,14 @@ class Snapshot:
         mined = {run.strip() for task in tasks if task.failure for run in task.failure.run.split(",")}
         origin = Origin(
             **info.model_dump(include=set(Origin.model_fields) - {"settings", "name", "dataset"}),
-            name=_without_folders(info.name),
-            dataset=_without_folders(info.dataset),
+            name=_shareable(info.name),
+            dataset=_shareable(info.dataset),
             mined_from=sorted(mined - {""}),
             served_models={
-                role: _without_folders(names)
-                for role, names in (summary.served_models if summary else {}).items()
+                role: _shareable(names) for role, names in (summary.served_models if summary else {}).items()
             },
             settings={
-                key: _without_folders(value)
+                key: _shareable(value)
                 for key, value in flattened(info.settings).items()
                 if value is not None and not _UNLISTED.fullmatch(key)
             },
@@ -190,7 +190,11 @@ def some(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _without_folders(value: Any) -> Any:
+def _shareable(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_without_folders(item) for item in value]
-    return _FOLDERS.sub("", value) if isinstance(value, str) else value
+        return [_shareable(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if re.match(r"https?://", value):  # enough to show that the server changed, and not which it is
+        return f"address {digest(value)[:8]}"
+    return PureWindowsPath(value).name if _FOLDERS.match(value) else _FOLDERS.sub("", value)
