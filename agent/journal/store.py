@@ -103,6 +103,9 @@ class Journal:
     def page(self, page_id: str) -> Page | None:
         return next(self._pages("WHERE id = ?", page_id), None)
 
+    def page_at(self, url: str) -> Page | None:
+        return next(self._pages("WHERE url = ?", url), None)
+
     def pages(self) -> Iterator[Page]:
         return self._pages("ORDER BY url, id")
 

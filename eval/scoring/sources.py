@@ -29,14 +29,11 @@ class Sources:
     async def text(self, url: str) -> str | NoSource:
         if url not in self._found:
             page = await self._page(url)
-            self._found[url] = page if isinstance(page, NoSource) else _with_title(page)
+            self._found[url] = page if isinstance(page, NoSource) else with_title(page)
         return self._found[url]
 
     async def _page(self, url: str) -> Page | NoSource:
-        retrieved = self._result.sources
-        page_id = retrieved.get(url) or next(
-            (i for u, i in retrieved.items() if url_key(u) == url_key(url)), None
-        )
+        page_id = retrieved_id(self._result, url)
         if page_id is None:
             if self._result.sources_known:
                 return NoSource("unretrieved", "The report's author never retrieved this URL.")
@@ -49,7 +46,12 @@ class Sources:
         return page
 
 
-def _with_title(page: Page) -> str:
+def retrieved_id(result: Result, url: str) -> str | None:
+    retrieved = result.sources
+    return retrieved.get(url) or next((i for u, i in retrieved.items() if url_key(u) == url_key(url)), None)
+
+
+def with_title(page: Page) -> str:
     """A page often names its subject only in its title."""
     return (
         page.text
