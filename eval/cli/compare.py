@@ -37,7 +37,7 @@ def main(arguments: argparse.Namespace) -> int:
     _print(comparison, arguments.json)
     if comparison.status == "finished" and len(comparison.cells) > 1 and not comparison.differences:
         raise InputError(
-            "No two of these runs have the same tasks, judge and scorer, and a metric in common. The notes say how they differ."
+            "No two of these runs have their tasks, judge, scorer and a metric in common. See the notes."
         )
     is_one_sweep = len(arguments.runs) == 1 and read_sweep(arguments.runs[0])
     folder = arguments.out or (arguments.runs[0] if is_one_sweep else Path("comparison"))

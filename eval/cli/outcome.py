@@ -13,7 +13,7 @@ from leadline.eval.cli.terminal import printable, say, show, show_json
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder
-from leadline.eval.store.records import Summary
+from leadline.eval.store.records import SELF_CHECKED, Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
 
 # Printed only where they are not zero.
@@ -107,7 +107,7 @@ def _footnotes(summary: Summary) -> Iterator[str]:
             f"{standing[method.comparable]} with the published figures."
         )
     if summary.self_checked:
-        yield "self_checked: the writer's own check shares features with this judge, which flatters the citation scores."
+        yield SELF_CHECKED
 
 
 def _counted(counts: dict[str, int]) -> str:

@@ -13,6 +13,7 @@ from leadline.eval.compare.snapshot import Snapshot, mismatches, some
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.stats.paired import ALPHA
 from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.records import SELF_CHECKED
 from leadline.eval.store.sweep import runs_at
 
 MARGIN = 0.05
@@ -29,8 +30,9 @@ _TESTED = (
 _ALL_PAIRS_UP_TO = 5  # cells; past it the correction would drown every finding
 _COSTS = {
     "list_cost_usd": "Cost is in dollars at list price, with nothing reused or cached.",
-    "model_seconds": "Cost is model_seconds, since embedded models have no price. Set model.usd_per_hour for dollars.",
-    "tokens": "Cost is tokens, since not every cell has a price, and a token of one model may cost far more than another's. Set model.price for dollars.",
+    "model_seconds": "Cost is model_seconds, since the models are embedded. For dollars, set model.usd_per_hour.",
+    "tokens": "Cost is tokens, since not every cell has a price. One model's tokens may cost far more than "
+    "another's, so set model.price for dollars.",
     None: "Not every run records a cost, so none is called the cheapest.",
 }
 
@@ -128,7 +130,7 @@ def _warnings(runs: Sequence[Run], groups: Sequence[Sequence[Run]]) -> Iterator[
         run.cell.label for run in runs if "steps" in run.cell.metrics and "latency_s" not in run.cell.metrics
     ]
     if timeless:
-        yield f"No latency for {some(timeless)}: it is compared only between cells that ran alone and reused no call."
+        yield f"No latency for {some(timeless)}: only cells that ran alone and reused no call are compared."
     for run in runs:
         if unscored := [name for name in _TESTED if run.scores.unscored_share(name)]:
             shares = ", ".join(f"{run.scores.unscored_share(name):.1%} of {name}" for name in unscored)
@@ -139,4 +141,4 @@ def _judges(runs: Sequence[Run]) -> Iterator[str]:
     for judge in dict.fromkeys(run.cell.judge for run in runs if run.cell.judge):
         yield judge.caveat
     if checked := [run.cell.label for run in runs if run.cell.self_checked]:
-        yield f"self_checked: in {some(checked)} the writer's own check shares features with the judge, which flatters citation scores."
+        yield f"{some(checked)}: {SELF_CHECKED}"

@@ -14,7 +14,7 @@ _MOST_EXPLAINED = 2
 
 
 def conclude(runs: Sequence[Run], quality: str, cost: str | None, margin: float) -> Conclusion:
-    """A cell must pass against all rivals, which needs no correction. Any cell might be picked, which does."""
+    """Passing against all rivals needs no correction. Picking one cell of many does."""
     ranked = sorted(runs, key=lambda run: run.cell.value(cost) or 0)
     alpha = ALPHA / len(runs)
     standings = [
@@ -88,7 +88,7 @@ def _hardest(standings: Sequence[Standing]) -> Standing:
 def _explained(standing: Standing, run: Run, quality: str, *, is_cheaper: bool) -> Iterator[str]:
     subject = f"{run.cell.title} {'costs less, but ' if is_cheaper else ''}"
     if standing.shortfall is None or standing.at_most is None:
-        yield f"{subject}cannot be held against {standing.rival}: too much of {quality} is unscored or undefined."
+        yield f"{subject}cannot be held against {standing.rival}: too little of {quality} is scored."
     elif standing.tasks_needed:
         more = standing.tasks_needed - len(run.scores.task_ids)
         yield f"{subject}could be as much as {size_shown(quality, standing.at_most)} behind {standing.rival}."

@@ -9,7 +9,7 @@ from leadline.eval.stats.paired import Paired, holm
 
 
 class Difference(Record):
-    """`low` and `high` bound the change, after less before, at 95%. `p_value` is corrected, if there is one."""
+    """`low` and `high` bound the change, after less before, at 95%. `p_value` is corrected."""
 
     metric: str
     before: float

@@ -37,7 +37,7 @@ class ComparedCell(Record):
 
 
 class CellDifference(Difference):
-    """`before` is the value of the cell `first`. The p-value is two-sided, and corrected over all differences."""
+    """`before` is the value of the cell `first`. The p-value is two-sided."""
 
     first: str
     second: str
@@ -45,7 +45,7 @@ class CellDifference(Difference):
 
 
 class Standing(Record):
-    """Whether a cell is within the margin of every other. `rival` is the one that it is least sure to match."""
+    """Whether a cell is within the margin of every other. `rival` is the hardest to match."""
 
     cell: str
     finding: Literal["within", "undecided", "behind"]

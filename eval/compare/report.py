@@ -35,11 +35,11 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
         among = f"Among {', '.join(conclusion.cells)}: " if len(conclusion.cells) < len(cells) else ""
         yield among + conclusion.text
     if not comparison.conclusions:
-        yield "None: it takes two finished runs with the same tasks and judge, and a measure of quality in common."
+        yield "None: it takes two finished runs that share their tasks, judge and a measure of quality."
 
 
 def _worth_showing(comparison: Comparison) -> list[str]:
-    """Rates are shown even at 0. Counts that are 0 everywhere, and the parts of cost, are left to the JSON."""
+    """Rates are shown even at 0. Counts that are all 0, and the parts of cost, are left to the JSON."""
     names = {
         name
         for cell in comparison.cells
@@ -107,7 +107,8 @@ def _difference_blocks(comparison: Comparison) -> Iterator[Block]:
     rest = " The JSON has the other pairs." if len(shown) < len(everything) else ""
     yield (
         f"p is two-sided and corrected for {len(everything):,} comparisons; each interval stands alone. "
-        f'"Not shown" does not mean that the cells are as good: the interval says how far apart they may be.{rest}'
+        f'"Not shown" does not mean that the cells are as good: '
+        f"the interval says how far apart they may be.{rest}"
     )
 
 

@@ -12,7 +12,7 @@ _log = logging.getLogger(__name__)
 
 
 def save_comparison(sweep_path: Path) -> None:
-    """Compare a sweep's cells into its own folder. It never fails the sweep, whose results are already stored."""
+    """Compare a sweep's cells into its own folder. This never fails the sweep."""
     try:
         write_comparison(compare(sweep_path), sweep_path)
     except Exception as error:

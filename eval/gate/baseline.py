@@ -58,7 +58,7 @@ def decode(data: bytes, where: str) -> Snapshot:
     snapshot = Snapshot.from_scores(file.run, (score.task_id for score in file.results), file.results)
     if len(snapshot.task_ids) != file.tasks:
         raise InputError(
-            f"{where} should hold {file.tasks:,} tasks, and holds {len(snapshot.task_ids):,}. Promote the run again."
+            f"{where} should hold {file.tasks:,} tasks, not {len(snapshot.task_ids):,}. Promote it again."
         )
     return snapshot
 

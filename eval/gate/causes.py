@@ -46,7 +46,7 @@ def likely_causes(verdict: Verdict, also_moved: Sequence[Difference]) -> Iterato
     yield from cause("Search finds fewer of the right pages. Look at the search and its queries", *search)
     if "retrieval_recall" not in worse:
         if "citation_accuracy" in worse or "dangling_markers" in worse:
-            text = "More citations do not support their claims. Look at the writer, and how markers map to sources"
+            text = "More citations are wrong. Look at the writer, and at how its markers map to sources"
             yield from cause(text, *_CITING)
         elif "citation_recall" in worse:
             yield from cause(

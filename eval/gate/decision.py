@@ -78,8 +78,9 @@ def _tested(pairs: dict[str, Paired], guards: dict[str, Guard], alpha: float) ->
 def _worsened(metric: GuardedMetric) -> str:
     before, after = metric.values_shown()
     return (
-        f"{metric.metric} {'fell' if metric.change < 0 else 'rose'} from {before} to {after}: {metric.change_shown()}, "
-        f"past its tolerance of {size_shown(metric.metric, metric.tolerance)} (corrected p {metric.p_shown()})."
+        f"{metric.metric} {'fell' if metric.change < 0 else 'rose'} from {before} to {after}: "
+        f"{metric.change_shown()}, past its tolerance of {size_shown(metric.metric, metric.tolerance)} "
+        f"(corrected p {metric.p_shown()})."
     )
 
 
@@ -88,7 +89,7 @@ def _doubts(
 ) -> Iterator[tuple[Reason, int | None]]:
     """Where there are too few tasks to rule out a grave loss, and how many would do.
 
-    The results differ when a guarded rate does on some task. Jitter in time, steps or tokens is no difference.
+    The results differ when a guarded rate does on some task. Jitter in steps or tokens is no difference.
     """
     results_differ = any(paired.is_rate and len(paired.changed) for paired in pairs.values())
     for metric in metrics:

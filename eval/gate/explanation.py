@@ -12,6 +12,7 @@ from leadline.eval.gate.decision import is_effort
 from leadline.eval.gate.verdict import Changed, GuardedMetric, TagDifference, Verdict, WorseTask
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.stats.paired import ALPHA
+from leadline.eval.store.records import SELF_CHECKED
 
 
 def explained(verdict: Verdict, baseline: Snapshot, candidate: Snapshot) -> Verdict:
@@ -106,16 +107,16 @@ def _notes(metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snap
     failed = [int((~run.ok).sum()) for run in (baseline, candidate)]
     if any(failed):
         yield (
-            f"Failed results: {failed[0]:,} in the baseline and {failed[1]:,} in the candidate. They count against "
-            "quality. Steps and cost are compared on finished results only."
+            f"Failed results: {failed[0]:,} in the baseline and {failed[1]:,} in the candidate. "
+            "They count against quality. Steps and cost are compared on finished results only."
         )
     for name in (metric.metric for metric in metrics):
         old, new = baseline.unscored_share(name), candidate.unscored_share(name)
         if old or new:
-            yield f"Unscored and left out of {name}: {old:.1%} of the baseline and {new:.1%} of the candidate."
+            yield f"{name} leaves out what is unscored: {old:.1%} before, and {new:.1%} now."
     if len(candidate.tagged) > MOST_TAGS:
         yield f"Only the {MOST_TAGS} commonest of {len(candidate.tagged):,} tags are broken down."
     if judge := candidate.origin.judge:
         yield judge.caveat
     if candidate.origin.self_checked:
-        yield "self_checked: the writer's own check shares features with the judge, which flatters citation scores."
+        yield SELF_CHECKED

@@ -25,8 +25,8 @@ def verdict_blocks(verdict: Verdict) -> Iterator[Block]:
         rows = [[m.metric, _mark(m), *_cells(m), m.p_shown(), _visible(m)] for m in verdict.metrics]
         yield Grid(("Metric", "", *_COLUMNS, "p", "Could see"), rows, labels=2)
         yield (
-            'p is one-sided, and corrected for the number of metrics. "Could see" is the smallest loss that this '
-            "gate would catch four times in five; a pass says little of smaller ones."
+            'p is one-sided, and corrected for the number of metrics. "Could see" is the smallest loss '
+            "that this gate would catch four times in five; a pass says little of smaller ones."
         )
     if verdict.changed:
         rows = [[change.what, change.before, change.after] for change in verdict.changed]
@@ -79,7 +79,7 @@ def _tag_grid(verdict: Verdict) -> Grid:
 
 
 def as_junit(verdict: Verdict) -> bytes:
-    """One case for each metric and each broken rule. A regression is a failure, and "cannot tell" an error."""
+    """One case for each metric and each broken rule. "Cannot tell" is an error, not a failure."""
     metrics = {metric.metric: metric for metric in verdict.metrics}
     suite = ElementTree.Element("testsuite", name="leadline gate")
     for check in dict.fromkeys([*metrics, *(reason.check for reason in verdict.reasons)]):

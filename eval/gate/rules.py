@@ -86,7 +86,7 @@ def gaps(name: str, baseline: Snapshot, candidate: Snapshot, policy: Policy) -> 
         if (share := run.unscored_share(name)) > policy.max_unscored:
             yield cannot_tell(
                 name,
-                f"{share:.0%} of {name} is unscored in the {side}, and at most {policy.max_unscored:.0%} may be. "
+                f"{share:.0%} of {name} is unscored in the {side}; the limit is {policy.max_unscored:.0%}. "
                 + ("Set model.price." if describe(name).unit == "usd" else "Its claims.jsonl says why."),
             )
             return
@@ -104,7 +104,7 @@ def gaps(name: str, baseline: Snapshot, candidate: Snapshot, policy: Policy) -> 
     elif is_much:
         yield cannot_tell(
             name,
-            f"{name} has a value on {had:,.0f} tasks of the baseline, and only {has:,.0f} of the candidate.{hint}",
+            f"{name} had a value on {had:,.0f} tasks, and now has one on only {has:,.0f}.{hint}",
         )
 
 

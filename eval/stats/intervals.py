@@ -11,7 +11,7 @@ def t_quantile(degrees: float, probability: float) -> float:
 
 
 def degrees_of_freedom(worth: float) -> float:
-    """`worth` is Kish's effective number of tasks: where a few hold most of the citations, it is those few."""
+    """`worth` is Kish's effective number of tasks: few, if a few hold most of the citations."""
     return max(worth - 1, 1.0)
 
 
@@ -61,7 +61,7 @@ class Ratio:
         return wilson(value, trials, t)
 
     def _amount_interval(self, value: float, half: float) -> tuple[float, float]:
-        """A sample that missed the few costly tasks is both low and narrow, so the upper end reaches further."""
+        """A sample that missed the few costly tasks is low and narrow, so the upper end reaches further."""
         if self._has_negatives or not value:
             return value - half, value + half
         return max(value - half, 0.0), value + half * (1 + min(2 * half / value, 1))

@@ -1,4 +1,4 @@
-"""The difference between two runs in a ratio of sums, paired by task. docs/statistics.md gives the reasons."""
+"""The difference between two runs in a ratio of sums, paired by task. See docs/statistics.md."""
 
 import math
 from bisect import bisect_left
@@ -190,7 +190,7 @@ def _sampled_swaps() -> NDArray[np.float64]:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Correct p-values for their number, so that the chance of any false alarm is what one alone would have."""
+    """Correct p-values for their number, so that all together raise no more false alarms than one would."""
     corrected, highest = [1.0] * len(p_values), 0.0
     for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, min(1.0, p_values[place] * (len(p_values) - rank)))

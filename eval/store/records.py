@@ -9,6 +9,10 @@ from leadline.agent.records import Record
 from leadline.eval.judges.base import Agreement, Label
 
 FORMAT = 1
+SELF_CHECKED = (
+    "self_checked: the writer's own check shares features with this judge, "
+    "which flatters the citation scores."
+)
 
 Status = Literal["ok", "failed", "lost"]
 FailureType = Literal[

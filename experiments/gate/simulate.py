@@ -42,7 +42,7 @@ def power(trials: int) -> None:
     print("|---|--:|--:|--:|--:|--:|")
     worlds = [("perfect", World(100, accuracy=DROP, run_sd=sd)) for sd in (0, 0.5)]
     for row in LocalJudge().agreement:
-        name = f"local, as on {row.labels} (sensitivity {row.sensitivity:.0%}, specificity {row.specificity:.0%})"
+        name = f"local on {row.labels}: sensitivity {row.sensitivity:.0%}, specificity {row.specificity:.0%}"
         worlds.append(
             (name, World(100, accuracy=DROP, sensitivity=row.sensitivity, specificity=row.specificity))
         )
