@@ -6,7 +6,10 @@ import textwrap
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
+from functools import cached_property
 
+from leadline.agent.entailment.exact import values
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import terms
 
@@ -40,6 +43,10 @@ class Evidence:
             for term in found:
                 postings[term].append(position)
         self.postings = dict(postings)
+
+    @cached_property
+    def numbers(self) -> set[Decimal]:
+        return values("\n".join(self.sentences))
 
     def cover(self, wanted: Collection[str], limit: int) -> list[int]:
         """Pick the closest sentence, then others one by one for the terms that are still missing."""

@@ -1,12 +1,11 @@
 """Checks that need no model: the numbers and names in a claim, and small edits of a copied sentence."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from difflib import SequenceMatcher
 
-from leadline.agent.text.terms import STOP_WORDS, fold, terms, words
+from leadline.agent.text.terms import STOP_WORDS, fold, is_chinese, terms, words
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
@@ -43,6 +42,7 @@ _ABOUT = re.compile(
 )
 _NAME = re.compile(r"(?<![A-Za-zÀ-ÿ'’])[A-ZÀ-Þ][A-Za-zÀ-ÿ]+")
 _NEGATIONS = frozenset(["not", "never", "no", "neither", "nor", *"不没未无非"])
+_EMPHATIC = re.compile(r"\bnot (?:only|just)\b|\bNo\. ?(?=\d)|不[仅但过少断久]|非常|无论|未来")
 _CONTRACTION = re.compile(r"n['’]t\b|(?<=can)not\b")
 
 
@@ -84,6 +84,8 @@ def missing_numbers(claim: str, stated: set[Decimal]) -> list[str]:
         # Small numbers in words are mostly idiom, or a count that the writer made.
         if (not found["digits"] and max(readings) <= 10) or readings & stated:
             continue
+        if re.fullmatch(r"[(:;,。 ]?\d\)", found.string[max(found.start() - 1, 0) : found.end() + 1]):
+            continue  # a list's own numbering
         short_year = re.search(r"\d{4} ?[-–/] ?\d\d$", found.string[: found.end()])
         if short_year and {1900 + max(readings), 2000 + max(readings)} & stated:
             continue
@@ -108,72 +110,58 @@ def names(claim: str) -> dict[str, str]:
     return {term: name for name in found for term in terms(name)}
 
 
-def unaccented(word: str) -> str:
-    return "".join(part for part in unicodedata.normalize("NFD", word) if not unicodedata.combining(part))
+def is_negated(text: str) -> bool:
+    return not _NEGATIONS.isdisjoint(_words(text))
 
 
 def conflict(claim: str, sentence: str) -> str | None:
     """Say how the claim falsifies the sentence, if it does so between words that both share."""
-    ours, theirs = (
-        words(_CONTRACTION.sub(" not", text.replace("won't", "will not"))) for text in (claim, sentence)
-    )
+    ours, theirs = _words(claim), _words(sentence)
     steps = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
     shared = [0, *(end - start if kind == "equal" else 0 for kind, start, end, _, _ in steps), 0]
-    space = "" if not claim.isascii() and len("".join(ours)) < 2 * len(ours) else " "
-    negated = [sum(word in _NEGATIONS for word in side) for side in (ours, theirs)]
+    space, context = ("", 8) if is_chinese(claim) else (" ", 5)
+    # A negation that only moved, or became "no" for "not any", changes nothing.
+    flipped = sum(word in _NEGATIONS for word in ours) != sum(word in _NEGATIONS for word in theirs)
     for index, (kind, start, end, their_start, their_end) in enumerate(steps):
         new, old = ours[start:end], theirs[their_start:their_end]
-        if (
-            kind == "equal"
-            or shared[index] + shared[index + 2] < (5 if space else 8)
-            or max(len(new), len(old)) > 3
-        ):
+        if kind == "equal" or shared[index] + shared[index + 2] < context or max(len(new), len(old)) > 3:
             continue
         said, source = space.join(new), space.join(old)
-        if negated[0] != negated[1] and _flips(new, old):
+        if flipped and (_negates(new, old) or _negates(old, new)):
             return "The claim and the passage differ by a negation."
-        if (
-            values(said)
-            and values(source)
-            and not values(said) & values(sentence)
-            and not _rounded(claim, sentence, said)
-        ):
-            return f"The passage has {source} where the claim has {said}."
-        ours_named, theirs_named = names(claim).keys() & terms(said), names(sentence).keys() & terms(source)
-        if ours_named and theirs_named and not ours_named & set(terms(sentence)) and not _same_name(new, old):
+        if _other_number(said, source, claim, sentence) or _other_name(said, source, claim, sentence):
             return f"The passage has {source} where the claim has {said}."
     return None
 
 
-def _flips(new: list[str], old: list[str]) -> bool:
-    """True where one side is a negation and little else. "Not able" for "unable" is no flip."""
-    for negative, other in ((new, old), (old, new)):
-        rest = [word for word in negative if word not in _NEGATIONS and word not in "并有是能"]
-        if (
-            len(rest) < len(negative)
-            and _NEGATIONS.intersection(negative)
-            and not _NEGATIONS.intersection(other)
-        ):
-            return len(terms(" ".join(rest))) == len(terms(" ".join(other))) and (
-                not terms(" ".join(rest)) or terms(" ".join(rest))[0][:2] == terms(" ".join(other))[0][:2]
-            )
-    return False
+def _words(text: str) -> list[str]:
+    return words(_CONTRACTION.sub(" not", _EMPHATIC.sub("", text)))
 
 
-def _rounded(claim: str, sentence: str, said: str) -> bool:
-    """True where a figure in digits is the sentence's own, rounded or in another unit of scale."""
-    return said[0].isdigit() and not missing_numbers(claim, values(sentence))
-
-
-def _same_name(new: list[str], old: list[str]) -> bool:
-    """Allow for initials, abbreviations and other spellings."""
-    ours, theirs = unaccented("".join(new)), unaccented("".join(old))
-    initials = ["".join(word[0] for word in side) for side in (new, old)]
-    alike = SequenceMatcher(None, ours, theirs).ratio() > 0.8
-    return (
-        alike
-        or ours.startswith(theirs)
-        or theirs.startswith(ours)
-        or ours == initials[1]
-        or theirs == initials[0]
+def _negates(negative: list[str], other: list[str]) -> bool:
+    """True for "did not open" against "opened", and false for "not open" against "closed"."""
+    if _NEGATIONS.isdisjoint(negative) or not _NEGATIONS.isdisjoint(other):
+        return False
+    ours, theirs = (
+        [term[:2] for word in side if word not in _NEGATIONS and word not in "并有是能了" for term in terms(word)]
+        for side in (negative, other)
     )
+    return ours == theirs
+
+
+def _other_number(said: str, source: str, claim: str, sentence: str) -> bool:
+    if not (values(said) and values(source)) or values(said) & values(sentence):
+        return False
+    digits = re.findall(r"\d[\d.,]*", said)  # which may be the sentence's own figure, rounded or rescaled
+    return not digits or any(digits[0] in figure for figure in missing_numbers(claim, values(sentence)))
+
+
+def _other_name(said: str, source: str, claim: str, sentence: str) -> bool:
+    new, old = names(claim).keys() & terms(said), names(sentence).keys() & terms(source)
+    if not new or not old or old <= set(terms(claim)):
+        return False
+    # Allow for initials, abbreviations and other spellings.
+    short, long = sorted((said, source), key=len)
+    initials = "".join(word[0] for word in long.split())
+    alike = SequenceMatcher(None, short, long).ratio() > 0.78
+    return not (alike or long.startswith(short) or short.replace(" ", "") == initials)

@@ -24,7 +24,6 @@ LONGEST_CLAIM = 4_000  # characters
 class Fitted(Record):
     weights: dict[str, dict[str, float]]  # by language, then by signal
     agreement: list[Agreement]
-    claims: list[str] = []
 
 
 @cache
@@ -79,18 +78,15 @@ def unreadable(claim: str, evidence: Evidence) -> JudgeFailure | None:
 def decide(reading: Reading, weights: Mapping[str, float]) -> Verdict:
     passage = reading.passage
     if reading.copied:
-        return Verdict(
-            label="supported", passage=passage, reason="The source says so word for word.", score=1
-        )
+        return Verdict(label="supported", passage=passage, reason="The source says so word for word.", score=1)
     if reading.objection:
         return Verdict(label="unsupported", passage=passage, reason=reading.objection, score=0)
-    score = 1 / (1 + math.exp(-sum(weight * reading.signals[name] for name, weight in weights.items())))
-    overlap, entailed = reading.signals["overlap"], reading.signals["entailed"]
-    reason = f"The passage holds {overlap:.0%} of the claim's terms, and entails it with probability {entailed:.2f}."
-    if score >= 0.5:
-        return Verdict(label="supported", passage=passage, reason=reason, score=score)
-    if reading.absent:
-        reason += f" It lacks: {', '.join(reading.absent[:6])}."
+    total = weights["bias"] + sum(weights.get(name, 0) * value for name, value in reading.signals.items())
+    score = 1 / (1 + math.exp(-total))
     return Verdict(
-        label="partial" if overlap >= 0.4 else "unsupported", passage=passage, reason=reason, score=score
+        label="supported" if score >= 0.5 else "partial" if reading.overlap >= 0.4 else "unsupported",
+        passage=passage,
+        reason=f"The best sentences hold {reading.overlap:.0%} of the claim's terms, and the model gives "
+        f"entailment a probability of {reading.entailed:.2f}.",
+        score=score,
     )
