@@ -14,6 +14,7 @@ from leadline.eval.store.files import read_json, write_json
 from leadline.eval.store.provenance import seal
 
 LINK = "mlflow.json"
+TIMEOUT_S = 10
 _VARIABLE = "MLFLOW_TRACKING_URI"
 _SQLITE = "sqlite:///"
 _LONGEST_CAUSE = 240

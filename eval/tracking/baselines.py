@@ -3,13 +3,9 @@
 import logging
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import orjson
 from pydantic_core import to_jsonable_python
@@ -19,8 +15,9 @@ from leadline.agent.secrets import conceal
 from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking import fields
-from leadline.eval.tracking.address import Link, database_file, reaching, resolve, restore
+from leadline.eval.tracking.address import Link, reaching, resolve, restore
 from leadline.eval.tracking.artifacts import VERDICT, VERDICT_REPORT
+from leadline.eval.tracking.direct import add_directly
 
 _log = logging.getLogger(__name__)
 _EXPERIMENT = "leadline-baselines"
@@ -39,25 +36,10 @@ def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) ->
         replace_file(files[1], [markdown.encode()])
         uri = restore(link.uri)
         with reaching(uri):
-            if not ((database := database_file(uri)) and _write_locally(database, link.run_id, tags, files)):
+            if not add_directly(uri, link.run_id, tags, files):
                 _send(uri, link.run_id, tags, files)
     except LeadlineError as error:
         _log.warning("The verdict is not in MLflow. %s To add it later, use `leadline log`.", error)
-
-
-def _write_locally(database: Path, run_id: str, tags: dict[str, str], files: list[Path]) -> bool:
-    """Importing MLflow takes longer than the whole gate, so its own file gets the few rows directly."""
-    with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as db, db:
-        row = db.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", (run_id,)).fetchone()
-        if not row or not row[0].startswith("file:"):
-            return False
-        artifacts = Path(url2pathname(urlsplit(row[0]).path))
-        artifacts.mkdir(parents=True, exist_ok=True)
-        for file in files:
-            shutil.copyfile(file, artifacts / file.name)
-        rows = [(key, value, run_id) for key, value in tags.items()]
-        db.executemany("INSERT OR REPLACE INTO tags (key, value, run_uuid) VALUES (?, ?, ?)", rows)
-    return True
 
 
 def _send(uri: str, run_id: str, tags: dict[str, str], files: list[Path]) -> None:

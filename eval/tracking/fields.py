@@ -10,16 +10,18 @@ from leadline.eval.config.flat import flattened
 from leadline.eval.store.records import RunInfo, Summary
 
 _LONGEST_VALUE = 6000
-_LONGEST_NAME = 200  # MLflow takes 250, with our prefix
+_LONGEST_NAME = 200  # MLflow takes 250, with our ending
 _PLAIN_NAME = re.compile(r"\w[\w. -]*(/\w[\w. -]*)*")
-_OWN_GROUPS = ("ci_low/", "ci_high/", "n/", "unscored/", "tasks/", "usage/", "failures/")
+_OWN_GROUPS = ("tasks/", "usage/", "failures/")
+# Not after a slash, where MLflow's charts would show an interval's end under the metric's own name.
+PARTS = {"low": ".ci_low", "high": ".ci_high", "n": ".n", "unscored": ".unscored"}
 # Overrides that make a run another variant. Its tasks and judge are known by their fingerprints.
 _VARIANT = re.compile(r"\+*(agent|model|roles|search|limits|faults|parallel)[.=]")
 
 
 def safe_name(name: str) -> str:
     """MLflow refuses many characters. The hash keeps `recall@5` and `recall#5` apart."""
-    if len(name) <= _LONGEST_NAME and _PLAIN_NAME.fullmatch(name) and not name.startswith(_OWN_GROUPS):
+    if len(name) <= _LONGEST_NAME and _PLAIN_NAME.fullmatch(name) and not _is_reserved(name):
         return name
     return re.sub(r"\W+", "_", name)[:_LONGEST_NAME].strip("_") + f"_{digest(name)[:6]}"
 
@@ -39,14 +41,14 @@ def parameters(info: RunInfo) -> dict[str, str]:
 
 def metrics(summary: Summary) -> dict[str, float]:
     """An incomplete run has only counts: among finished runs, its partial means would read as results."""
+    finished = summary.status == "finished"
+    estimates = {safe_name(name): estimate for name, estimate in summary.metrics.items() if finished}
+    values = {key: estimate.value for key, estimate in estimates.items()}  # first, as MLflow lists them
     counts = {"tasks": summary.tasks.model_dump(), "usage": summary.usage.model_dump()}
-    values = {f"{group}/{name}": value for group, named in counts.items() for name, value in named.items()}
-    if summary.status == "finished":
-        values |= {f"failures/{safe_name(kind)}": count for kind, count in summary.failures.items()}
-        for name, estimate in summary.metrics.items():
-            key = safe_name(name)
-            values |= {key: estimate.value, f"ci_low/{key}": estimate.low, f"ci_high/{key}": estimate.high}
-            values |= {f"n/{key}": estimate.n, f"unscored/{key}": estimate.unscored}
+    for group, named in (counts | {"failures": summary.failures if finished else {}}).items():
+        values |= {f"{group}/{safe_name(name)}": value for name, value in named.items()}
+    for key, estimate in estimates.items():
+        values |= {key + ending: getattr(estimate, part) for part, ending in PARTS.items()}
     return {key: value for key, value in values.items() if value is not None}
 
 
@@ -88,4 +90,12 @@ def verdict_tags(verdict: dict[str, Any]) -> dict[str, str]:
 
 def is_own(metric: str, logged: dict[str, float]) -> bool:
     """Tell our metrics from those that a user added to the run."""
-    return metric.startswith(_OWN_GROUPS) or f"n/{metric}" in logged
+    return _is_reserved(metric) or is_estimate(metric, logged)
+
+
+def is_estimate(metric: str, logged: dict[str, float]) -> bool:
+    return metric + PARTS["n"] in logged
+
+
+def _is_reserved(name: str) -> bool:
+    return name.startswith(_OWN_GROUPS) or name.endswith(tuple(PARTS.values()))

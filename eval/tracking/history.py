@@ -14,7 +14,7 @@ from leadline.eval.config.settings import Tracking
 from leadline.eval.scoring.catalogue import in_order
 from leadline.eval.store.records import Estimate
 from leadline.eval.tracking.address import reaching, resolve
-from leadline.eval.tracking.fields import safe_name
+from leadline.eval.tracking.fields import PARTS, is_estimate, safe_name
 
 HEADLINE = (
     "task_completion",
@@ -69,7 +69,7 @@ def read_history(tracking: Tracking, metrics: Sequence[str] = (), last: int = 30
             if _COMMIT not in tags:
                 uncommitted += 1
                 continue
-            known |= {key for key in run.data.metrics if f"n/{key}" in run.data.metrics}
+            known |= {key for key in run.data.metrics if is_estimate(key, run.data.metrics)}
             labels.setdefault(series, _label(run))
             points[series].append(_point(run, metrics or HEADLINE))
     if not points:
@@ -98,10 +98,7 @@ def _point(run: Any, metrics: Sequence[str]) -> Point:
     estimates = {
         name: Estimate(
             value=logged[key],
-            low=logged.get(f"ci_low/{key}"),
-            high=logged.get(f"ci_high/{key}"),
-            n=logged.get(f"n/{key}", 0),
-            unscored=logged.get(f"unscored/{key}", 0),
+            **{part: logged[key + ending] for part, ending in PARTS.items() if key + ending in logged},
         )
         for name in metrics
         if (key := safe_name(name)) in logged
@@ -118,7 +115,12 @@ def _point(run: Any, metrics: Sequence[str]) -> Point:
 def _label(run: Any) -> str:
     tags = {key.removeprefix("leadline."): value for key, value in run.data.tags.items()}
     label = f"{run.info.run_name} on {tags.get('dataset')} ({tags.get('tasks', '')[:6]})"
-    details = [tags.get("models"), f"judge {tags.get('judge', 'unknown')}", f"series {tags['series'][:6]}"]
+    models = tags.get("models", "")
+    details = [
+        models not in label and models,
+        f"judge {tags.get('judge', 'unknown')}",
+        f"series {tags['series'][:6]}",
+    ]
     return ", ".join([label, *filter(None, details)])
 
 

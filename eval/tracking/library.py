@@ -3,6 +3,8 @@
 import logging
 import os
 
+from leadline.eval.tracking.address import TIMEOUT_S
+
 os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
     MLFLOW_MODEL_CATALOG_URI="",  # or storing a span fetches a price list
@@ -12,8 +14,8 @@ os.environ.update(
 )
 # Logging can be repeated at any time, whereas a retried request could create a run twice.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "10")
-os.environ.setdefault("PGCONNECT_TIMEOUT", "10")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", str(TIMEOUT_S))
+os.environ.setdefault("PGCONNECT_TIMEOUT", str(TIMEOUT_S))
 
 from mlflow import MlflowClient, entities
 from mlflow.exceptions import MlflowException

@@ -34,7 +34,7 @@ def converted(
                 "trace_id": trace_id,
                 "span_id": f"{number:016x}",
                 "parent_span_id": parent and f"{parent:016x}",
-                "name": f"{span.role}: {span.name}" if span.kind == "model" else span.name,
+                "name": _name(span)[:200],
                 "start_time_unix_nano": origin_ns + int(span.start_s * 1e9),
                 "end_time_unix_nano": origin_ns + int(span.end_s * 1e9),
                 "status": {"code": "ERROR" if span.fault else "OK", "message": span.error},
@@ -43,9 +43,7 @@ def converted(
         )
 
     fault: Fault | None = None if result.status == "ok" else "error"
-    whole = Span(
-        "step", result.task_id[:200], end_s=duration_s(result, spans), fault=fault, error=result.error
-    )
+    whole = Span("note", result.task_id, end_s=duration_s(result, spans), fault=fault, error=result.error)
     texts = {"mlflow.spanInputs": {"question": question}, "mlflow.spanOutputs": result.report or result.error}
     yield build(_ROOT, None, whole, {"mlflow.spanType": "AGENT", **texts})
 
@@ -58,6 +56,12 @@ def converted(
 
 def duration_s(result: Result, spans: list[Span]) -> float:
     return max([result.latency_s or 0.0, *(span.end_s for span in spans)])
+
+
+def _name(span: Span) -> str:
+    if span.kind == "step":
+        return f"step {span.step}: {span.name}"  # a failure names its step by this number
+    return f"{span.role}: {span.name}" if span.kind == "model" else span.name
 
 
 def _attributes(span: Span, journal: Journal) -> dict[str, Any]:

@@ -29,6 +29,15 @@ def test_a_verdict_reaches_the_local_store_without_importing_mlflow(leadline, ma
     assert (run.data.tags["gate.status"], logged.text(run, "gate.md")) == ("regression", "# Worse")
 
 
+def test_other_stores_get_the_verdict_through_mlflow(leadline, make_run, logged):
+    logged.client.create_experiment("leadline", str(Path("elsewhere").absolute()))  # a path, and not a URI
+    make_run("run")
+    leadline("log", "run", "tracking.traces=0")
+    record_verdict(RunFolder(Path("run")), {"status": "pass"}, "# Fine")
+    [run] = logged.runs()
+    assert (run.data.tags["gate.status"], logged.text(run, "gate.md")) == ("pass", "# Fine")
+
+
 def test_a_verdict_that_missed_the_store_is_logged_later(leadline, make_run, logged):
     make_run("run")
     leadline("log", "run", "tracking.traces=0")

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def test_a_run_logged_twice_is_there_once_and_whole(leadline, make_run, logged, 
     assert first.json == second.json and first.json["run_id"] == read("run/mlflow.json")["run_id"]
     assert (run.info.run_id, run.info.status) == (first.json["run_id"], "FINISHED")
     tokens = read("run/summary.json")["metrics"]["tokens"]
-    shown = [run.data.metrics[f"{part}tokens"] for part in ("", "ci_low/", "ci_high/", "n/", "unscored/")]
+    shown = [run.data.metrics[f"tokens{part}"] for part in ("", ".ci_low", ".ci_high", ".n", ".unscored")]
     assert shown == [tokens[name] for name in ("value", "low", "high", "n", "unscored")]
     assert len(logged.client.get_metric_history(run.info.run_id, "tokens")) == 1
     assert "cost_usd" not in run.data.metrics  # the price is unknown
@@ -53,7 +54,7 @@ def test_long_param_and_odd_metric_names(leadline, make_run, logged):
     assert len(run.data.params["scorers.odd.prompt"]) == 6000
     assert yaml.safe_load(logged.text(run, "config.yaml"))["scorers"]["odd"]["prompt"] == prompt
     odd = [
-        value for key, value in run.data.metrics.items() if key.startswith(("recall_5", "cost_usd_", "f1_"))
+        value for key, value in run.data.metrics.items() if re.fullmatch(r"(recall_5|cost_usd_|f1_)\w+", key)
     ]
     assert sorted(odd) == sorted(ODD_METRICS.values())
 
