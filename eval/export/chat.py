@@ -124,6 +124,8 @@ def _as_chat(
 
 
 def _tool_call(call_id: str, call: RawCall) -> Json:
-    arguments = next(json_values(call.arguments), {}) if isinstance(call.arguments, str) else call.arguments
+    arguments = call.arguments
+    if isinstance(arguments, str):
+        arguments = next(json_values(arguments), {})
     function = {"name": call.name, "arguments": orjson.dumps(arguments).decode()}
     return {"id": call_id, "type": "function", "function": function}

@@ -88,7 +88,7 @@ class Pairwise(Options):
         if len({side for side, _ in verdicts}) < 2:
             names = [*_OVERALL, *(f"{r}/{name}" for r in respects for name in (*_OVERALL, "net_win_rate"))]
             return {f"pairwise/{name}": UNSCORED for name in names}
-        metrics = {}
+        metrics: dict[str, Tally] = {}
         for respect in respects:
             votes: list[tuple[str, Vote]] = [(side, getattr(verdict, respect)) for side, verdict in verdicts]
             tallies = preference([(vote.better == side, vote.gap) for side, vote in votes])

@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+from leadline.eval.store.folder import RunFolder
+from support.cli import on, write_rows
+from support.judging import LEXICAL, JudgeScript, judged_by, report, url, values
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_another_judge_scores_a_run_without_the_agent(leadline, server):
+    server.script = JudgeScript()
+    first = leadline("run", "--json", *on(server, "dataset.limit=2", "repeats=2", "seed=5", "out=old"))
+    before, calls = contents("old"), server.calls
+    second = leadline("score", "old", "--json", *judged_by(server, "out=new"))
+
+    assert contents("old") == before
+    assert {request["tools"][0]["function"]["name"] for request in server.requests[calls:]} == {
+        "give_verdicts"
+    }
+    assert second.json["usage"]["paid_calls"] == server.calls - calls
+    assert values(second)["tokens"] == values(first)["tokens"]
+    old, new = RunFolder(Path("old")).info, RunFolder(Path("new")).info
+    assert (new.kind, new.generated_by, new.repeats) == ("scored", old.id, 2)
+    assert [name for name in old.fingerprints if old.fingerprints[name] != new.fingerprints[name]] == [
+        "judge"
+    ]
+    assert {key for key in old.settings if old.settings[key] != new.settings[key]} == {
+        "judge",
+        "out",
+        "fetch",
+    }
+
+    Path("new/scores.jsonl").write_text("")
+    calls = server.calls
+    assert (values(leadline("resume", "new", "--json")), server.calls) == (values(second), calls)
+
+
+def test_a_sweep_gives_a_sweep(leadline, server):
+    leadline("run", "-m", *on(server, "dataset.limit=1", "agent.max_rounds=1,2", "out=old"))
+    assert leadline("score", "old", "--json", *LEXICAL, "out=new").code == 0
+    rounds = [
+        RunFolder(path).info.settings["agent"]["max_rounds"] for path in sorted(Path("new").glob("*-*"))
+    ]
+    assert rounds == [1, 2]
+
+
+def test_a_strangers_agent_is_neither_run_nor_vouched_for(leadline, server):
+    leadline("run", *on(server, "dataset.limit=1", "out=old"))
+    info = json.loads(Path("old/run.json").read_text())
+    info["settings"]["agent"] = {"_target_": "pathlib.Path.touch", "self": "ran"}
+    Path("old/run.json").write_text(json.dumps(info))
+    assert leadline("score", "old", *LEXICAL, "out=new").code == 0
+    assert "--trust" in leadline("resume", "new").err
+
+
+def test_the_corpus_is_found_again_from_another_folder(leadline, monkeypatch):
+    write_rows("corpus.jsonl", [{"url": url(1), "text": "It has ten turbines."}])
+    write_rows("in.jsonl", [{"article": report("It has ten turbines [1].", "")["article"]}])
+    leadline("score", "in.jsonl", *LEXICAL, "search.path=corpus.jsonl", "out=old")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert values(leadline("score", "../old", "--json", *LEXICAL))["citation_accuracy"] == 1
+
+
+def test_an_unfinished_run_is_refused(leadline, server):
+    leadline("run", *on(server, "dataset.limit=1", "out=old"))
+    assert "lies in the run" in leadline("score", "old", *LEXICAL, "out=old/again").err
+    Path("old/results.jsonl").write_text("")
+    assert "leadline resume" in leadline("score", "old", *LEXICAL).err
