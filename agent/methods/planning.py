@@ -8,7 +8,8 @@ from leadline.agent.model.wire import Message
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.text.terms import terms, words
 
-EXAMPLE_QUERIES = {f"The {name} Ferry": f"{name} Ferry launch year" for name in ("Tarn", "Selby")}
+_EXAMPLE_NAMES = ("Tarn", "Selby")
+EXAMPLE_QUERIES = {f"The {name} Ferry": f"{name} Ferry launch year" for name in _EXAMPLE_NAMES}
 
 
 def planning_messages(role: str, question: str) -> list[Message]:
@@ -22,7 +23,8 @@ def worked_example(plan: Action) -> Example:
 def worth_searching(queries: Sequence[str], question: str) -> list[int]:
     """Return the places of the queries to keep. A small model fills a plan with repeats and its example."""
     wanted, first = set(terms(question)), dict[tuple[str, ...], int]()
+    copied = set(terms(" ".join(_EXAMPLE_NAMES))) - wanted
     for place, query in enumerate(queries):
-        if wanted.intersection(terms(query)):
+        if wanted.intersection(terms(query)) and copied.isdisjoint(terms(query)):
             first.setdefault(tuple(words(query)), place)
-    return list(first.values()) or [0]
+    return list(first.values())

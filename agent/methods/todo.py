@@ -105,8 +105,9 @@ class Todo(Options):
         )
         subtasks = plan.tasks[:most]
         if not limits.cites:
-            kept = worth_searching([task.query for task in subtasks], question.text)
-            subtasks = [subtasks[place] for place in kept]
+            kept = worth_searching([f"{task.title} {task.query}" for task in subtasks], question.text)
+            whole = Subtask(title=question.text[:70], query=question.text)
+            subtasks = [subtasks[place] for place in kept] or [whole]
         data = [{"id": number, **task.model_dump()} for number, task in enumerate(subtasks, 1)]
         with session.step("plan", "planner", tasks=data):
             if len(plan.tasks) > len(subtasks):

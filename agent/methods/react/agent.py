@@ -10,13 +10,15 @@ from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.turns import UnusableReply
 from leadline.agent.evidence.report import no_evidence
 from leadline.agent.memory.layers import Memory, MemorySettings
-from leadline.agent.memory.lookup import look_up
+from leadline.agent.memory.lookup import Recalled, look_up
 from leadline.agent.memory.upkeep import kept_up
 from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.react.loop import PATIENCE, Loop
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 from leadline.agent.tools.toolbox import WithTools
+
+_NAMED = 0.75  # the relevance at which a question is taken to name a fact's entity
 
 
 class ReAct(WithTools, MemorySettings):
@@ -33,37 +35,43 @@ class ReAct(WithTools, MemorySettings):
 
     async def research(self, question: Question, session: Session) -> Report:
         if self.memory == "none":
-            return await self._answer(question, session, "")
+            return await self._answer(question, session, [])
         memory = self._earlier or await self._live_through(question, session)
-        memory, background = await self._recall(memory, question.text, session)
+        memory, recalled = await self._recall(memory, question.text, session)
         if self._earlier:
             session.trace.note("memory", state=memory.model_dump(mode="json"))
-        return await self._answer(question, session, background)
+        return await self._answer(question, session, recalled)
 
     async def _live_through(self, question: Question, session: Session) -> Memory:
         memory = Memory()
         for text in question.turns:
             session.trace.note("turn", question=text)
-            memory, background = await self._recall(memory, text, session)
+            memory, recalled = await self._recall(memory, text, session)
             report = ""
             with suppress(UnusableReply):  # what the user said is still worth keeping
-                report = (await self._answer(Question(text, question.language), session, background)).markdown
+                report = (await self._answer(Question(text, question.language), session, recalled)).markdown
             memory = memory.after(text, report, session.services.as_of)
         session.pages.clear()  # a page read for an earlier turn must not count as found for this one
         return memory
 
-    async def _recall(self, memory: Memory, question: str, session: Session) -> tuple[Memory, str]:
+    async def _recall(self, memory: Memory, question: str, session: Session) -> tuple[Memory, list[Recalled]]:
         if not memory.exchanges:
-            return memory, ""
+            return memory, []
         if self.memory == "layered":
             memory = await kept_up(session, memory, self)
         room = 2 * session.model("planner").limits.evidence_tokens
         recalled = await look_up(memory, question, self, session.services.as_of, room)
         session.trace.note("recalled", items=[asdict(item) for item in recalled])
-        return memory, PROMPTS.render("memory/recalled", recalled=recalled)
+        return memory, recalled
 
-    async def _answer(self, question: Question, session: Session, background: str) -> Report:
+    async def _answer(self, question: Question, session: Session, recalled: list[Recalled]) -> Report:
         limits = session.model("planner").limits
+        background = PROMPTS.render("memory/recalled", recalled=recalled)
+        named = [item.text for item in recalled if item.layer == "semantic" and item.relevance >= _NAMED]
+        if (
+            named and not limits.cites
+        ):  # a small model overlooks its memory, and searches for what it is asked
+            question = Question(f"{question.text} ({'; '.join(named)})", question.language)
         session.trace.note("stage", stage="executing")
         loop = Loop(session, self, question.text, background)
         found = await loop.run(self.max_steps or limits.rounds * limits.queries + 2, self.patience)

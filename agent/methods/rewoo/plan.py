@@ -58,7 +58,8 @@ async def make_plan(session: Session, question: str, tools: Sequence[str], most:
     )
     steps = plan.steps[:most]
     if brief and not any(step.needs for step in steps):
-        steps = [steps[place] for place in worth_searching([step.input for step in steps], question)]
+        kept = worth_searching([step.input for step in steps], question)
+        steps = [steps[place] for place in kept] or [Step(input=question.replace("#E", "E"))]
     with session.step("plan", "planner", steps=[step.model_dump() for step in steps]):
         if len(plan.steps) > len(steps):
             session.trace.note("cut", what="steps", asked=len(plan.steps), kept=len(steps))

@@ -12,7 +12,7 @@ from leadline.agent.memory.upkeep import with_episode, with_fact
 from leadline.experiments.loopback.script import message, offered
 from support.cli import on, rows, write_rows
 from support.faults import asking_for
-from support.methods import text_of
+from support.methods import SMALL, text_of
 
 TODAY = date(2026, 3, 1)
 TURNS = [
@@ -38,7 +38,7 @@ def keeper(request):
     return None if offered(request) else {"content": exchange.partition(" (Answered")[0]}
 
 
-def last_prompt(leadline, server, memory):
+def last_prompt(leadline, server, memory, *more):
     tasks = [
         {"question": "How long is my crossing by ferry?", "turns": TURNS},
         {"question": "Who is Marrowby?"},
@@ -54,7 +54,7 @@ def last_prompt(leadline, server, memory):
     server.intercept = keeper
     files = ["dataset=file", "dataset.path=tasks.jsonl", "search.path=pages.jsonl", "parallel.tasks=1"]
     settings = ["agent=react", f"agent.memory={memory}", "agent.max_working_turns=1", "out=run"]
-    assert leadline("run", *on(server, *files, *settings)).code == 0
+    assert leadline("run", *on(server, *files, *settings, *more)).code == 0
     assert list(rows("run/results.jsonl")[0]["sources"]) == ["https://a.test/ferry"]
     prompts = [text_of(request) for request in asking_for(server, "search")]
     assert all("earlier in this" not in text for text in prompts if "Question: Who is Marrowby" in text)
@@ -73,6 +73,11 @@ def test_layers_bring_back_an_old_turn_and_the_newest_true_value(leadline, serve
     prompt = last_prompt(leadline, server, "layered")
     assert re.findall("Known: (.*)", prompt) == ["my ferry: Sea Pink"]
     assert prompt.index(TURNS[0]) < prompt.index(TURNS[1]) < prompt.index(TURNS[2])
+
+
+@pytest.mark.model
+def test_a_small_model_gets_the_fact_inside_its_question(leadline, server):
+    assert "by ferry? (my ferry: Sea Pink)" in last_prompt(leadline, server, "layered", *SMALL)
 
 
 @pytest.mark.model

@@ -108,6 +108,8 @@ def test_the_solver_is_told_confidence_and_age_and_old_evidence_goes_only_if_ask
 
 
 def test_a_small_planner_s_repeats_and_copied_example_are_not_searched(server):
-    server.intercept = in_turn("plan", plan("search: Selby Ferry", "search: Tarnwick", "search: tarnwick"))
+    server.intercept = in_turn(
+        "plan", plan("search: Selby Ferry bridge", "search: Tarnwick", "search: tarnwick")
+    )
     given = answer(server, "agent=rewoo", *SMALL)
     assert [span.detail["query"] for span in named(given, "tool", "search")] == ["Tarnwick"]
