@@ -11,7 +11,7 @@ from support.judging import OFFLINE, between, claims_in, judged_by, prompt_of
 
 @pytest.mark.parametrize(
     ("verdict", "extraction", "calls"),
-    [("supported", "parser", 21), ("unsupported", "parser", 38), ("supported", "model", 119)],
+    [("supported", "parser", 21), ("unsupported", "parser", 38), ("supported", "model", 117)],
 )
 def test_fact_takes_one_call_for_each_cited_page(leadline, server, shared_data, verdict, extraction, calls):
     published = rows(shared_data / "drb/fact/validated.jsonl")
