@@ -17,7 +17,7 @@ from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
 
-if TYPE_CHECKING:  # these bring in NumPy and SciPy, which a run should not wait for
+if TYPE_CHECKING:  # these bring in NumPy, which a run should not wait for
     from leadline.eval.compare.records import Comparison
     from leadline.eval.gate.policy import Policy
     from leadline.eval.gate.verdict import Verdict

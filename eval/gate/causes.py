@@ -44,7 +44,9 @@ def likely_causes(verdict: Verdict, also_moved: Sequence[Difference]) -> Iterato
 
     search = ("retrieval_recall", "failure/retrieval")
     yield from cause("Search finds fewer of the right pages. Look at the search and its queries", *search)
-    if "retrieval_recall" not in worse:
+    # Poor search drags citations and sources down with it, so the writer is named only if it lost more.
+    retrieval, accuracy = worse.get("retrieval_recall"), worse.get("citation_accuracy")
+    if not retrieval or (accuracy and accuracy.loss > retrieval.loss):
         if "citation_accuracy" in worse or "dangling_markers" in worse:
             text = "More citations are wrong. Look at the writer, and at how its markers map to sources"
             yield from cause(text, *_CITING)

@@ -8,7 +8,7 @@ from leadline.eval.gate.policy import Guard, Policy
 from leadline.eval.gate.rules import broken_tasks, cannot_tell, gaps, limits, obstacles, regression
 from leadline.eval.gate.verdict import GuardedMetric, Reason, RunName, Verdict
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.stats.paired import ALPHA, Paired, fewest_changes, holm
+from leadline.eval.stats.paired import ALPHA, POWER, Paired, fewest_changes, holm
 
 GRAVE_LOSS = 0.2  # of a rate; a pass must rule it out
 _GRAVE_RISE = 1.0  # of anything else, as a share of the baseline
@@ -68,7 +68,9 @@ def _tested(pairs: dict[str, Paired], guards: dict[str, Guard], alpha: float) ->
                 paired,
                 p_value,
                 tolerance=tolerance,
-                smallest_visible=None if visible is None else max(visible, tolerance + paired.allowance(0.2)),
+                smallest_visible=None
+                if visible is None
+                else max(visible, tolerance + paired.allowance(1 - POWER)),
                 regressed=p_value <= alpha and loss(name, paired.change) > tolerance * (1 + 1e-9),
             )
         )

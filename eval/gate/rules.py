@@ -59,7 +59,7 @@ def broken_tasks(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> Ite
     elif not candidate.ok.any():
         reason = regression if baseline.ok.any() else cannot_tell
         yield reason(
-            "exceptions", f"Every task failed in the candidate: {some(sorted(set(candidate.stops.flat)))}."
+            "exceptions", f"Every task failed in the candidate: {some(np.unique(candidate.stops).tolist())}."
         )
     elif baseline.ok.mean() - candidate.ok.mean() > _MOST_LOST + 1e-9:
         shares = f"{1 - candidate.ok.mean():.0%} of the candidate's results failed"

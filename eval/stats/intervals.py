@@ -3,11 +3,7 @@
 import math
 from dataclasses import dataclass
 
-
-def t_quantile(degrees: float, probability: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(degrees, probability))
+from leadline.eval.stats.student import t_quantile
 
 
 def degrees_of_freedom(worth: float) -> float:

@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaincinv, stdtr
 
-from leadline.eval.stats.intervals import degrees_of_freedom, t_quantile
+from leadline.eval.stats.intervals import degrees_of_freedom
+from leadline.eval.stats.student import t_quantile, t_tail
 
 # By task, then repeat, then (total, n, unscored). NaN where the metric does not apply.
 Tallies = NDArray[np.float64]
@@ -69,7 +70,7 @@ class Paired:
         if not len(self.changed) or not self.change or self.tasks < 2:
             return 0.5
         error = self.error()
-        p_value = float(stdtr(degrees_of_freedom(self.worth), -abs(self.change) / error)) if error else 0.0
+        p_value = t_tail(degrees_of_freedom(self.worth), abs(self.change) / error) if error else 0.0
         if p_value > LARGEST_ALPHA or len(self.changed) > _SWAPPED_UP_TO:
             return p_value
         return min(max(p_value, self._swap_test()), 0.5)
@@ -91,7 +92,9 @@ class Paired:
             return None
         size = self.allowance(alpha) + self.allowance(1 - POWER)
         if self.is_pass_or_fail:
-            size = max(size, float(gammaincinv(fewest, POWER)) / self.tasks)
+            # The Poisson mean that gives `fewest` changes or more that often, by Wilson and Hilferty's rule.
+            root = 1 - 1 / (9 * fewest) + NormalDist().inv_cdf(POWER) / (3 * math.sqrt(fewest))
+            size = max(size, fewest * root**3 / self.tasks)
         return min(size, 1.0) if self.is_rate else size
 
     def tasks_to_resolve(self, gap: float, alpha: float) -> int | None:
@@ -108,7 +111,7 @@ def fewest_changes(alpha: float) -> int:
 
 def counted(tallies: Tallies) -> NDArray[np.bool_]:
     """Which results have a say: the metric applies, and is not wholly unscored."""
-    return (tallies[..., 1] > 0) | (tallies[..., 2] == 0)
+    return np.logical_or(tallies[..., 1] > 0, tallies[..., 2] == 0)
 
 
 def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:

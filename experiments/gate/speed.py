@@ -1,4 +1,4 @@
-"""The time of `leadline gate`, imports included, on two runs of 1,000 tasks with 30 metrics that all differ."""
+"""The time of `leadline gate`, imports included, on two runs of 1,000 tasks and 30 metrics."""
 
 import resource
 import subprocess

@@ -72,7 +72,7 @@ def test_the_gate_imports_nothing_slow(tmp_path):
     old, new = scored_run(tmp_path / "old"), scored_run(tmp_path / "new", every({"steps": 20}))
     code = (
         "import sys; from leadline.eval.cli.main import main; assert main(['gate', *sys.argv[1:]]) == 1;"
-        "assert not {'hydra', 'openai', 'scipy.stats', 'mlflow', 'matplotlib'} & set(sys.modules)"
+        "assert not {'hydra', 'openai', 'scipy', 'mlflow', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, old, new], check=True, capture_output=True)
 
@@ -95,3 +95,11 @@ def test_real_judge_noise_is_no_alarm_and_a_worse_agent_is(leadline, shared_data
     policy = Policy(metrics=["race/overall"])
     assert sum(api.gate(*runs, policy).exit_code != 0 for runs in combinations(repeats, 2)) <= 3
     assert api.gate(repeats[0], "race", policy).status == "regression"
+
+
+def test_a_named_baseline_in_mlflow(leadline, tmp_path):
+    scored_run(tmp_path / "old")
+    scored_run(tmp_path / "new", every({"steps": 20}))
+    assert leadline("promote", "old", "--name", "main").code == 0
+    assert leadline("gate", "mlflow:main", "new").code == 1
+    assert leadline("gate", "mlflow:other", "new").code == 2
