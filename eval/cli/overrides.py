@@ -124,7 +124,7 @@ def _axis(override: str, sweep: bool) -> list[_Choice]:
         raise InputError(f"{override[:12]!r}... is not an override. Write KEY=VALUE, such as model=openai.")
     key, text = match["key"], match["value"]
     conceal(nested(key, text))
-    if _TEXT_KEY.fullmatch(key):
+    if _TEXT_KEY.fullmatch(key) and not (key == "agent.command" and text.startswith("[")):
         splits = sweep and key not in ("out", "experiment", "agent.command") and not _is_one_value(text)
         return [
             _Choice(key, _as_text(part), f"{key}={part}") for part in (text.split(",") if splits else [text])
