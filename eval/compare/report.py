@@ -7,7 +7,6 @@ from leadline.eval.compare.records import CellDifference, ComparedCell, Comparis
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.store.records import Estimate
 
-_SIDE_BY_SIDE = 4
 _ALL_PAIRS_UP_TO = 3
 
 
@@ -19,15 +18,14 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
         for c in cells
     ]
     yield Grid(("Cell", "Name", "Status", "Results", "Ok", "Failed"), rows, labels=3)
-    chunks = [cells[start : start + _SIDE_BY_SIDE] for start in range(0, len(cells), _SIDE_BY_SIDE)]
     if names := _worth_showing(comparison):
         yield Heading("Metrics, with 95% intervals")
-        yield from (_metric_grid(chunk, names) for chunk in chunks)
+        yield _metric_grid(cells, names)
     if comparison.differences:
         yield from _difference_blocks(comparison)
     if comparison.quality and (tags := list(dict.fromkeys(tag for cell in cells for tag in cell.by_tag))):
         yield Heading(f"{comparison.quality} by tag (not tested)")
-        yield from (_tag_grid(chunk, tags, comparison.quality) for chunk in chunks)
+        yield _tag_grid(cells, tags, comparison.quality)
     if comparison.notes:
         yield from (Heading("Notes"), Bullets(comparison.notes))
     yield Heading("Conclusion")
