@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format",
         required=True,
         choices=get_args(Format),
-        help="drb: for DeepResearch Bench; sft: chats to train on; csv: scores; corpus: the pages read",
+        help="drb: for DeepResearch Bench; sft: chats to train on; csv: scores; corpus: the pages read; "
+        "html: the web app's views in one file",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE")
     parser.add_argument("--repeat", type=int, default=0, metavar="N", help="drb: which repeat, from 0")
@@ -36,5 +37,5 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json:
         show_json({"out": arguments.out, "format": arguments.format, "rows": rows})
     else:
-        say(f"Wrote {rows:,} rows to {arguments.out}.")
+        say(f"Wrote {rows:,} {'views' if arguments.format == 'html' else 'rows'} to {arguments.out}.")
     return 0

@@ -15,7 +15,7 @@ from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import RunFolder, belongs_to_a_run
 from leadline.eval.store.sweep import runs_at
 
-Format = Literal["drb", "sft", "csv", "corpus"]
+Format = Literal["drb", "sft", "csv", "corpus", "html"]
 
 
 def export(run: Path, kind: Format, out: Path, *, repeat: int = 0, standard: Standard | None = None) -> int:
@@ -28,6 +28,10 @@ def export(run: Path, kind: Format, out: Path, *, repeat: int = 0, standard: Sta
     match kind:
         case "csv":
             return _write(out, csv_lines(runs_at(run))) - 1
+        case "html":
+            from leadline.eval.web.share import saved_html
+
+            return _write(out, saved_html(run)) - 2  # its views, without its opening and end
         case "drb":
             rows = benchmark_rows(RunFolder.open(run), repeat)
         case "sft":

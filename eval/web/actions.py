@@ -1,0 +1,80 @@
+"""The URLs under /api: all that changes anything, and the event stream."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header
+from fastapi.responses import Response, StreamingResponse
+
+from leadline.agent.errors import InputError
+from leadline.agent.records import Options
+from leadline.eval.failures.mining import add_task
+from leadline.eval.judges.base import Label
+from leadline.eval.web.live.jobs import Job
+from leadline.eval.web.pages import Site
+from leadline.eval.web.shelf import NotFound
+from leadline.eval.web.views.audit import Attempt
+from leadline.eval.web.wording import counted
+
+
+class Question(Options):
+    topic: str
+    agent: str = ""
+    model: str = ""
+    search: str = ""
+
+
+class NamedTask(Options):
+    task: str
+
+
+class Labelling(NamedTask):
+    repeat: int = 0
+    claim: int  # from 1
+    label: Label | None  # null takes it back
+
+
+def actions(site: Site) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    def job_at(key: str) -> Job:
+        if job := site.desk.jobs.get(key):
+            return job
+        raise NotFound("This server is not researching that question. Its run, if any, is under Runs.")
+
+    @router.post("/research")
+    def research(question: Question) -> Response:
+        return _events(site.desk.start(question.topic, question.model_dump(exclude={"topic"})))
+
+    @router.get("/research/{key}/events")
+    def events(key: str, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
+        return _events(job_at(key), last_event_id)
+
+    @router.post("/research/{key}/stop")
+    def stop(key: str) -> dict[str, str]:
+        job_at(key).stop()
+        return {"message": "Stopping. Calls in flight get a few seconds to finish."}
+
+    @router.post("/runs/{key}/labels")
+    def label(key: str, given: Labelling) -> dict[str, str]:
+        attempt = Attempt(site.shelf.run(key), given.task, given.repeat)
+        claim = attempt.claim(given.claim)
+        if not (evidence := attempt.evidence(claim)):
+            raise InputError("This claim has no source text, so there is nothing to label it against.")
+        site.labels.set(attempt.run.info, claim, evidence, given.label)
+        return {
+            "message": f"Saved as {given.label} in {site.labels.path}." if given.label else "Label removed."
+        }
+
+    @router.post("/runs/{key}/regressions")
+    def regression(key: str, given: NamedTask) -> dict[str, str]:
+        mined = add_task(site.shelf.run(key).folder, given.task, site.regressions)
+        place = f"{mined.out}, which has {counted(mined.total, 'task')}"
+        done = f"Added to {place}." if mined.added else f"Already in {place}."
+        return {"message": " ".join([done, *mined.warnings])}
+
+    return router
+
+
+def _events(job: Job, sent: int = 0) -> Response:
+    headers = {"Connection": "keep-alive", "X-Accel-Buffering": "no", "Location": f"/research/{job.key}"}
+    return StreamingResponse(job.stream(sent), media_type="text/event-stream", headers=headers)

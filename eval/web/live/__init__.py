@@ -1,0 +1,1 @@
+"""Research that is started from the browser, and watched as it goes."""

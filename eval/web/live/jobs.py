@@ -1,0 +1,145 @@
+"""Each question has a thread and a loop of its own, so that it neither blocks a page nor ends with one."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import orjson
+
+from leadline.agent.errors import LeadlineError
+from leadline.agent.secrets import redact
+from leadline.eval.compare.document import one_line
+from leadline.eval.data.task import TaskSet
+from leadline.eval.runs.ask import question_set
+from leadline.eval.runs.execute import block_on, finish
+from leadline.eval.runs.launch import Cell, new_folder, start_run
+from leadline.eval.runs.runner import Runner
+from leadline.eval.runs.shared import Shared
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.web.live.choices import Choices
+from leadline.eval.web.live.events import Json, Narrator
+from leadline.eval.web.shelf import Shelf
+
+MOST_AT_ONCE = 4
+_MOST_KEPT = 50
+_POLL_S, _KEEP_ALIVE_POLLS = 0.05, 300
+_LONGEST_NAME = 80
+
+_log = logging.getLogger(__name__)
+
+
+class Busy(LeadlineError):
+    pass
+
+
+class Job(Narrator):
+    def __init__(self, key: str, cell: Cell, tasks: TaskSet) -> None:
+        super().__init__(self._keep)
+        self.key, self.cell, self.task = key, cell, tasks.tasks[0]
+        self.has_ended = False
+        self._tasks = tasks
+        self._events: list[bytes] = []
+        self._must_stop = False
+        self._interrupt: Callable[[], object] = lambda: None
+        self.thread = threading.Thread(target=self._run, daemon=True)
+        self.progress("planning", 10, "Planning", run=key)
+
+    def stop(self) -> None:
+        self._must_stop = True
+        with suppress(RuntimeError):  # its loop has closed
+            self._interrupt()
+
+    async def stream(self, sent: int = 0) -> AsyncIterator[bytes]:
+        """Yield the events after the first `sent`, to the end, as server-sent events."""
+        quiet = 0
+        while not self.has_ended or sent < len(self._events):
+            if sent < len(self._events):
+                yield b"id: %d\ndata: %s\n\n" % (sent + 1, self._events[sent])
+                sent += 1
+                continue
+            await asyncio.sleep(_POLL_S)
+            if not (quiet := quiet + 1) % _KEEP_ALIVE_POLLS:
+                yield b": waiting\n\n"
+
+    def run_ended(self, folder: RunFolder) -> None:
+        """The stream ends here, and does not wait for MLflow."""
+        summary = folder.summary()
+        if self.result and self.result.status != "ok":
+            self._end(self.result.error)
+        elif summary and summary.status == "finished":
+            self._end("")
+        elif stopped := "The research was stopped." if self._must_stop else summary and summary.stopped:
+            self._end(stopped)
+
+    def _keep(self, event: Json) -> None:
+        self._events.append(redact(orjson.dumps(event, default=str).decode()).encode())
+
+    def _end(self, error: str) -> None:
+        if self.has_ended:
+            return
+        if error:
+            self._keep({"type": "error", "message": error, "stopped": self._must_stop})
+        else:
+            self.progress("completed", 100, "Done")
+        self.has_ended = True
+
+    def _run(self) -> None:
+        try:
+            block_on(self._work, self)
+            self._end("The run ended before it was scored.")
+        except LeadlineError as error:
+            self._end(str(error))
+        except Exception as error:
+            _log.exception("Research failed: %r", error)
+            self._end(f"The research ended on an unexpected error. {type(error).__name__}: {error}")
+
+    async def _work(self, shared: Shared) -> None:
+        def start(shared: Shared) -> tuple[Path, Sequence[Runner]]:
+            runner = start_run(self.cell, shared, self._tasks)
+            loop = asyncio.get_running_loop()
+            self._interrupt = lambda: loop.call_soon_threadsafe(shared.interrupt)
+            if self._must_stop:
+                shared.interrupt()
+            return runner.folder.path, [runner]
+
+        await finish(start, shared)
+
+
+class Desk:
+    """The questions that this server has been asked."""
+
+    def __init__(self, shelf: Shelf, choices: Choices) -> None:
+        self.choices = choices
+        self.jobs: dict[str, Job] = {}
+        self._shelf = shelf
+        self._starting = threading.Lock()
+
+    def start(self, topic: str, picks: Mapping[str, str]) -> Job:
+        cell = self.choices.cell(picks)
+        out = self._shelf.root / new_folder(None, "research").name
+        settings = cell.settings.model_copy(update={"out": out, "repeats": 1})
+        tasks = question_set(topic, settings)
+        name = one_line(topic)
+        name = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"
+        with self._starting:
+            if len(self.running()) >= MOST_AT_ONCE:
+                raise Busy(f"{MOST_AT_ONCE} questions are being researched. Wait for one, or stop it.")
+            job = Job(self._shelf.key_of(out), replace(cell, settings=settings, name=name), tasks)
+            old = [key for key, other in self.jobs.items() if not other.thread.is_alive()][:-_MOST_KEPT]
+            self.jobs = {key: other for key, other in self.jobs.items() if key not in old} | {job.key: job}
+            job.thread.start()
+        return job
+
+    def running(self) -> list[Job]:
+        return [job for job in self.jobs.values() if not job.has_ended]
+
+    def close(self) -> None:
+        """Leave every folder whole, so that `leadline resume` can finish it."""
+        for job in self.running():
+            job.stop()
+        for job in self.jobs.values():
+            job.thread.join()

@@ -1,0 +1,154 @@
+"""The URLs that a browser reads. Each handler blocks, so it runs in a thread."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter
+from fastapi import Query as FromUrl
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from leadline.eval.web.labels import LabelFile
+from leadline.eval.web.links import Links
+from leadline.eval.web.live.jobs import Desk
+from leadline.eval.web.rendering import View, render
+from leadline.eval.web.share import saved_html
+from leadline.eval.web.shelf import NotFound, Shelf
+from leadline.eval.web.task_index import entries
+from leadline.eval.web.views import audit, comparisons, runs, trace
+from leadline.eval.web.views.audit import Attempt
+from leadline.eval.web.views.listing import Query
+
+LINKS = Links()
+_RECENT = 8
+
+
+@dataclass(frozen=True)
+class Site:
+    shelf: Shelf
+    desk: Desk
+    labels: LabelFile
+    regressions: Path
+
+
+def whole(view: View, section: str = "runs", status: int = 200) -> Response:
+    frame = View("page", view.title, {"body": render(view, LINKS), "section": section})
+    return HTMLResponse(render(frame, LINKS), status)
+
+
+def _part(view: View) -> Response:
+    return HTMLResponse(render(view, LINKS))
+
+
+def _download(data: bytes, name: str, media_type: str) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return Response(data, media_type=media_type, headers=headers)
+
+
+def run_pages(site: Site) -> APIRouter:
+    router, shelf = APIRouter(), site.shelf
+
+    @router.get("/")
+    @router.get("/runs")
+    def run_list(query: Annotated[Query, FromUrl()]) -> Response:
+        return whole(runs.run_list(shelf, query))
+
+    @router.get("/runs/{key}")
+    def overview(key: str, query: Annotated[Query, FromUrl()]) -> Response:
+        return whole(runs.overview(shelf.run(key), query))
+
+    @router.get("/runs/{key}/metrics")
+    def metrics(key: str) -> Response:
+        return whole(runs.metrics(shelf.run(key)))
+
+    @router.get("/runs/{key}/plots")
+    def plots(key: str) -> Response:
+        return _part(comparisons.run_plots(shelf.run(key)))
+
+    @router.get("/runs/{key}/settings")
+    def settings(key: str) -> Response:
+        return whole(runs.settings(shelf.run(key)))
+
+    @router.get("/runs/{key}/saved")
+    def saved(key: str) -> Response:
+        return _download(b"".join(saved_html(shelf.run(key).folder.path)), f"{key}.html", "text/html")
+
+    @router.get("/runs/{key}/report")
+    def report(key: str, task: str, repeat: int = 0) -> Response:
+        return whole(audit.audit(Attempt(shelf.run(key), task, repeat), site.labels))
+
+    @router.get("/runs/{key}/markdown")
+    def markdown(key: str, task: str, repeat: int = 0) -> Response:
+        result = Attempt(shelf.run(key), task, repeat).result
+        if not result or not result.report:
+            raise NotFound("This task has no report.")
+        return _download(result.report.encode(), f"{task}.md", "text/markdown")
+
+    @router.get("/runs/{key}/source")
+    def source(key: str, task: str, claim: int, citation: int, repeat: int = 0) -> Response:
+        return whole(audit.source(Attempt(shelf.run(key), task, repeat), claim, citation))
+
+    @router.get("/runs/{key}/trace")
+    def steps(key: str, task: str, repeat: int = 0) -> Response:
+        return whole(trace.trace(Attempt(shelf.run(key), task, repeat)))
+
+    @router.get("/runs/{key}/call")
+    def call(key: str, call: str) -> Response:
+        return _part(trace.exchange(shelf.run(key), call))
+
+    return router
+
+
+def comparison_pages(site: Site) -> APIRouter:
+    router, shelf = APIRouter(), site.shelf
+
+    @router.get("/compare")
+    def pair(baseline: str = "", candidate: str = "", page: int = 0) -> Response:
+        before, after = (shelf.run(key) if key else None for key in (baseline, candidate))
+        return whole(comparisons.pair(shelf.runs()[0], before, after, page), "compare")
+
+    @router.get("/compare/verdict")
+    def verdict(baseline: str, candidate: str, page: int = 0) -> Response:
+        return _part(comparisons.verdict(shelf.run(baseline), shelf.run(candidate), page))
+
+    @router.get("/compare/task")
+    def task_pair(baseline: str, candidate: str, task: str, repeat: int = 0) -> Response:
+        return whole(
+            comparisons.task_pair(shelf.run(baseline), shelf.run(candidate), task, repeat), "compare"
+        )
+
+    @router.get("/sweeps/{key}")
+    def sweep(key: str) -> Response:
+        found = shelf.sweep(key)
+        return whole(comparisons.sweep_page(found, shelf.cells(found)))
+
+    @router.get("/sweeps/{key}/findings")
+    def findings(key: str) -> Response:
+        return _part(comparisons.sweep_findings(shelf.cells(shelf.sweep(key))))
+
+    @router.get("/sweeps/{key}/saved")
+    def saved(key: str) -> Response:
+        return _download(b"".join(saved_html(shelf.sweep(key).path)), f"{key}.html", "text/html")
+
+    return router
+
+
+def research_pages(site: Site) -> APIRouter:
+    router, desk = APIRouter(), site.desk
+
+    @router.get("/research")
+    def ask() -> Response:
+        asked = [run for run in site.shelf.runs()[0] if run.info.dataset == "question"]
+        return whole(
+            View("ask", "Research", {"choices": desk.choices, "recent": asked[:_RECENT]}), "research"
+        )
+
+    @router.get("/research/{key}")
+    def watch(key: str) -> Response:
+        if job := desk.jobs.get(key):
+            return whole(View("live", job.cell.name, {"job": job}), "research")
+        tasks = entries(site.shelf.run(key))  # it was asked before this server started
+        return RedirectResponse(LINKS.task(key, "report", tasks[0].task_id) if tasks else LINKS.run(key), 303)
+
+    return router

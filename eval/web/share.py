@@ -1,0 +1,72 @@
+"""A run's or sweep's read-only views as one HTML file that asks for nothing from anywhere."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from markupsafe import Markup
+
+from leadline.eval.store.sweep import read_sweep, runs_at
+from leadline.eval.web.links import Links, SavedLinks, anchor
+from leadline.eval.web.rendering import STATIC, View, render
+from leadline.eval.web.shelf import Run, Shelf
+from leadline.eval.web.task_index import entries
+from leadline.eval.web.views import comparisons, runs
+from leadline.eval.web.views.audit import Attempt, audit
+from leadline.eval.web.views.listing import Query
+from leadline.eval.web.views.trace import trace
+
+MOST_REPORTS = 100  # in one file, so that it can still be mailed
+_LEAST_REPORTS = 3  # of one cell
+_MOST_ROWS = 1_000
+
+Pages = dict[str, Callable[[], View]]
+
+
+def saved_html(path: Path) -> Iterator[bytes]:
+    """Yield the file's opening, then each view, then its end."""
+    runs_at(path)  # says what is wrong with a path that holds neither
+    shelf, urls = Shelf(path), Links()
+    pages: Pages = {}
+    links, key = SavedLinks(pages), shelf.key_of(shelf.root)
+    if read_sweep(path):
+        sweep = shelf.sweep(key)
+        cells, title = shelf.cells(sweep), sweep.info.name
+        findings = render(comparisons.sweep_findings(cells), links)
+        pages[urls.sweep(key)] = partial(comparisons.sweep_page, sweep, cells, findings)
+    else:
+        cells = [shelf.run(key)]
+        title = cells[0].info.name
+    for cell in cells:
+        plots = render(comparisons.run_plots(cell), links) if cell.sweep is None else ""
+        pages |= _pages_of(cell, plots, max(MOST_REPORTS // len(cells), _LEAST_REPORTS))
+
+    style = "\n".join(file.read_text("utf-8") for file in sorted(STATIC.glob("*.css")))
+    script = "\n".join((STATIC / name).read_text("utf-8") for name in ("app.js", "audit.js"))
+    policy = f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; img-src data:"
+    values = {"style": Markup(style), "script": Markup(script), "policy": f"{policy}; base-uri 'none'"}
+    yield render(View("saved", title, values | {"home": anchor(next(iter(pages)))}), links).encode()
+    for url, view in pages.items():
+        yield (
+            Markup('<div class="view" id="{}">{}</div>\n').format(anchor(url), render(view(), links)).encode()
+        )
+    yield b"</main></body></html>\n"
+
+
+def _pages_of(run: Run, plots: str, reports: int) -> Pages:
+    urls = Links()
+    pages: Pages = {
+        urls.run(run.key): partial(runs.overview, run, Query(), _MOST_ROWS),
+        urls.run(run.key, "metrics"): partial(runs.metrics, run, plots),
+    }
+    for entry in entries(run)[:reports]:
+        attempt = Attempt(run, entry.task_id, entry.repeat)
+        pages[urls.task(run.key, "report", *attempt.key)] = partial(audit, attempt)
+        pages[urls.task(run.key, "trace", *attempt.key)] = partial(trace, attempt, with_prompts=True)
+    return pages
+
+
+def _hashed(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

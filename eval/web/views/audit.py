@@ -1,0 +1,119 @@
+"""One report, with each claim's verdict and the sources behind it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from leadline.agent.errors import InputError
+from leadline.agent.search.base import Page
+from leadline.eval.data.task import Task
+from leadline.eval.scoring.sources import retrieved_id, with_title
+from leadline.eval.store.records import CheckedClaim, CitationCheck
+from leadline.eval.web.highlight import Piece, highlighted
+from leadline.eval.web.labels import LabelFile
+from leadline.eval.web.markup import as_html
+from leadline.eval.web.rendering import View
+from leadline.eval.web.shelf import NotFound, Run
+from leadline.eval.web.task_index import entries, task_line
+
+_CONTEXT = 320  # characters of the source on each side of a passage
+
+
+class Attempt:
+    """All that a run holds of one task and repeat."""
+
+    def __init__(self, run: Run, task_id: str, repeat: int) -> None:
+        self.run, self.repeat, self.key = run, repeat, (task_id, repeat)
+        try:
+            line = task_line(run, task_id)
+            if line is None or not 0 <= repeat < run.info.repeats:
+                raise NotFound(f"{run.info.name} has no task {task_id[:120]!r} with repeat {repeat}.")
+            self.task = Task.model_validate_json(line)
+        except ValueError:
+            raise InputError(f"The tasks in {run.folder.path} are damaged.") from None
+        self.result = next(reversed(run.folder.results.of(self.key)), None)  # a lost task has a later row
+        self.score = next(reversed(run.folder.scores.of(self.key)), None)
+
+    @cached_property
+    def claims(self) -> list[CheckedClaim]:
+        return self.run.folder.claims.of(self.key) if self.score else []
+
+    def claim(self, number: int) -> CheckedClaim:
+        if not 1 <= number <= len(self.claims):
+            raise NotFound(f"This report has no claim {number}.")
+        return self.claims[number - 1]
+
+    @cached_property
+    def pages(self) -> dict[str, Page]:
+        """The cited pages, as the judge read them."""
+        checks = {check.url: check for claim in self.claims for check in claim.citations}
+        pages = {}
+        with self.run.folder.journal() as journal:
+            for url, check in checks.items():
+                if self.result and check.verdict not in ("unretrieved", "gone"):
+                    page_id = retrieved_id(self.result, url)
+                    page = journal.page(page_id) if page_id else journal.page_at(url)
+                    if page and page.text.strip():
+                        pages[url] = page
+        return pages
+
+    def evidence(self, claim: CheckedClaim) -> list[str]:
+        """Whole sources, so that a judge which is measured on them must find the passage for itself."""
+        texts = (with_title(self.pages[c.url]) if c.url in self.pages else c.passage for c in claim.citations)
+        return [text for text in texts if text]
+
+    def heading(self) -> dict[str, Any]:
+        """What the report and the trace both show at the top."""
+        order = entries(self.run)
+        place = next(place for place, entry in enumerate(order) if entry[:2] == self.key)
+        return {
+            "run": self.run,
+            "attempt": self,
+            "place": place + 1,
+            "before": order[place - 1] if place else None,
+            "after": order[place + 1] if place + 1 < len(order) else None,
+        }
+
+
+@dataclass(frozen=True)
+class Cited:
+    check: CitationCheck
+    page: Page | None
+    pieces: list[Piece]
+
+
+def audit(attempt: Attempt, labels: LabelFile | None = None) -> View:
+    claims = attempt.claims
+    values = {
+        "report": report_html(attempt),
+        "counts": Counter(claim.verdict for claim in claims),
+        "cited": [[_cited(attempt, check, _CONTEXT) for check in claim.citations] for claim in claims],
+        "labels": labels.given(attempt.run.info, claims) if labels else None,
+    }
+    return View("audit", attempt.task.question[:120], attempt.heading() | values)
+
+
+def report_html(attempt: Attempt) -> str:
+    return as_html(attempt.result.report, attempt.claims) if attempt.result else ""
+
+
+def source(attempt: Attempt, claim_number: int, citation_number: int) -> View:
+    claim = attempt.claim(claim_number)
+    checks = dict(enumerate(claim.citations, 1))
+    cited = _cited(attempt, checks[citation_number], None) if citation_number in checks else None
+    if not cited or not cited.page:
+        raise NotFound("That source's text is not stored with the run.")
+    values = {"run": attempt.run, "attempt": attempt, "claim": claim, "number": claim_number, "cited": cited}
+    return View("source", cited.page.title or cited.page.url, values)
+
+
+def _cited(attempt: Attempt, check: CitationCheck, context: int | None) -> Cited:
+    page = attempt.pages.get(check.url)
+    if page is None:
+        return Cited(check, None, [])
+    # The title stands above the text, so it is repeated only where the passage is nowhere else.
+    pieces = highlighted(page.text, check.passage, context) or highlighted(
+        with_title(page), check.passage, context
+    )
+    return Cited(check, page, pieces)

@@ -1,0 +1,96 @@
+"""Two runs side by side, and sweeps. Tests and plots read every score, so they are parts that load later."""
+
+import base64
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from leadline.eval.compare.comparison import compare
+from leadline.eval.compare.records import Comparison
+from leadline.eval.compare.report import comparison_blocks
+from leadline.eval.gate.actions import gate
+from leadline.eval.gate.report import verdict_blocks
+from leadline.eval.gate.verdict import Verdict
+from leadline.eval.tracking.address import Link
+from leadline.eval.web.rendering import View, sections
+from leadline.eval.web.shelf import Run, Stamp, Sweep
+from leadline.eval.web.task_index import entries
+from leadline.eval.web.views.audit import Attempt, report_html
+from leadline.eval.web.views.listing import Query, listed
+from leadline.eval.web.views.runs import by_layer
+
+_WORSE_A_PAGE = 25
+_drawing = threading.Lock()  # Matplotlib's style is global
+
+Versions = tuple[tuple[Path, Stamp], ...]
+
+
+def pair(runs: Sequence[Run], baseline: Run | None, candidate: Run | None, page: int) -> View:
+    layers = by_layer(baseline, candidate) if baseline and candidate else {}
+    values = {"runs": runs, "baseline": baseline, "candidate": candidate, "layers": layers, "page": page}
+    return View("compare", "Compare", values)
+
+
+def verdict(baseline: Run, candidate: Run, page: int) -> View:
+    found = _gate((baseline.version, candidate.version))
+    (outcome, opening), *rest = sections(verdict_blocks(found.model_copy(update={"worse_tasks": ()}))).items()
+    values = {
+        "verdict": found,
+        "outcome": outcome,
+        "opening": opening,
+        "sections": rest,
+        "worse": listed(found.worse_tasks, Query(page=page), {}, _WORSE_A_PAGE),
+        "questions": {entry.task_id: entry.question for entry in entries(candidate)},
+        "runs": {"baseline": baseline.key, "candidate": candidate.key},
+    }
+    return View("verdict", values=values)
+
+
+def task_pair(baseline: Run, candidate: Run, task_id: str, repeat: int) -> View:
+    attempts = {
+        side: Attempt(run, task_id, min(repeat, run.info.repeats - 1))
+        for side, run in (("Baseline", baseline), ("Candidate", candidate))
+    }
+    values = {
+        "sides": [(side, attempt, report_html(attempt)) for side, attempt in attempts.items()],
+        "task": attempts["Candidate"].task,
+        "runs": {"baseline": baseline.key, "candidate": candidate.key},
+        "repeat": repeat,
+        "repeats": max(baseline.info.repeats, candidate.info.repeats),
+    }
+    return View("task_pair", f"Compare {task_id}", values)
+
+
+def sweep_page(sweep: Sweep, cells: Sequence[Run], findings: str | None = None) -> View:
+    """`findings` is the HTML of `sweep_findings`. Without it, the page fetches them once it is shown."""
+    listing = listed(cells, Query(), {}, len(cells))
+    values = {"sweep": sweep, "listing": listing, "findings": findings, "mlflow": Link.read(sweep.path)}
+    return View("sweep", sweep.info.name, values)
+
+
+def sweep_findings(cells: Sequence[Run]) -> View:
+    comparison, plots = _compared(tuple(cell.version for cell in cells))
+    *rest, (_, conclusion) = sections(comparison_blocks(comparison)).items()
+    return View("findings", values={"conclusion": conclusion, "plots": plots, "sections": rest})
+
+
+def run_plots(run: Run) -> View:
+    plots = _compared((run.version,))[1] if run.status == "finished" else {}
+    return View("findings", values={"conclusion": None, "plots": plots, "sections": ()})
+
+
+@lru_cache(maxsize=16)
+def _gate(runs: Versions) -> Verdict:
+    return gate(runs[0][0], runs[1][0])
+
+
+@lru_cache(maxsize=16)
+def _compared(runs: Versions) -> tuple[Comparison, dict[str, str]]:
+    from leadline.eval.plots.gallery import draw_all
+
+    comparison = compare(*(path for path, _ in runs))
+    with _drawing, TemporaryDirectory() as scratch:
+        files = draw_all(comparison, Path(scratch))
+        return comparison, {file.stem: base64.b64encode(file.read_bytes()).decode() for file in files}

@@ -1,0 +1,52 @@
+"""The words and signs that the pages use for names in a run's files."""
+
+SIGNS = {
+    "supported": "✓",
+    "correct": "✓",
+    "ok": "✓",
+    "finished": "✓",
+    "pass": "✓",
+    "partial": "≈",
+    "unsupported": "✕",
+    "unretrieved": "✕",
+    "gone": "✕",
+    "failed": "✕",
+    "regression": "✕",
+    "uncited": "–",
+    "idle": "–",
+    "pending": "…",
+    "lost": "!",
+    "incomplete": "!",
+    "running": "",
+}
+FAILURES = {
+    "hallucination": "States what its sources do not",
+    "retrieval": "Never found the gold source",
+    "omission": "Found it, and did not use it",
+    "parameter": "Called a tool with bad arguments",
+    "selection": "Chose the wrong tool",
+    "timeout": "Ran out of time",
+    "context": "Overflowed, or was cut off",
+    "loop": "Repeated itself, or hit a cap",
+}
+METRICS = {
+    "task_completion": "Completion",
+    "citation_accuracy": "Citation accuracy",
+    "citation_recall": "Citation recall",
+    "source_recall": "Source recall",
+    "steps": "Steps",
+    "tokens": "Tokens",
+    "cost_usd": "Cost",
+    "latency_s": "Latency",
+}
+LAYERS = {"result": "Result", "process": "Process, a task", "cost": "Cost, a task", "published": "Published"}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def seconds(value: float) -> str:
+    if value < 0.001:
+        return "<1 ms"
+    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:,.1f} s"
