@@ -143,7 +143,12 @@ def _negates(negative: list[str], other: list[str]) -> bool:
     if _NEGATIONS.isdisjoint(negative) or not _NEGATIONS.isdisjoint(other):
         return False
     ours, theirs = (
-        [term[:2] for word in side if word not in _NEGATIONS and word not in "并有是能了" for term in terms(word)]
+        [
+            term[:2]
+            for word in side
+            if word not in _NEGATIONS and word not in "并有是能了"
+            for term in terms(word)
+        ]
         for side in (negative, other)
     )
     return ours == theirs

@@ -11,11 +11,11 @@ from leadline.agent.entailment.models import ENGLISH, MULTILINGUAL
 from leadline.agent.records import Options, Record, digest
 from leadline.agent.session import Session
 from leadline.agent.text.terms import terms
-from leadline.eval.judges.base import Agreement, JudgeFailure, Verdict
+from leadline.eval.judges.base import Agreement, JudgeFailure, Label, Verdict
 from leadline.eval.judges.language import language_of
 from leadline.eval.judges.signals import Reading, read
 
-VERSION = 1  # raise it whenever a change to the code could change a verdict
+VERSION = 2  # raise it whenever a change to the code could change a verdict
 MODELS = {"en": ENGLISH, "zh": MULTILINGUAL}
 FITTED = Path(__file__).with_name("local_weights.json")
 LONGEST_CLAIM = 4_000  # characters
@@ -78,9 +78,12 @@ def unreadable(claim: str, evidence: Evidence) -> JudgeFailure | None:
 def decide(reading: Reading, weights: Mapping[str, float]) -> Verdict:
     passage = reading.passage
     if reading.copied:
-        return Verdict(label="supported", passage=passage, reason="The source says so word for word.", score=1)
+        return Verdict(
+            label="supported", passage=passage, reason="The source says so word for word.", score=1
+        )
     if reading.objection:
-        return Verdict(label="unsupported", passage=passage, reason=reading.objection, score=0)
+        label: Label = "partial" if reading.partial else "unsupported"
+        return Verdict(label=label, passage=passage, reason=reading.objection, score=0)
     total = weights["bias"] + sum(weights.get(name, 0) * value for name, value in reading.signals.items())
     score = 1 / (1 + math.exp(-total))
     return Verdict(

@@ -22,9 +22,12 @@ _FRAME = re.compile(
     r"|(?:答案[是为：]|是的，)：?)(?=\s*\w)",
     re.IGNORECASE,
 )
-_CONNECTIVE = re.compile(r"同时|但是|然而|不过|此外|另外|首先|其次|最后|因此|所以|例如|比如|另一方面|总的来说|总之")
+_CONNECTIVE = re.compile(
+    r"同时|但是|然而|不过|此外|另外|首先|其次|最后|因此|所以|例如|比如|另一方面|总的来说|总之"
+)
 _PUNCTUATION = re.compile(r"[\s,;。、!\"“”'‘’]|\.(?!\d)")
 _CLAUSE_END = re.compile(r"[，；：。！]|[,;:](?!\d)")
+_LIGHT_CHARACTERS = frozenset("的了是在和与及或也都就而并等这那其之为有个一中上对以于可能会要")
 _UNRELATED = Entailment(0.0, 1.0, 0.0)
 
 
@@ -35,6 +38,7 @@ class Reading:
     entailed: float = 0.0
     copied: bool = False
     objection: str | None = None  # a fault that no signal outweighs
+    partial: bool = False  # the objection is to an addition, and the rest may hold
     signals: dict[str, float] = field(default_factory=dict)
 
 
@@ -64,20 +68,41 @@ def read(claim: str, evidence: Evidence, entails: Entails) -> Reading:
     if is_chinese(claim) and entailed <= SURE and closeness >= 0.5 and alone.contradicted < 0.5:
         entailed = _without_copied_clauses(claim, passage, entailed, entails)
 
-    kept = closeness * len(wanted) / len(evidence.terms[chosen[0]])  # how much of that sentence the claim uses
     nearby = evidence.around(chosen, 1)
-    own_words = set(words(claim))
-    found = own_words.intersection(words(evidence.text(nearby)))
+    kept = (
+        closeness * len(wanted) / len(evidence.terms[chosen[0]])
+    )  # how much of that sentence the claim uses
+    if entailed < 0.5:
+        negated = exact.is_negated(claim) != exact.is_negated(closest)
+        if (alone.contradicted > 0.5 and kept > 0.3) or (negated and together.contradicted > SURE):
+            return Reading(passage, overlap, objection="The passage contradicts the claim.")
+        if min(closeness, kept) >= (0.8 if is_chinese(claim) else 0.65):
+            return Reading(closest, overlap, objection="The claim changes what the passage says.")
+        alien = entailed < 0.05 and closeness >= 0.4 and _has_alien_clause(claim, evidence, nearby)
+        if alien or (entailed < 0.1 and kept >= 0.9):
+            return Reading(
+                passage, overlap, objection="The claim adds to what the passage says.", partial=True
+            )
+
+    ours, theirs, around = (
+        set(words(text)) - _LIGHT_CHARACTERS for text in (claim, closest, evidence.text(nearby))
+    )
+    named = exact.names(claim)
     signals = {
         "overlap": overlap,
-        "entailment": math.log((entailed + 0.002) / (1.002 - entailed)) / 6,
-        "stray_name": float(bool(named := exact.names(claim)) and evidence.share(named, nearby) < 1),
-        "exact_overlap": len(found) / len(own_words),
-        "new_words": math.log1p(len(own_words - found)),
-        "s1": closeness, "kept": kept, "e": entailed, "c": together.contradicted, "c1": alone.contradicted, "neg": exact.is_negated(claim) != exact.is_negated(closest),
-        "weakest": min((evidence.share(c, nearby) for part in _CLAUSE_END.split(claim) if len(c := set(terms(part))) >= 3), default=1),
+        "entailment": math.log((entailed + 0.002) / (1.002 - entailed)) / 6,  # log-odds, from -1 to 1
+        "wording": len(ours & around) / max(len(ours), 1),
+        "likeness": 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1),
+        "length": math.log(len(wanted)),
+        "stray_name": float(bool(named) and evidence.share(named, nearby) < 1),
     }
     return Reading(passage, overlap, entailed, signals=signals)
+
+
+def _has_alien_clause(claim: str, evidence: Evidence, nearby: list[int]) -> bool:
+    clauses = (set(terms(clause)) for clause in _CLAUSE_END.split(claim))
+    least = 6 if is_chinese(claim) else 2
+    return any(len(clause) >= least and not evidence.share(clause, nearby) for clause in clauses)
 
 
 def _without_copied_clauses(claim: str, passage: str, entailed: float, entails: Entails) -> float:

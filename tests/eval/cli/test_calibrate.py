@@ -24,7 +24,10 @@ def test_figures_verdicts_and_a_plot(calibrate):
     found = outcome.json
     assert (outcome.code, found["n"], found["unscored"], found["fitted_on"]) == (0, 4, 0, 0)
     assert (found["balanced_accuracy"], found["kappa"]) == (0.75, 0.5)
-    assert [row["verdict"] for row in rows("out/calibration-verdicts.jsonl")] == ["supported", *["unsupported"] * 3]
+    assert [row["verdict"] for row in rows("out/calibration-verdicts.jsonl")] == [
+        "supported",
+        *["unsupported"] * 3,
+    ]
     assert Path("out/calibration.png").read_bytes().startswith(b"\x89PNG")
 
 

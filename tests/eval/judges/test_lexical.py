@@ -5,7 +5,11 @@ import pytest
 from leadline.agent.session import Session
 from leadline.eval.judges.lexical import LexicalJudge
 
-SOURCES = ["Home\nThe Norvale barrage has 10 turbines.", "It cost 900 million euros.", "诺谷电站装有十台机组。"]
+SOURCES = [
+    "Home\nThe Norvale barrage has 10 turbines.",
+    "It cost 900 million euros.",
+    "诺谷电站装有十台机组。",
+]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,10 @@ def test_copies_and_small_edits_need_no_model(claim, source, supported, reason):
 @pytest.mark.parametrize(
     ("claim", "source"),
     [
-        ("Le barrage de Norvale est doté de dix turbines.", "Le barrage de Norvale est doté de dix turbines."),
+        (
+            "Le barrage de Norvale est doté de dix turbines.",
+            "Le barrage de Norvale est doté de dix turbines.",
+        ),
         ("The Norvale barrage has ten turbines.", "Le barrage de Norvale est doté de dix turbines."),
         ("The station has ten turbines.", CHINESE),
         ("诺谷电站装有十台机组。", ENGLISH),
