@@ -29,7 +29,7 @@ def resolve(uri: str | None) -> str:
     uri = (uri or os.environ.get(_VARIABLE) or f"{_SQLITE}mlflow.db").strip()
     shown = conceal(uri)
     if file := database_file(uri):
-        path = str(file.expanduser().absolute()).replace("%", "%25").replace("?", "%3F")
+        path = str(file.expanduser().resolve()).replace("%", "%25").replace("?", "%3F")
         return _SQLITE + path + "".join(uri.partition("?")[1:])
     if uri.startswith(("sqlite:", "file:")) or not ("://" in uri or uri.startswith(("databricks", "arn:"))):
         raise InputError(

@@ -117,7 +117,7 @@ def _label(run: Any) -> str:
     label = f"{run.info.run_name} on {tags.get('dataset')} ({tags.get('tasks', '')[:6]})"
     models = tags.get("models", "")
     details = [
-        models not in label and models,
+        "" if models in label else models,
         f"judge {tags.get('judge', 'unknown')}",
         f"series {tags['series'][:6]}",
     ]

@@ -75,7 +75,7 @@ def _create_database(file: Path) -> None:
     """Migrate a draft and rename it: MLflow's migration survives neither a kill nor a second process."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.draft")
-    with exclusive(str(file.resolve())):
+    with exclusive(str(file)):
         if file.exists() and file.stat().st_size:
             return
         for leftover in (draft, Path(f"{draft}-journal")):
