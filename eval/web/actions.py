@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header
 from fastapi.responses import Response, StreamingResponse
+from pydantic import BaseModel
 
 from leadline.agent.errors import InputError
-from leadline.agent.records import Options
 from leadline.eval.failures.mining import add_task
 from leadline.eval.judges.base import Label
 from leadline.eval.web.live.jobs import Job
@@ -16,14 +16,14 @@ from leadline.eval.web.views.audit import Attempt
 from leadline.eval.web.wording import counted
 
 
-class Question(Options):
+class Question(BaseModel, extra="forbid"):
     topic: str
     agent: str = ""
     model: str = ""
     search: str = ""
 
 
-class NamedTask(Options):
+class NamedTask(BaseModel, extra="forbid"):
     task: str
 
 

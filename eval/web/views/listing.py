@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from leadline.agent.records import Record
+from pydantic import BaseModel
 
 T = TypeVar("T")
 
 
-class Query(Record):
+class Query(BaseModel, frozen=True):
     q: str = ""
     show: str = ""
     sort: str = ""  # a column, after "-" for the largest first
