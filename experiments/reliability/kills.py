@@ -25,8 +25,8 @@ def outcome(folder: Path) -> list[Any]:
     ]
     for row in rows:
         for fields in (row, row.get("metrics", {})):
-            fields.pop("latency_s", None)
-            fields.pop("model_seconds", None)
+            for timing in ("started", "latency_s", "model_seconds"):
+                fields.pop(timing, None)
     return rows
 
 
