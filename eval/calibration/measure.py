@@ -46,7 +46,7 @@ def claim_key(claim: str) -> str:
 async def calibrate(
     path: Path, settings: Settings, out: Path, progress: Callable[[int, int], None] = lambda *_: None
 ) -> Report:
-    """Write the figures, every verdict and a plot to `out`. Model calls already there are not paid for again."""
+    """Write the figures, every verdict and a plot to `out`. Model calls recorded there are reused."""
     labels, judge = read_labels(path), settings.judge.built
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,11 @@ class LexicalJudge(Options):
 
     @property
     def agreement(self) -> Sequence[Agreement]:
-        return ()
+        return (
+            Agreement(labels="WiCE", sensitivity=0.843, specificity=0.684),
+            Agreement(labels="ExpertQA", sensitivity=0.485, specificity=0.676),
+            Agreement(labels="CiteCheck", sensitivity=0.84, specificity=0.924),
+        )
 
     async def check(
         self, claims: Sequence[str], sources: Sequence[str], session: Session

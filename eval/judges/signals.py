@@ -18,8 +18,8 @@ SURE = 0.9
 
 # Openings that assert nothing of their own.
 _FRAME = re.compile(
-    r"^(?:(?:yes|no)[,.:] |(?:the )?(?:short )?answer(?: is:?|:) |according to the (?:source|passage|text)s?, "
-    r"|(?:答案[是为：]|是的，)：?)(?=\s*\w)",
+    r"^(?:(?:yes|no)[,.:] |(?:the )?(?:short )?answer(?: is:?|:) "
+    r"|according to the (?:source|passage|text)s?, |(?:答案[是为：]|是的，)：?)(?=\s*\w)",
     re.IGNORECASE,
 )
 _CONNECTIVE = re.compile(
@@ -51,11 +51,11 @@ def read(claim: str, evidence: Evidence, entails: Entails) -> Reading:
     closest, passage = evidence.text(chosen[:1]), evidence.text(evidence.passage(chosen))
     closeness, overlap = evidence.share(wanted, chosen[:1]), evidence.share(wanted, chosen[:3])
     for text in (closest, evidence.text(chosen)):
-        if _bare(claim) == _bare(text):
+        if _bare(claim) == _bare(_FRAME.sub("", text)):
             return Reading(text, 1, copied=True)
     if missing := exact.missing_numbers(claim, evidence.numbers):
         return Reading(passage, overlap, objection=f"The source does not give the figure {missing[0]}.")
-    if conflict := exact.conflict(claim, closest):
+    if conflict := exact.conflict(claim, _FRAME.sub("", closest)):
         return Reading(closest, overlap, objection=conflict)
 
     alone = entails(closest, claim) if closeness >= 0.5 else _UNRELATED

@@ -1,16 +1,15 @@
 """Judge the edits that were held out from fitting, each against its sentence's whole page.
 
-python experiments/judge/check_edits.py DATA [--outputs FILE]
+python -m leadline.experiments.judge.check_edits DATA [--outputs FILE]
 """
 
 from collections import defaultdict
 
-from edits import edits
-from remembered import parse_arguments, remembered
-
 from leadline.agent.entailment.evidence import evidence_of
 from leadline.eval.judges.local import MODELS, decide, fitted, unreadable
 from leadline.eval.judges.signals import read
+from leadline.experiments.judge.edits import edits
+from leadline.experiments.judge.remembered import parse_arguments, remembered
 
 
 def main() -> None:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
-from sentences import Sentence, draw
+
+from leadline.experiments.judge.sentences import Sentence, draw
 
 TRUE_KINDS = ("copy", "paraphrase", "short")
 RULE_SENTENCES = 80
@@ -49,7 +50,7 @@ NAMES = {
 }
 _NAME = {
     "en": re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}"),
-    # Chinese has no capitals, so these are places, and whatever stands before a foreign name's dot or a title.
+    # Chinese has no capitals, so these are places, foreign surnames, titles and the subjects of articles.
     "zh": re.compile(
         "[中美英法德韩]国|日本|香港|台湾|北京|上海|广州|巴黎|伦敦|巴西|埃及|加拿大|意大利|浙江|江苏|广东"
         r"|(?<=·)\w{2}|(?<=《)\w{2,4}|^\w{2,4}(?=（)"

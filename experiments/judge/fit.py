@@ -1,6 +1,6 @@
 """Fit the local judge's weights, and measure it by nested cross-validation.
 
-    python experiments/judge/fit.py DATA [--outputs FILE]
+    python -m leadline.experiments.judge.fit DATA [--outputs FILE]
 
 DATA holds support/{wice,expertqa,citecheck}-dev.jsonl and the corpora under tasks/. It needs scikit-learn.
 """
@@ -11,8 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-from edits import edits
-from remembered import parse_arguments, remembered
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
@@ -25,6 +23,8 @@ from leadline.eval.calibration.measure import FITTED_CLAIMS, claim_key
 from leadline.eval.judges.base import Agreement, Label
 from leadline.eval.judges.local import FITTED, MODELS, Fitted, decide, unreadable
 from leadline.eval.judges.signals import Reading, read
+from leadline.experiments.judge.edits import edits
+from leadline.experiments.judge.remembered import parse_arguments, remembered
 
 SETS = {"en": ("WiCE", "ExpertQA"), "zh": ("CiteCheck",)}
 SIGNALS = {

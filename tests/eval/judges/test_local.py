@@ -25,6 +25,7 @@ def judge(claim, *sources):
     [
         ("Wading birds returned to the estuary in 2019", ENGLISH, True, "word for word"),
         ("电站每年发电1.5太瓦时。", CHINESE, True, "word for word"),
+        ("No, but the lock is open to boats.", "No, but the lock is open to boats.", True, "word for word"),
         ("Wading birds returned to the estuary in 2021.", ENGLISH, False, "figure 2021"),
         ("Wading birds did not return to the estuary in 2019.", ENGLISH, False, "negation"),
         ("The Norvale barrage was designed by Ada Stone and has ten turbines.", ENGLISH, False, "stone"),
