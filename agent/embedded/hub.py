@@ -7,13 +7,15 @@ from pathlib import Path
 from leadline.agent.errors import InputError
 
 
-def hub_file(repository: str, name: str) -> Path:
+def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
     """Return the cached file, downloading it first with a progress bar if need be."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     with _hub(repository):
-        cached = try_to_load_from_cache(repository, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+        cached = try_to_load_from_cache(repository, name, revision=revision)
+        return Path(
+            cached if isinstance(cached, str) else hf_hub_download(repository, name, revision=revision)
+        )
 
 
 def hub_file_names(repository: str) -> list[str]:

@@ -14,7 +14,7 @@ import orjson
 from filelock import FileLock
 
 from leadline.agent.cache import cache_folder
-from leadline.agent.embedded.hub import _hub
+from leadline.agent.embedded.hub import hub_file
 from leadline.agent.embedded.threads import model_threads
 
 GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
@@ -102,17 +102,15 @@ def _load(model: EntailmentModel) -> Entails:
 def _convert(model: EntailmentModel, folder: Path) -> None:
     import numpy as np
     import onnx
-    from huggingface_hub import hf_hub_download
     from safetensors import safe_open
 
     from leadline.agent.entailment.graph import build_graph
 
     logging.getLogger(__name__).warning("Preparing %s. This happens once.", model.repository)
-    with _hub(model.repository):
-        config, tokenizer, weights = (
-            Path(hf_hub_download(model.repository, name, revision=model.revision))
-            for name in ("config.json", "tokenizer.json", "model.safetensors")
-        )
+    config, tokenizer, weights = (
+        hub_file(model.repository, name, model.revision)
+        for name in ("config.json", "tokenizer.json", "model.safetensors")
+    )
     tensors: Any = safe_open(weights, "numpy")
     graph = build_graph(
         orjson.loads(config.read_bytes()), lambda name: tensors.get_tensor(name).astype(np.float32)

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from leadline.agent.entailment.evidence import Evidence, evidence_of, plain
@@ -47,8 +47,18 @@ class LocalJudge(Options):
     async def check(
         self, claims: Sequence[str], sources: Sequence[str], session: Session
     ) -> list[Verdict | JudgeFailure]:
-        # One claim at a time, so that an interrupt waits for one claim at most.
-        return [await asyncio.to_thread(_judge, claim, sources) for claim in claims]
+        identity, texts = self.fingerprint, digest(sources)
+        rulings: list[Verdict | JudgeFailure] = []
+        for claim in claims:  # one at a time, so that an interrupt waits for one claim at most
+            call = session.call("verdict", identity, {"claim": claim, "sources": texts})
+            judge = partial(asyncio.to_thread, _recordable, claim, sources)
+            ruling, _ = await session.services.recall.answer(call, judge, free=True)
+            rulings.append(Verdict(**ruling) if "label" in ruling else JudgeFailure(**ruling))
+        return rulings
+
+
+def _recordable(claim: str, sources: Sequence[str]) -> dict[str, object]:
+    return _judge(claim, sources).model_dump()
 
 
 def _judge(claim: str, sources: Sequence[str]) -> Verdict | JudgeFailure:
