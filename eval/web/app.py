@@ -65,6 +65,7 @@ class Server(uvicorn.Server):
             raise InputError(
                 f"Cannot listen on {guard.host}, port {port}: {error}. Try another --port."
             ) from None
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else each reply waits 40 ms
         name = socket.gethostname() if guard.host in ("0.0.0.0", "::") else guard.host
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self._socket.getsockname()[1]}"
 

@@ -53,4 +53,4 @@ def _shortened(text: str, head: int | None, tail: int | None) -> str:
     before, after = text[:head], text[len(text) - tail :]
     before = before[:cut] if (cut := before.rfind(" ", max(head - 20, 0))) > 0 else before
     after = after[space.end() :] if (space := _SPACE.search(after, 0, 20)) else after
-    return f"{before} … {after}".strip(" ") if head and tail else f"{before} …" if head else f"… {after}"
+    return f"{before} … {after}" if head and tail else f"{before} …" if head else f"… {after}"

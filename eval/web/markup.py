@@ -2,12 +2,15 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from leadline.agent.text.terms import words
+from leadline.eval.claims.parser import parse_report
 from leadline.eval.store.records import CheckedClaim
 from leadline.eval.web.wording import SIGNS
 
@@ -18,7 +21,8 @@ _MARK = re.compile(rf"\u2e00{_SECRET}(\d*)\u2e01")
 _BLOCK_SYNTAX = re.compile(r"(?:[\s|>]|[-+*]\s|\d{1,9}[.)]\s|#{1,6}\s)*")
 _CLAIM = Markup('<span class="claim is-{}" data-claim="{}">{}</span>')
 _SIGN = Markup(
-    '<button type="button" class="sign is-{0}" data-claim="{1}" aria-label="Claim {1}: {0}">{2}</button>'
+    '<span class="joined">&NoBreak;<button type="button" class="sign is-{0}" data-claim="{1}" '
+    'aria-label="Claim {1}: {0}">{2}</button></span>'
 )
 
 
@@ -39,10 +43,31 @@ def web_address(url: str | None) -> str:
     return url if url and re.match(r"https?://[^\s/]", url, re.IGNORECASE) else ""
 
 
-def as_html(markdown: str, claims: Sequence[CheckedClaim] = ()) -> Markup:
-    """Claims are numbered from 1, in the order given."""
-    tokens = _PARSER.parse(_marked(markdown, claims))
-    writer = _Writer(claims)
+class Mark(NamedTuple):
+    start: int
+    end: int
+    claim: int  # from 1
+    verdict: str
+
+
+def claim_marks(
+    report: str, claims: Sequence[CheckedClaim], references: Mapping[str, str] | None = None
+) -> list[Mark]:
+    """A repeated claim is stored once, and each of its copies gets its verdict."""
+    marks = {
+        claim.start: Mark(claim.start, claim.end, number, claim.verdict)
+        for number, claim in enumerate(claims, 1)
+    }
+    firsts = {tuple(words(claim.text)): marks[claim.start] for claim in claims}
+    for copy in parse_report(report, references).claims if claims else ():
+        if first := firsts.get(tuple(words(copy.text))):
+            marks.setdefault(copy.start, first._replace(start=copy.start, end=copy.end))
+    return sorted(marks.values())
+
+
+def as_html(markdown: str, marks: Sequence[Mark] = ()) -> Markup:
+    tokens = _PARSER.parse(_marked(markdown, marks))
+    writer = _Writer({mark.claim: mark.verdict for mark in marks})
     for token in tokens:
         if token.type == "inline":
             token.children = [
@@ -57,13 +82,13 @@ def as_html(markdown: str, claims: Sequence[CheckedClaim] = ()) -> Markup:
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 
-def _marked(markdown: str, claims: Sequence[CheckedClaim]) -> str:
+def _marked(markdown: str, marks: Sequence[Mark]) -> str:
     parts, done = [], 0
-    for number, claim in sorted(enumerate(claims, 1), key=lambda pair: pair[1].start):
-        text = markdown[claim.start : claim.end].rstrip("| \t\r\n")
-        start = claim.start + len(_BLOCK_SYNTAX.findall(text)[0])
-        if done <= start < (end := claim.start + len(text)):
-            opening, closing = f"\u2e00{_SECRET}{number}\u2e01", f"\u2e00{_SECRET}\u2e01"
+    for mark in marks:
+        text = markdown[mark.start : mark.end].rstrip("| \t\r\n")
+        start = mark.start + len(_BLOCK_SYNTAX.findall(text)[0])
+        if done <= start < (end := mark.start + len(text)):
+            opening, closing = f"\u2e00{_SECRET}{mark.claim}\u2e01", f"\u2e00{_SECRET}\u2e01"
             parts += [markdown[done:start], opening, markdown[start:end], closing]
             done = end
     return "".join(parts) + markdown[done:]
@@ -72,8 +97,8 @@ def _marked(markdown: str, claims: Sequence[CheckedClaim]) -> str:
 class _Writer:
     """A claim may run across emphasis, links and table cells, so each piece of its text is wrapped alone."""
 
-    def __init__(self, claims: Sequence[CheckedClaim]) -> None:
-        self._claims = claims
+    def __init__(self, verdicts: Mapping[int, str]) -> None:
+        self._verdicts = verdicts
         self._open = 0
 
     def write(self, tokens: Sequence[Token]) -> Iterator[str]:
@@ -102,7 +127,7 @@ class _Writer:
 
     def _text(self, content: str) -> Iterator[str]:
         for place, piece in enumerate(_MARK.split(content)):
-            verdict = self._claims[self._open - 1].verdict if self._open else ""
+            verdict = self._verdicts.get(self._open, "")
             if place % 2:
                 if verdict:
                     yield _SIGN.format(verdict, self._open, SIGNS.get(verdict, "?"))

@@ -34,7 +34,7 @@ class Site:
 
 def whole(view: View, section: str = "runs", status: int = 200) -> Response:
     frame = View("page", view.title, {"body": render(view, LINKS), "section": section})
-    return HTMLResponse(render(frame, LINKS), status)
+    return HTMLResponse(render(frame, LINKS).encode(errors="replace"), status)  # a folder may have any name
 
 
 def _part(view: View) -> Response:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from leadline.eval.store.records import Key
 from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.web.links import Links, SavedLinks, anchor
 from leadline.eval.web.rendering import STATIC, View, render
@@ -61,10 +62,16 @@ def _pages_of(run: Run, plots: str, reports: int) -> Pages:
         urls.run(run.key): partial(runs.overview, run, Query(), _MOST_ROWS),
         urls.run(run.key, "metrics"): partial(runs.metrics, run, plots),
     }
-    for entry in entries(run)[:reports]:
-        attempt = Attempt(run, entry.task_id, entry.repeat)
-        pages[urls.task(run.key, "report", *attempt.key)] = partial(audit, attempt)
-        pages[urls.task(run.key, "trace", *attempt.key)] = partial(trace, attempt, with_prompts=True)
+
+    def report(key: Key) -> View:
+        return audit(Attempt(run, *key))
+
+    def steps(key: Key) -> View:
+        return trace(Attempt(run, *key), with_prompts=True)
+
+    for key in (entry[:2] for entry in entries(run)[:reports]):
+        pages[urls.task(run.key, "report", *key)] = partial(report, key)
+        pages[urls.task(run.key, "trace", *key)] = partial(steps, key)
     return pages
 
 

@@ -59,7 +59,7 @@ def _read(path: Path, repeats: int) -> Iterator[Entry]:
             if outcome is None:
                 lost = _lost(path) if lost is None else lost
                 outcome = ("lost" if key in lost else "pending", "", (None,) * len(SHOWN))
-            yield Entry(*key, task["question"], tuple(task.get("tags", ())), *outcome)
+            yield Entry(task["id"], repeat, task["question"], tuple(task.get("tags", ())), *outcome)
 
 
 def _lost(path: Path) -> set[Key]:

@@ -11,9 +11,11 @@ import yaml
 
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import UNSET, merged
+from leadline.agent.search.corpus import CorpusSearch
 from leadline.agent.secrets import read_key
 from leadline.eval.config.component import Component
 from leadline.eval.config.flat import flattened
+from leadline.eval.data.local import BundledDataset
 from leadline.eval.runs.launch import Cell
 
 # Each group, with the overrides that a pick in it replaces: a typed key or URL must not follow another model.
@@ -41,6 +43,13 @@ class Choices:
             "model": self.settings.model.name,
             "search": self.settings.search.name.removesuffix("search"),
         }
+        self.examples: list[str] = []  # of what a bundled corpus can answer, since its world is made up
+        search, dataset = self.settings.search.built, self.settings.dataset.built
+        if isinstance(search, CorpusSearch) and search.path:
+            self.defaults["search"] = Path(search.path).name
+        elif isinstance(search, CorpusSearch) and isinstance(dataset, BundledDataset):
+            self.defaults["search"] = f"{dataset.name} corpus"
+            self.examples = [task.question for task in dataset.read().tasks[:3]]
         self.options = {group: self._options(group) for group in GROUPS}
 
     def cell(self, picks: Mapping[str, str]) -> Cell:

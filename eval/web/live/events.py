@@ -47,7 +47,7 @@ class Narrator(Observer):
                 if place := self._sections.get(detail.get("section", "")):
                     self._summary(place, detail["text"])
                 else:
-                    self._send({"type": "answer", "text": detail["text"], "html": as_html(detail["text"])})
+                    self._send({"type": "answer", "text": detail["text"], "html": _draft(detail["text"])})
             case "tool", "search":
                 if self._stage == "planning":
                     self._enter("executing")
@@ -84,7 +84,7 @@ class Narrator(Observer):
         self._send({"type": "plan", "data": data})
 
     def _summary(self, task_id: int, summary: str) -> None:
-        self._send({"type": "task_summary", "task_id": task_id, "summary": summary, "html": as_html(summary)})
+        self._send({"type": "task_summary", "task_id": task_id, "summary": summary, "html": _draft(summary)})
 
     def _spend(self, span: Span) -> None:
         self._calls += span.kind == "model"
@@ -94,3 +94,8 @@ class Narrator(Observer):
         self._send(
             {"type": "spend", "calls": self._calls, "tokens": self._tokens, "usd": self._usd, "cost": cost}
         )
+
+
+def _draft(text: str) -> str:
+    """Evidence ids stand in for source numbers until the report is put together."""
+    return as_html(text.replace("[ev_", "["))

@@ -97,6 +97,7 @@ async function load(part) {
   delete part.dataset.load;
   try {
     part.innerHTML = await (await request(url)).text(); // the server's own templates, which escape all text
+    if (new URLSearchParams(location.search).has("page")) part.querySelector("#worse")?.scrollIntoView();
   } catch (error) {
     part.replaceChildren(element("p", error.message, "notice is-failed"));
   }

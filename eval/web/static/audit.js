@@ -1,13 +1,15 @@
 // Choosing a claim, and giving it a label.
 "use strict";
 
-function chooseClaim(audit, number, isByReader = true) {
+function chooseClaim(audit, number, isByReader = true, clicked = null) {
   for (const panel of all("[data-panel]", audit)) panel.hidden = panel.dataset.panel !== String(number);
   for (const piece of all("[data-claim]", audit)) piece.classList.toggle("is-chosen", piece.dataset.claim === String(number));
   if (!isByReader) return;
   audit.classList.add("is-open");
   if (audit.dataset.audit) history.replaceState(null, "", `#claim-${number}`);
-  const sign = audit.querySelector(".sign.is-chosen");
+  const findings = audit.querySelector("[data-panel]:not([hidden]) .findings");
+  findings.scrollTop = (findings.querySelector("mark")?.offsetTop ?? 0) + 70 - findings.clientHeight;
+  const sign = (clicked?.closest("p, li, tr") ?? audit).querySelector(".sign.is-chosen"); // a claim may have copies
   sign?.focus({ preventScroll: true });
   sign?.scrollIntoView({ block: "nearest" });
 }
@@ -43,7 +45,7 @@ function followAddress() {
 
 on("click", "[data-audit] [data-claim]", (piece, event) => {
   if (piece.closest("a")) event.preventDefault(); // the panel links to the source
-  chooseClaim(piece.closest("[data-audit]"), piece.dataset.claim);
+  chooseClaim(piece.closest("[data-audit]"), piece.dataset.claim, true, piece);
 });
 on("click", "[data-report] [data-claim]", (piece, event) => {
   event.preventDefault();

@@ -20,6 +20,9 @@ on("keydown", "[data-ask] textarea", (box, event) => {
   event.preventDefault();
   box.form.requestSubmit();
 });
+on("click", "[data-example]", (button) => {
+  Object.assign(document.querySelector("[data-ask] textarea"), { value: button.textContent }).focus();
+});
 addEventListener("pageshow", () => all("[data-ask] button").forEach((button) => (button.disabled = false)));
 
 function watch(root) {
@@ -63,7 +66,7 @@ function watch(root) {
       slots.outline.replaceChildren(...data.map(({ title, intent, citations }) => {
         const item = element("li", title);
         if (rounds > 1 && !titles.includes(title)) item.append(element("em", "new", "is-added"));
-        item.append(element("small", [intent, citations?.join(" ")].filter(Boolean).join(" · ")));
+        item.append(element("small", [intent, citations && `${citations.length} cited`].filter(Boolean).join(" · ")));
         return item;
       }));
       titles = data.map(({ title }) => title);

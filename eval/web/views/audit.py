@@ -1,10 +1,12 @@
 """One report, with each claim's verdict and the sources behind it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from leadline.agent.entailment.evidence import plain
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
@@ -12,12 +14,12 @@ from leadline.eval.scoring.sources import retrieved_id, with_title
 from leadline.eval.store.records import CheckedClaim, CitationCheck
 from leadline.eval.web.highlight import Piece, highlighted
 from leadline.eval.web.labels import LabelFile
-from leadline.eval.web.markup import as_html
+from leadline.eval.web.markup import as_html, claim_marks
 from leadline.eval.web.rendering import View
 from leadline.eval.web.shelf import NotFound, Run
 from leadline.eval.web.task_index import entries, task_line
 
-_CONTEXT = 320  # characters of the source on each side of a passage
+_CONTEXT = 200  # characters of the source on each side of a passage
 
 
 class Attempt:
@@ -58,6 +60,11 @@ class Attempt:
                         pages[url] = page
         return pages
 
+    @cached_property
+    def prose(self) -> dict[str, str]:
+        """The cited pages without their link targets and other markup."""
+        return {url: re.sub(r"\n\s+", "\n", plain(page.text)) for url, page in self.pages.items()}
+
     def evidence(self, claim: CheckedClaim) -> list[str]:
         """Whole sources, so that a judge which is measured on them must find the passage for itself."""
         texts = (with_title(self.pages[c.url]) if c.url in self.pages else c.passage for c in claim.citations)
@@ -95,7 +102,9 @@ def audit(attempt: Attempt, labels: LabelFile | None = None) -> View:
 
 
 def report_html(attempt: Attempt) -> str:
-    return as_html(attempt.result.report, attempt.claims) if attempt.result else ""
+    if not (result := attempt.result):
+        return ""
+    return as_html(result.report, claim_marks(result.report, attempt.claims, result.references))
 
 
 def source(attempt: Attempt, claim_number: int, citation_number: int) -> View:
@@ -112,8 +121,7 @@ def _cited(attempt: Attempt, check: CitationCheck, context: int | None) -> Cited
     page = attempt.pages.get(check.url)
     if page is None:
         return Cited(check, None, [])
+    text = attempt.prose[check.url]
     # The title stands above the text, so it is repeated only where the passage is nowhere else.
-    pieces = highlighted(page.text, check.passage, context) or highlighted(
-        with_title(page), check.passage, context
-    )
-    return Cited(check, page, pieces)
+    pieces = highlighted(text, check.passage, context)
+    return Cited(check, page, pieces or highlighted(f"{page.title}\n{text}", check.passage, context))

@@ -21,7 +21,7 @@ from leadline.eval.web.views.audit import Attempt, report_html
 from leadline.eval.web.views.listing import Query, listed
 from leadline.eval.web.views.runs import by_layer
 
-_WORSE_A_PAGE = 25
+_WORSE_A_PAGE = 10
 _drawing = threading.Lock()  # Matplotlib's style is global
 
 Versions = tuple[tuple[Path, Stamp], ...]

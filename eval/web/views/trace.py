@@ -29,8 +29,7 @@ class Call:
 @dataclass(frozen=True)
 class Step:
     number: int
-    action: Span | None  # none for calls that led to no step
-    subject: str
+    action: Call | None  # none for calls that led to no step
     calls: list[Call]
 
 
@@ -64,7 +63,7 @@ def trace(attempt: Attempt, *, with_prompts: bool = False) -> View:
     steps = []
     for number, own in sorted(by_step.items()):
         action = next((call for call in own if call.span.kind == "step"), None)
-        steps.append(Step(number, action and action.span, action.subject if action else "", own))
+        steps.append(Step(number, action, own))
     values = {
         "steps": steps,
         "lanes": sorted(lanes.items(), key=lambda lane: [(len(part), part) for part in lane[0].split(".")]),
@@ -87,7 +86,7 @@ def subject_of(span: Span) -> str:
 
 def _exchange(journal: Journal, key: str, longest: int | None) -> list[tuple[str, str]]:
     request, answer = journal.request(key), journal.answer(key)
-    if answer is None:
+    if request is None or answer is None:
         return []
     if "messages" in request and "message" in answer:
         messages = [(str(message.get("role")), _said(message)) for message in request["messages"]]

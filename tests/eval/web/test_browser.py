@@ -79,17 +79,17 @@ def test_from_a_question_to_a_corrected_verdict_and_a_regression_case(page, worl
 
     claim = rows(world.runs / key / "claims.jsonl")[1]
     assert claim["verdict"] == "supported"
-    page.locator('.claim[data-claim="2"]').click()
+    page.locator('.claim[data-claim="2"]').first.click()
     panel = page.locator("[data-panel]:visible")
     expect(panel.locator("mark").first).to_have_text(claim["passage"])
     expect(panel).to_contain_text(claim["reason"])
     page.keyboard.press("d")
-    expect(page.locator('.sign[data-claim="2"]')).to_have_attribute("data-yours", "unsupported")
+    expect(page.locator('.sign[data-claim="2"]').first).to_have_attribute("data-yours", "unsupported")
     page.reload()
     expect(panel.locator("[aria-pressed=true]")).to_contain_text("unsupported")
     page.keyboard.press("k")
     page.keyboard.press("a")
-    expect(page.locator('.sign[data-claim="1"]')).to_have_attribute("data-yours", "supported")
+    expect(page.locator('.sign[data-claim="1"]').first).to_have_attribute("data-yours", "supported")
     corrected, agreed = rows(world.runs / "labels.jsonl")
     assert (corrected["claim"], corrected["label"], agreed["label"]) == (
         claim["text"],

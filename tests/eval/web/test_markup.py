@@ -5,9 +5,10 @@ from html.parser import HTMLParser
 import pytest
 
 from leadline.eval.claims.parser import parse_report
+from leadline.eval.scoring.citations import distinct_claims
 from leadline.eval.store.records import CheckedClaim
 from leadline.eval.web.highlight import highlighted
-from leadline.eval.web.markup import as_html
+from leadline.eval.web.markup import as_html, claim_marks
 from support.web import HOSTILE
 
 SAFE_TAGS = (
@@ -23,7 +24,7 @@ class Seen(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, named := dict(attributes)))
-        self._claim = int(named["data-claim"]) if tag == "span" else None
+        self._claim = int(named.get("data-claim", 0)) if tag == "span" else None
         self.signs += [int(named["data-claim"])] if tag == "button" else []
 
     def handle_endtag(self, tag):
@@ -39,15 +40,16 @@ def marked(report):
         CheckedClaim(
             task_id="t", text=claim.text, urls=(), verdict="partial", start=claim.start, end=claim.end
         )
-        for claim in parse_report(report).claims
+        for claim in distinct_claims(parse_report(report))
     ]
-    return as_html(report, claims)
+    return as_html(report, claim_marks(report, claims))
 
 
 def test_claims_are_marked_across_emphasis_lists_tables_and_chinese():
     seen = Seen(
         marked(
-            "**Herons nest in trees.** They eat `fish` and *frogs* [1].\n\n- Eggs are 😀 blue in spring [1].\n\n"
+            "**Herons nest in trees.** They eat `fish` and *frogs* [1].\n\n"
+            "- Eggs are 😀 blue in spring [1].\n\n"
             "| Bird | Eggs |\n|---|--:|\n| Heron | 4 [1] |\n\n苍鹭在树上筑巢[1]。"
             "蛋是蓝色的[1]。\n\n"
             "## References\n\n[1] https://example.com/a\n"
@@ -64,6 +66,14 @@ def test_claims_are_marked_across_emphasis_lists_tables_and_chinese():
     assert seen.signs == [1, 2, 3, 4, 5, 6]
     tags = [tag for tag, _ in seen.tags]
     assert (tags.count("strong"), tags.count("li"), tags.count("td")) == (1, 1, 2)
+
+
+def test_every_copy_of_a_repeated_claim_is_marked():
+    assert Seen(marked("Herons nest in trees. They eat fish daily.\n\nHerons nest in trees.")).signs == [
+        1,
+        2,
+        1,
+    ]
 
 
 def test_no_mix_of_markup_yields_a_live_tag_or_leaks_a_mark():

@@ -71,7 +71,9 @@ def test_the_verdict_is_the_gates_with_the_worst_tasks_first(app, world):
     verdict = gate(world.runs / "good", world.runs / "bad")
     page = html.unescape(app.get("/compare/verdict?baseline=good&candidate=bad").text)
     assert verdict.status == "regression" and "the gate exits 1" in page
+    assert page.count('<svg class="interval') == len(verdict.metrics)
     assert all(reason.text in page for reason in verdict.reasons)
+    page += html.unescape(app.get("/compare/verdict?baseline=good&candidate=bad&page=1").text)
     assert re.findall(r"&task=([\w-]+)", page) == [task.task_id for task in verdict.worse_tasks]
     assert "The tasks differ" in app.get("/compare/verdict?baseline=good&candidate=hostile").text
 
