@@ -30,7 +30,7 @@ _TESTED = (
 _ALL_PAIRS_UP_TO = 5  # cells; past it the correction would drown every finding
 _COSTS = {
     "list_cost_usd": "Cost is in dollars at list price, with nothing reused or cached.",
-    "model_seconds": "Cost is model_seconds, since the models are embedded. For dollars, set model.usd_per_hour.",
+    "model_seconds": "Cost is model_seconds, as the models are embedded. model.usd_per_hour gives dollars.",
     "tokens": "Cost is tokens, since not every cell has a price. "
     "One model's tokens may cost far more than another's, so set model.price for dollars.",
     None: "Not every run records a cost, so none is called the cheapest.",

@@ -121,6 +121,5 @@ def _doubts(
             if is_open
             else "no test could confirm it"
         )
-        advice = f" About {needed:,} tasks would do." if needed else ""
-        text = f"{name} moved by {metric.change_shown()}, and with {paired.tasks:,} tasks {doubt}.{advice}"
+        text = f"{name} moved by {metric.change_shown()}, and with {paired.tasks:,} tasks {doubt}."
         yield cannot_tell(name, text), needed

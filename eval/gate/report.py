@@ -18,6 +18,8 @@ def verdict_blocks(verdict: Verdict) -> Iterator[Block]:
     yield f"Baseline: {_run(verdict.baseline)}. Candidate: {_run(verdict.candidate)}."
     if verdict.reasons:
         yield Bullets([reason.text for reason in verdict.reasons])
+    if verdict.tasks_needed:
+        yield f"If the results hold, about {verdict.tasks_needed:,} tasks would do."
     if verdict.causes:
         yield from (Heading("Where to look"), Bullets(verdict.causes))
     if verdict.metrics:

@@ -111,7 +111,7 @@ def fewest_changes(alpha: float) -> int:
 
 def counted(tallies: Tallies) -> NDArray[np.bool_]:
     """Which results have a say: the metric applies, and is not wholly unscored."""
-    return np.logical_or(tallies[..., 1] > 0, tallies[..., 2] == 0)
+    return np.asarray((tallies[..., 1] > 0) | (tallies[..., 2] == 0), bool)
 
 
 def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:

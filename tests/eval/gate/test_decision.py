@@ -36,7 +36,9 @@ def test_results_that_differ_on_few_tasks_cannot_be_told_and_the_advice_holds(ga
     outcome = gate(change, tasks=12)
     assert outcome.code == 2 and "20 points cannot be ruled out" in outcome.json["reasons"][0]["text"]
     needed = 12 * -(-outcome.json["tasks_needed"] // 12)
-    assert needed <= 48
+    assert (
+        needed <= 48 and f"about {outcome.json['tasks_needed']} tasks" in leadline("gate", "old", "new").out
+    )
     assert (
         leadline(
             "gate", scored_run(tmp_path / "a", tasks=needed), scored_run(tmp_path / "b", change, needed)
