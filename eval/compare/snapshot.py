@@ -41,6 +41,7 @@ class Origin(Record):
     dataset: str = ""
     repeats: int = Field(1, ge=1, le=10_000)
     generated_by: str = ""
+    reuses: tuple[str, ...] = ()
     mined_from: tuple[str, ...] = ()  # the runs whose failures picked its tasks
     git: dict[str, str | bool] = Field(default_factory=dict)
     fingerprints: dict[str, str | None] = Field(default_factory=dict)

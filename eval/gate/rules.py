@@ -29,10 +29,11 @@ def cannot_tell(check: str, text: str) -> Reason:
 def obstacles(baseline: Snapshot, candidate: Snapshot) -> Iterator[Reason]:
     """Why the two cannot be compared at all."""
     mined_from = {*baseline.origin.mined_from, *candidate.origin.mined_from}
-    if mined_from & {baseline.origin.id, baseline.origin.generated_by}:
+    if mined_from & {baseline.origin.id, baseline.origin.generated_by, *baseline.origin.reuses}:
         yield cannot_tell(
             "mined",
-            "These tasks were mined from the baseline. Tasks picked because they failed do better on a rerun "
+            "These tasks were mined from the baseline, or from a run that it reuses. "
+            "Tasks picked because they failed do better on a rerun "
             "by chance alone, which would hide a regression. Run the old code on the mined set afresh, and "
             "use that run as the baseline.",
         )

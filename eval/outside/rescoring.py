@@ -100,6 +100,7 @@ def _described(old: RunInfo, setup: Setup, cell: Cell) -> RunInfo:
             "models": {role: model for role, model in old.models.items() if role != "judge"} | new.models,
             "self_checked": bool(settings.get("agent", {}).get("self_check")) and "judge" not in new.models,
             "generated_by": old.generated_by or old.id,
+            "reuses": old.reuses,
             # Copying a stranger's settings must not vouch for them.
             "seal": seal(settings, overrides, new.workdir) if is_own(old) or not old.settings else "",
         }

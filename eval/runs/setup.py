@@ -68,6 +68,7 @@ class Setup:
         models = dict.fromkeys(
             client.settings.name for role, client in self.models.items() if role != "judge"
         )
+        reused = {i for run in self.earlier for i in (run.info.id, run.info.generated_by, *run.info.reuses)}
         return RunInfo(
             id=uuid.uuid4().hex,
             name=name or " ".join([settings.agent.name, *models] if self.researches else [self.tasks.name]),
@@ -87,6 +88,7 @@ class Setup:
             judge=JudgeInfo(name=judge.name, agreement=tuple(judge.agreement)),
             published=self.published,
             self_checked=bool(stored["agent"].get("self_check")) and "judge" not in self.models,
+            reuses=tuple(sorted(reused - {""})),
             seal=seal(stored, typed, workdir),
         )
 

@@ -67,6 +67,7 @@ class RunInfo(Record):
     published: dict[str, Method] = Field(default_factory=dict)  # by scorer
     self_checked: bool = False
     generated_by: str = ""  # the id of the run that made the reports, where this one only scores them
+    reuses: tuple[str, ...] = ()  # the ids of the runs whose calls it may hold, through reuse or replay
     seal: str = ""  # shows that the settings were written on this machine, by this user
 
 

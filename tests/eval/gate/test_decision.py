@@ -149,7 +149,7 @@ def test_a_score_that_is_missing_makes_the_run_incomplete(leadline, tmp_path):
     assert leadline("promote", "new", "--to", "b.json").code == 2
 
 
-@pytest.mark.parametrize("origin", [{"id": "second"}, {"generated_by": "second"}])
+@pytest.mark.parametrize("origin", [{"id": "second"}, {"generated_by": "second"}, {"reuses": ["second"]}])
 def test_the_run_that_was_mined_is_no_baseline(leadline, tmp_path, origin):
     scored_run(tmp_path / "old", **origin)
     scored_run(tmp_path / "new", tasks=9, task_fields={"failure": {"type": "loop", "run": "first, second"}})
