@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header
 from fastapi.responses import Response, StreamingResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from leadline.agent.errors import InputError
+from leadline.eval.data.task_file import MAX_QUESTION_CHARACTERS
 from leadline.eval.failures.mining import add_task
 from leadline.eval.judges.base import Label
 from leadline.eval.web.live.jobs import Job
@@ -17,14 +18,14 @@ from leadline.eval.web.wording import counted
 
 
 class Question(BaseModel, extra="forbid"):
-    topic: str
+    topic: str = Field(max_length=MAX_QUESTION_CHARACTERS)
     agent: str = ""
     model: str = ""
     search: str = ""
 
 
 class NamedTask(BaseModel, extra="forbid"):
-    task: str
+    task: str = Field(min_length=1)
 
 
 class Labelling(NamedTask):

@@ -46,7 +46,8 @@ def _explain(request: Request, error: Exception) -> Response:
             message = "There is nothing at this address." if status == 404 else f"{error.detail}."
         case RequestValidationError():
             first = error.errors()[0]
-            status, message = 422, f"The request's {str(first['loc'][-1])[:60]} is wrong. {first['msg']}."
+            name = [part for part in first["loc"] if isinstance(part, str)][-1]
+            status, message = 422, f"The request's {ascii(name)[:60]} is wrong. {first['msg']}."
     if request.url.path.startswith("/api/") or request.headers.get("x-leadline-part"):
         return JSONResponse({"type": "error", "message": message}, status)
     title = "Not found" if status == 404 else "This cannot be shown"

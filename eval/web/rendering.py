@@ -1,5 +1,6 @@
 """Turns a view into HTML. Every value is escaped, unless it comes from `markup`."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -65,6 +66,7 @@ def _templates() -> Environment:
         seconds=wording.seconds,
         along=lambda share: f"{min(max(share, 0), 1):.2%}",
         web_address=web_address,
+        for_shell=lambda value: shlex.quote(str(value)),
     )
     environment.tests.update(
         grid=lambda block: isinstance(block, Grid), bullets=lambda block: isinstance(block, Bullets)

@@ -59,7 +59,7 @@ class Run:
     @property
     def done(self) -> int:
         if self.summary:
-            return self.total - self.summary.tasks.pending
+            return self.summary.tasks.ok + self.summary.tasks.failed
         path = self.folder.results.path
         return min(_count_lines(path, stamp(path.parent, path.name)), self.total)
 

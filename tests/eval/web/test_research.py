@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from leadline.eval.cli.overrides import CONFIGS, settings_from
@@ -43,6 +45,7 @@ def test_a_refused_key_is_an_error_event(app, world):
     "extra",
     [
         {"topic": "  "},
+        {"topic": "\ud800"},
         {"agent": "command"},
         {"model": "api"},
         {"search": "corpus search.path=docs"},
@@ -52,7 +55,11 @@ def test_a_refused_key_is_an_error_event(app, world):
 )
 def test_the_browser_picks_only_complete_named_configs(app, world, extra):
     before = set(world.runs.iterdir())
-    reply = app.post("/api/research", json={"topic": QUESTION} | extra)
+    reply = app.post(
+        "/api/research",
+        content=json.dumps({"topic": QUESTION} | extra),
+        headers={"Content-Type": "application/json"},
+    )
     assert reply.status_code in (400, 422) and reply.json()["message"]
     assert set(world.runs.iterdir()) == before
 
