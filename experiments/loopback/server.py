@@ -32,7 +32,7 @@ HANG = Raw("hang")
 DROP = Raw("drop")
 
 # Gets the request. Returns a Raw, an assistant message, or None to leave the request to the script.
-Intercept = Callable[[Json], Raw | Json | None | Awaitable[Raw | Json | None]]
+Intercept = Callable[[Json], Raw | Json | Awaitable[Raw | Json | None] | None]
 
 
 def completion(request: Json, message: Json, finish_reason: str | None = None) -> Json:
