@@ -72,8 +72,7 @@ def _calls_among(values: list[Any], offers: Sequence[Offer]) -> list[RawCall]:
     action = offers[0].action
     lists = [name for name, spec in _schema_of(action)["properties"].items() if spec.get("type") == "array"]
     if len(lists) == 1:
-        is_rows = lambda value: isinstance(value, list) and value and isinstance(value[0], dict)  # noqa: E731
-        values = [{lists[0]: value} if is_rows(value) else value for value in values]
+        values = [{lists[0]: value} if _is_rows(value) else value for value in values]
     fitting = [
         value for value in values if isinstance(value, dict) and value.keys() & action.model_fields.keys()
     ]
@@ -82,6 +81,10 @@ def _calls_among(values: list[Any], offers: Sequence[Offer]) -> list[RawCall]:
         reversed(fitting), key=lambda value: len(value.keys() & action.model_fields.keys()), default=None
     )
     return [RawCall(action.name, best)] if best else []
+
+
+def _is_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _named_calls(value: Any) -> list[RawCall]:

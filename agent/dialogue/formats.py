@@ -1,5 +1,6 @@
 """Two ways to ask for actions: native tool calls, or a reply constrained by a JSON schema."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -111,13 +112,16 @@ def continuation(message: Message, results: Sequence[str], otherwise: str) -> li
 
 
 def _sendable(call: Json, index: int) -> Json:
-    """Servers refuse a history whose calls lack ids, or whose arguments are not JSON."""
+    """Servers refuse a history whose calls lack ids, plain names, or arguments that are a JSON object."""
     arguments = call["function"].get("arguments") or "{}"
     if not isinstance(arguments, str):
         arguments = orjson.dumps(arguments).decode()
     try:
-        orjson.loads(arguments)
+        is_object = isinstance(orjson.loads(arguments), dict)
     except orjson.JSONDecodeError:
+        is_object = False
+    if not is_object:
         arguments = orjson.dumps({"unreadable": arguments}).decode()
-    function = call["function"] | {"arguments": arguments}
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", str(call["function"].get("name") or "unnamed"))[:64]
+    function = call["function"] | {"name": name, "arguments": arguments}
     return call | {"id": call.get("id") or f"call_{index}", "type": "function", "function": function}

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from leadline.agent.model.hosts import Host
 
 _ATTEMPTS_AT_A_DEAD_ADDRESS = 4
+_BLIND_STEPS = 2  # with no wait named, back off further, so that eight attempts outlast a limit's minute
 _TEMPLATE_TOKENS = 64  # what a server's chat template may add to a prompt
 _SHORTEST_USEFUL_REPLY = 256
 
@@ -79,6 +80,8 @@ class ModelClient:
     async def complete(
         self, body: Json, allowance: Allowance, history: Attempts, *, attempts: int | None = None
     ) -> Reply:
+        most = attempts or self.settings.attempts
+
         async def attempt(number: int) -> Reply:
             from leadline.agent.model.endpoint import Unreachable
 
@@ -87,20 +90,19 @@ class ModelClient:
                 async with allowance.slots:
                     return await self._send(body, allowance, history)
             except RateLimited as error:
-                self._throttle.pause(backoff_s(number, error))
+                self._throttle.pause(backoff_s(number + (0 if error.retry_after_s else _BLIND_STEPS), error))
                 raise
             except Unreachable as error:
-                if self._has_answered or number < min(attempts, _ATTEMPTS_AT_A_DEAD_ADDRESS):
+                if self._has_answered or number < min(most, _ATTEMPTS_AT_A_DEAD_ADDRESS):
                     raise
                 raise TaskLost(
                     f"{error}. Check {self.setting}.base_url, that the server is up, and any HTTPS_PROXY or firewall."
                 ) from None
 
-        attempts = attempts or self.settings.attempts
         try:
-            return await retrying(attempt, attempts)
+            return await retrying(attempt, most)
         except TransientError as error:
-            raise TaskLost(f"{self.settings.name} gave no answer in {attempts} attempts. {error}") from None
+            raise TaskLost(f"{self.settings.name} gave no answer in {most} attempts. {error}") from None
         except RejectedRequest as error:
             if self._has_answered:
                 raise TaskLost(str(error)) from None

@@ -1,18 +1,22 @@
 """One HTTP exchange with an OpenAI-compatible server, through the `openai` SDK."""
 
 import base64
+import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+import aiohttp
 import httpx2
 import openai
 
-from leadline.agent.errors import TaskFailed, TransientError
+from leadline.agent.errors import RunStopped, TaskFailed, TransientError
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.secrets import conceal, redact, remember
 
 LARGEST_REPLY_BYTES = 8_000_000
 _CONNECT_S = 10
+# The SDK's transport lets the last through as it is, where what answers does not speak HTTP.
+_NO_SERVER = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, aiohttp.ClientResponseError)
 
 
 class Unreachable(TransientError):
@@ -53,14 +57,13 @@ class Endpoint:
             )
         self._headers |= model.headers
         self._url = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()
-        is_local = address.hostname in ("127.0.0.1", "localhost", "::1")
         self._client = _Client(
             base_url=self._url,
             api_key="unused",  # given no key, the SDK would send OPENAI_API_KEY to any server
             default_query=dict(parse_qsl(address.query)),
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_S),
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False, trust_env=not is_local),
+            http_client=_http_client(is_local=address.hostname in ("127.0.0.1", "localhost", "::1")),
         )
 
     async def post(self, body: bytes) -> Exchange:
@@ -76,21 +79,39 @@ class Endpoint:
             content = await _read_bounded(response)
         except openai.APIStatusError as error:
             response, content = error.response, error.response.content
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = error.__cause__ or error
-            kind = (
-                Unreachable
-                if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-                else TransientError
-            )
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+            cause = error if isinstance(error, aiohttp.ClientError) else error.__cause__ or error
+            kind = Unreachable if isinstance(cause, _NO_SERVER) else TransientError
             raise kind(
                 conceal(f"The connection to {self._url} failed: {str(cause) or type(cause).__name__}")
             ) from None
         text = redact(content.decode(errors="replace"))
-        return Exchange(response.status_code, text, response.headers.get("retry-after"))
+        return Exchange(response.status_code, text, _retry_after(response.headers))
 
     async def aclose(self) -> None:
         await self._client.close()
+
+
+def _http_client(*, is_local: bool) -> httpx2.AsyncClient:
+    """A server on this machine is reached with no proxy, but its certificate may be in SSL_CERT_FILE."""
+    try:
+        trusted = httpx2.create_ssl_context()
+    except OSError as error:
+        raise RunStopped(f"The certificates in SSL_CERT_FILE cannot be read: {error}") from None
+    try:
+        return openai.DefaultAioHttpClient(follow_redirects=False, trust_env=not is_local, verify=trusted)
+    except (ValueError, httpx2.InvalidURL):
+        raise RunStopped(
+            "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be used. A proxy is http://HOST:PORT."
+        ) from None
+
+
+def _retry_after(headers: httpx2.Headers) -> str | None:
+    """OpenAI and Azure give the exact wait in milliseconds, with or without the standard header."""
+    if re.fullmatch(r"\d{1,12}(\.\d+)?", exact := headers.get("retry-after-ms", "")):
+        return f"{float(exact) / 1000:f}"
+    standard: str | None = headers.get("retry-after")
+    return standard
 
 
 async def _read_bounded(response: httpx2.Response) -> bytes:

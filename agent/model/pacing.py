@@ -74,6 +74,7 @@ class Patience:
         """Raise TimeoutError once the call has hung, going by all that is known by then."""
         loop = asyncio.get_running_loop()
         started = loop.time()
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer

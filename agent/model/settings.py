@@ -113,6 +113,8 @@ class ModelSettings(Options):
                 raise ValueError("base_url must start with http:// or https:// and name a host")
             if address.path.rstrip("/").endswith("/chat/completions"):
                 raise ValueError("base_url must end before /chat/completions, which is added to it")
+        if not all(text.isascii() and text.isprintable() for pair in self.headers.items() for text in pair):
+            raise ValueError("headers can hold only printable ASCII")
         if self.max_tokens >= self.context_tokens:
             raise ValueError("max_tokens must be less than context_tokens, to leave room for the prompt")
         return self

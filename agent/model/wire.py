@@ -26,9 +26,17 @@ _OVERFLOW = re.compile(
 )
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|balance|credit|funds)|credit balance|no credit|arrearage|billing.hard.limit"
-    r"|spend(ing)?.(limit|cap)|usage limits|perday|limit: 0\b"
+    r"|spend(ing)?.(limit|cap)|usage limits|per-?day|limit: 0\b"
 )
 _PER_MINUTE = re.compile(r"^(?!.*free allocated).*(allocated quota|#token-limit)", re.DOTALL)
+_IN_FLIGHT = re.compile(r"in.flight.(budget|requests)")  # OpenRouter holds credit for each open request
+_CAP_TOO_HIGH = re.compile(
+    r"cannot be greater than max_model_len|supports at most \d+ completion|range of max_tokens"
+    r"|maximum allowed number of output tokens"
+)
+_CAP_REACHED = "model output limit was reached"  # OpenAI's 400 where reasoning took the whole cap
+# Where a server starts to quote the request or the model, whose words say nothing about the fault.
+_ECHO = re.compile(r"""\b(input|failed_generation|flagged_input)\\*['"]:|\binput_value=|\braw=""")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')  # Gemini sends no Retry-After
 _BAD_KEY = re.compile(r"(invalid|incorrect|valid).(x.)?api.?key|api.?key.(not valid|invalid|expired)")
 _NO_MODEL = re.compile(
@@ -41,6 +49,13 @@ _FILTERED = re.compile(
 _BAD_PARAMETER = re.compile(
     r"unsupported|not supported|does not support|unrecognized|unknown (name|param|field)"
 )
+# Servers' own words for OpenAI's reasons. Unknown ones would pass half a reply as a whole one.
+_FINISH_REASONS = {
+    **dict.fromkeys(("model_length", "model_context_window_exceeded", "repetition"), "length"),
+    **dict.fromkeys(("safety", "recitation", "prohibited_content", "blocklist", "spii"), "content_filter"),
+    **dict.fromkeys(("abort", "insufficient_system_resource"), "error"),
+}
+_MAY_BE_EMPTY = ("length", "content_filter", "function_call_filter")
 
 
 class RejectedRequest(LeadlineError):
@@ -71,7 +86,7 @@ def request_body(model: ModelSettings, request: Json, seed: int) -> Json:
         "seed": seed if model.send_seed else None,
         "tool_choice": model.tool_choice if "tools" in request else None,
     }
-    return body | {name: value for name, value in optional.items() if value is not None} | model.extra_body
+    return body | {name: value for name, value in (optional | model.extra_body).items() if value is not None}
 
 
 def parse_body(text: str) -> Json | None:
@@ -117,27 +132,32 @@ def read_reply(status: int, text: str, body: Json | None, retry_after: str | Non
             raise RejectedRequest(
                 f"A web page came back, not a model's reply. Check {setting}.base_url, which usually ends in /v1."
             )
-        finish_reason = str(choice.get("finish_reason") or "stop").partition(":")[0]  # Gemini adds a cause
+        reason = str(choice.get("finish_reason") or "stop").partition(":")[0].lower()  # Gemini adds a cause
+        finish_reason = _FINISH_REASONS.get(reason, reason)
         message = _object(choice.get("message"))
-        if finish_reason in ("error", "insufficient_system_resource") or not (
-            message or finish_reason == "content_filter"
-        ):
+        if finish_reason == "error" or not (message or finish_reason in _MAY_BE_EMPTY):
             raise TransientError("The server's reply held no answer.")
         return Reply(message, finish_reason, str((body or {}).get("model") or ""))
 
     fields = _object(error) or body or {}
-    said = str(fields.get("message") or error or fields.get("detail") or text).strip()[:500]
+    said = str(fields.get("message") or error or fields.get("detail") or text).strip()
+    if upstream := _object(fields.get("metadata")).get("raw"):  # OpenRouter's own message names no cause
+        said = f"{said}: {upstream}"
     if status == 200 and str(fields.get("code")).isdigit():
         status = int(fields["code"])
     if delay := _RETRY_DELAY.search(text):
         retry_after = retry_after or delay[1]
-    return _read_fault(status, said, text[:4000].lower(), _seconds_until(retry_after), setting)
+    codes = " ".join(str(fields.get(name, "")) for name in ("code", "type"))
+    clues = f"{codes} {_ECHO.split(text[:4000], maxsplit=1)[0]}".lower()
+    return _read_fault(status, said[:500], clues, _seconds_until(retry_after), setting)
 
 
 def _read_fault(status: int, said: str, clues: str, wait_s: float | None, setting: str) -> Reply:
     def stop(mend: str) -> RunStopped:
         return RunStopped(f'The provider said: "{said}" (HTTP {status}). {mend}')
 
+    if status == 402 and _IN_FLIGHT.search(clues):
+        raise RateLimited(f"HTTP 402: {said}", retry_after_s=wait_s and min(wait_s, LONGEST_WAIT_S))
     # DashScope and Azure word a limit on tokens a minute like an empty quota.
     if status == 402 or (_NO_CREDIT.search(clues) and not _PER_MINUTE.search(clues) and status < 500):
         raise stop(f"Add credit to the account behind {setting}.api_key_env.")
@@ -145,6 +165,10 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
         if wait_s and wait_s > LONGEST_WAIT_S:
             raise stop(f"It asks for a wait of {wait_s / 60:.0f} minutes.")
         raise RateLimited(f"HTTP 429: {said}", retry_after_s=wait_s)
+    if _CAP_TOO_HIGH.search(clues):
+        raise stop(f"Lower {setting}.max_tokens.")
+    if _CAP_REACHED in clues:
+        return Reply({}, "length")
     if status == 413 or _OVERFLOW.search(clues):
         return Reply({"content": said}, OVERFLOW)
     if status >= 500 or status in (408, 409, 425, 499) or "tool_use_failed" in clues:
@@ -163,7 +187,8 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
         raise TransientError(f"An error came inside a 200: {said}")
     if _BAD_PARAMETER.search(clues):
         raise stop(
-            f"Set that parameter to null under {setting}, or change {setting}.max_tokens_field or tool_calls."
+            f"Set that parameter to null under {setting}, "
+            f"or change {setting}.max_tokens_field, tool_calls or send_seed."
         )
     raise RejectedRequest(f'The provider said: "{said}" (HTTP {status}). Check the settings under {setting}.')
 

@@ -241,3 +241,13 @@ def test_fifty_tasks_survive_a_fault_on_a_fifth_of_requests(leadline, server, ki
     )
     if kind != "hang":  # on a busy machine a sound reply can miss so short a timeout
         assert summary["usage"]["paid_tokens"] == server.delivered_tokens
+
+
+def test_a_rate_limit_that_names_no_wait_is_given_a_minute(run, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(
+        "leadline.agent.model.pacing.Throttle.pause", lambda _, seconds: pauses.append(seconds)
+    )
+    monkeypatch.setattr("leadline.agent.retry.LONGEST_BACKOFF_S", 20 / 250)  # as quick_retries scales it
+    run(lambda _: error(429, "Too many requests."))
+    assert sum(pauses[:-1]) * 250 > 60

@@ -13,11 +13,18 @@ from omegaconf import OmegaConf
 from leadline.agent.dialogue.actions import Action, Arguments, Offer
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import act
-from leadline.agent.errors import RunStopped
+from leadline.agent.errors import RunStopped, TransientError
 from leadline.agent.model.hosts import ModelPool
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.usage import Tariff, Usage
-from leadline.agent.model.wire import OVERFLOW, RateLimited, parse_body, read_reply
+from leadline.agent.model.wire import (
+    OVERFLOW,
+    RateLimited,
+    RejectedRequest,
+    parse_body,
+    read_reply,
+    request_body,
+)
 from leadline.agent.services import Services
 from leadline.agent.session import Session
 from support.providers import KEY, PROVIDERS, error, serve
@@ -189,6 +196,7 @@ def test_an_unknown_model_is_named(status, body):
         google_quota("Day"),
         (402, error("This request requires more credits, or fewer max_tokens.", 402)),
         (402, error("Insufficient Balance")),
+        (429, error("Rate limit exceeded: free-models-per-day.", 429)),
         (400, error("Access denied, please make sure your account is in good standing.", "Arrearage")),
         (429, error("Free allocated quota exceeded.", "insufficient_quota")),
     ],
@@ -208,6 +216,7 @@ def test_an_empty_quota_stops_the_run(status, body):
             error("This request would exceed the rate limit. Reduce the prompt length.", "rate_limit_error"),
         ),
         google_quota("Minute"),
+        (402, error("This request would exceed your credits given your current in-flight requests.", 402)),
         (200, error("x is temporarily rate-limited upstream.", 429)),
         (429, error(f"Allocated quota exceeded. {TOKEN_LIMIT}", "insufficient_quota")),
         (429, error(f"{OVER_QUOTA} {TOKEN_LIMIT}", "insufficient_quota")),
@@ -243,3 +252,55 @@ def test_an_overflow_is_told_from_other_faults(status, body):
 def test_geminis_filter_is_a_refusal():
     choice = {"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}
     assert fault(200, {"choices": [choice]}).finish_reason == "content_filter"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "max_tokens=4096 cannot be greater than max_model_len=max_total_tokens=2048.",
+        "max_tokens is too large: 20000. This model supports at most 16384 completion tokens.",
+    ],
+)
+def test_too_high_a_cap_is_no_overflow(said):
+    with pytest.raises(RunStopped, match=r"Lower model\.max_tokens"):
+        fault(400, error(said))
+
+
+@pytest.mark.parametrize("words", ["the context window", "insufficient funds", "flagged", "invalid API key"])
+def test_quoted_text_decides_nothing(words):
+    with pytest.raises(RejectedRequest):
+        fault(400, error(str([{"type": "missing", "msg": "Field required", "input": {"content": words}}])))
+    with pytest.raises(RejectedRequest):
+        fault(422, {"detail": [{"msg": "Field required", "input": words}]})
+    with pytest.raises(TransientError):
+        fault(500, error(f"error parsing tool call: raw='{words}'"))
+    with pytest.raises(TransientError):
+        fault(400, {"error": {"failed_generation": words, "code": "tool_use_failed"}})
+    moderated = error("Your input was flagged.", 403, metadata={"flagged_input": words})
+    assert fault(403, moderated).finish_reason == "content_filter"
+
+
+def test_openrouter_passes_on_its_providers_words():
+    with pytest.raises(RejectedRequest, match="roles must alternate"):
+        fault(400, error("Provider returned error", 400, metadata={"raw": "roles must alternate"}))
+
+
+def test_a_reply_that_was_cut_off_is_never_whole():
+    said = "Could not finish the message because max_tokens or model output limit was reached."
+    assert fault(400, error(said)).finish_reason == "length"
+    assert fault(200, {"choices": [{"finish_reason": "length"}]}).finish_reason == "length"
+
+    def ended(reason):
+        return fault(
+            200, {"choices": [{"message": {"content": "Half"}, "finish_reason": reason}]}
+        ).finish_reason
+
+    assert ended("model_context_window_exceeded") == ended("repetition") == "length"
+    assert ended("RECITATION") == "content_filter"
+    with pytest.raises(TransientError):
+        ended("abort")
+
+
+def test_a_null_body_field_is_left_out():
+    model = settings_of("dashscope", extra_body={"enable_thinking": None, "seed": None})
+    assert not request_body(model, {"messages": []}, 0).keys() & {"enable_thinking", "seed"}
