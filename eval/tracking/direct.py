@@ -23,6 +23,8 @@ def add_directly(uri: str, run_id: str, tags: dict[str, str], files: Sequence[Pa
     if database := database_file(uri):
         return _add_to_file(database, run_id, tags, files)
     variables = {name for name in os.environ if name.startswith(("MLFLOW_TRACKING_", "MLFLOW_WORKSPACE"))}
+    if uri.startswith("https://"):  # MLflow's client reads these, and ours does not
+        variables |= os.environ.keys() & {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
     is_plain = uri.startswith(("http://", "https://")) and variables <= _PLAIN_VARIABLES
     return is_plain and _add_to_server(uri, run_id, tags, files)
 
