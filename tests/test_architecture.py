@@ -25,7 +25,7 @@ def importers(module):
     [
         ("leadline.eval", "eval/"),
         ("leadline.eval.cli", ("eval/cli/", "eval/web/")),
-        ("hydra", "eval/cli/overrides.py"),
+        ("hydra", "eval/cli/composing/"),
         ("mlflow", "eval/tracking/"),
         ("openai", "agent/model/endpoint.py"),
     ],

@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m", "--multirun", action="store_true", help="sweep: run every combination of KEY=A,B"
     )
     parser.add_argument("--show", action="store_true", help="print every setting and run nothing")
+    parser.add_argument("--cfg", dest="show", choices=["job"], help="the same, as Hydra spells it")
     parser.add_argument("--dry-run", action="store_true", help="estimate the cost from a small, paid sample")
     parser.add_argument("--sample", type=int, default=5, metavar="N", help="tasks in that sample (default 5)")
     add_json_flag(parser)

@@ -9,7 +9,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.overrides import CONFIGS, USER_CONFIGS, add_overrides, settings_from
+from leadline.eval.cli.composing.groups import CONFIGS, USER_CONFIGS
+from leadline.eval.cli.overrides import add_overrides, settings_from
 from leadline.eval.cli.terminal import say
 from leadline.eval.runs.launch import RUNS, Cell
 from leadline.eval.web.app import Server

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from leadline.eval.cli.composing.experiment import EXPERIMENTS
+from leadline.eval.cli.composing.groups import CONFIGS, choices_of
 from leadline.eval.cli.main import COMMANDS
-from leadline.eval.cli.overrides import CONFIGS, EXPERIMENTS, cells_from, choices_of, settings_from
+from leadline.eval.cli.overrides import cells_from, settings_from
 from leadline.experiments.loopback.script import message, offered
 from leadline.experiments.loopback.server import Raw
 from support.cli import on, rows, write_rows
@@ -36,7 +38,7 @@ def test_a_run_prints_its_table_and_stores_the_contract(leadline, server):
         (["agent.max_round=3"], "Did you mean agent.max_rounds?"),
         (["paralel.calls=3"], "Did you mean parallel?"),
         (["roles.writer.nme=x"], "roles.writer.nme"),
-        (["roles.writer=huge"], "no model preset 'huge'"),
+        (["roles.writer=huge"], "no model config 'huge'"),
         (["agent=weaver"], "Choose from: "),
         (["parallel.calls=0"], "parallel.calls"),
         (["seed=1,2"], "add -m"),
@@ -126,9 +128,10 @@ def test_cells_that_differ_in_parallelism_share_nothing(leadline, server):
 def test_a_stopped_cell_leaves_the_rest_and_the_sweep_resumes(leadline, server):
     server.intercept = lambda request: error(404, "Unknown model") if request["model"] == "a" else None
     assert leadline("run", "-m", *on(server, "dataset.limit=1"), "model.name=a,b", "out=sweep").code == 1
-    statuses = lambda: [
-        json.loads(p.read_text())["status"] for p in sorted(Path("sweep").glob("*/summary.json"))
-    ]  # noqa: E731
+
+    def statuses():
+        return [json.loads(p.read_text())["status"] for p in sorted(Path("sweep").glob("*/summary.json"))]
+
     assert statuses() == ["incomplete", "finished"]
     server.intercept = None
     assert leadline("resume", "sweep").code == 0

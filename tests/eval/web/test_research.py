@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from leadline.eval.cli.overrides import CONFIGS, settings_from
+from leadline.eval.cli.composing.groups import CONFIGS
+from leadline.eval.cli.overrides import settings_from
 from leadline.eval.runs.launch import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices

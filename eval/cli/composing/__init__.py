@@ -1,0 +1,1 @@
+"""What Hydra does for the command line. No other package imports it."""

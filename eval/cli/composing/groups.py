@@ -1,0 +1,94 @@
+"""The config groups, shipped and the user's own, composed into plain values."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from leadline.agent.bundled import bundled
+from leadline.agent.errors import InputError
+from leadline.agent.model.settings import UNSET, merged
+from leadline.agent.secrets import conceal
+
+CONFIGS = bundled("configs")
+USER_CONFIGS = Path("configs")
+GROUPS = ("agent", "model", "dataset", "search", "judge", "scorers")
+MODEL_KEY = re.compile(r"roles\.\w+|judge\.model")
+
+
+def choices_of(group: str) -> list[str]:
+    return sorted(
+        {file.stem for folder in (CONFIGS, USER_CONFIGS) for file in (folder / group).glob("*.yaml")}
+    )
+
+
+@contextmanager
+def composing() -> Iterator[None]:
+    with initialize_config_dir(str(CONFIGS), version_base=None):
+        yield
+
+
+def composed(groups: dict[str, Any]) -> dict[str, Any]:
+    picks = [_pick(group, value) for group, value in groups.items()]
+    if USER_CONFIGS.is_dir() and USER_CONFIGS.resolve() != CONFIGS.resolve():
+        defaults = yaml.safe_load((CONFIGS / "config.yaml").read_bytes())["defaults"]
+        chosen = {group: name for entry in defaults if entry != "_self_" for group, name in entry.items()}
+        for group, value in (chosen | groups).items():
+            _refuse_hidden(group, value if isinstance(value, list) else [value])
+        picks.append(f"hydra.searchpath=[file://{USER_CONFIGS}]")
+    try:
+        values: dict[str, Any] = _without_unset(resolved(compose("config", picks)))
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise InputError(f"The configs cannot be composed: {error}") from None
+    return values
+
+
+def resolved(config: DictConfig) -> Any:
+    """A key that `oc.env` brings in is a secret, whichever setting it lands in."""
+    for variable in re.findall(r"oc\.env:\s*(\w+)", str(OmegaConf.to_container(config))):
+        conceal(os.environ.get(variable), variable)
+    return OmegaConf.to_container(config, resolve=True)
+
+
+def with_own_model(given: Any) -> Any:
+    """Expand a role's or judge's model that names one of the user's configs. Presets are the shipped ones."""
+    changes = {"preset": given} if isinstance(given, str) else given
+    name = changes.get("preset") if isinstance(changes, dict) else None
+    if name is None:
+        return given
+    _pick("model", name)
+    if (CONFIGS / "model" / f"{name}.yaml").exists():
+        _refuse_hidden("model", [name])
+        return given
+    # `api` sets nothing, and as a preset it keeps the role from inheriting `model`.
+    return merged(composed({"model": name})["model"], changes) | {"preset": "api"}
+
+
+def _pick(group: str, value: Any) -> str:
+    names = value if isinstance(value, list) and group == "scorers" else [value]
+    if any(name not in choices_of(group) for name in names):
+        shown = f" {value!r}" if len(str(value)) < 30 else ""
+        raise InputError(f"There is no {group} config{shown}. Choose from: {', '.join(choices_of(group))}.")
+    return f"{group}=[{','.join(names)}]" if group == "scorers" else f"{group}={value}"
+
+
+def _refuse_hidden(group: str, names: list[str]) -> None:
+    """Hydra takes the shipped file of a name, and says nothing of the user's."""
+    for name in names:
+        own, shipped = (folder / group / f"{name}.yaml" for folder in (USER_CONFIGS, CONFIGS))
+        if own.exists() and shipped.exists() and own.read_bytes() != shipped.read_bytes():
+            raise InputError(f"{own} has the name of a shipped config, which would hide it. Rename it.")
+
+
+def _without_unset(values: Any) -> Any:
+    if not isinstance(values, dict):
+        return values
+    return {key: _without_unset(value) for key, value in values.items() if value != UNSET}
