@@ -1,0 +1,1 @@
+"""Runs and sweeps cut into shards, which a launcher runs elsewhere and the driver merges."""
