@@ -16,7 +16,7 @@ from leadline.agent.secrets import conceal, redact, remember
 LARGEST_REPLY_BYTES = 8_000_000
 _CONNECT_S = 10
 # The SDK's transport lets the last through as it is, where what answers does not speak HTTP.
-_NO_SERVER = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, aiohttp.ClientResponseError)
+_NO_SERVER = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientResponseError)
 
 
 class Unreachable(TransientError):
@@ -80,7 +80,10 @@ class Endpoint:
         except openai.APIStatusError as error:
             response, content = error.response, error.response.content
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
-            cause = error if isinstance(error, aiohttp.ClientError) else error.__cause__ or error
+            # The SDK calls a dropped connection a connect timeout, so look at what aiohttp raised.
+            cause: BaseException = error
+            while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
+                cause = cause.__cause__
             kind = Unreachable if isinstance(cause, _NO_SERVER) else TransientError
             raise kind(
                 conceal(f"The connection to {self._url} failed: {str(cause) or type(cause).__name__}")

@@ -1,2 +1,3 @@
 pairwise:
   _target_: leadline.eval.published.pairwise.Pairwise
+  path: ???

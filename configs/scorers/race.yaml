@@ -1,2 +1,3 @@
 race:
   _target_: leadline.eval.published.race.Race
+  path: ???

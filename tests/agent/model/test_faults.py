@@ -183,6 +183,10 @@ def test_a_hang_is_found_without_a_timeout_being_set(leadline, server, monkeypat
     assert summary["metrics"]["retries"]["value"] > 0
 
 
+def test_dropped_connections_get_every_attempt_from_the_start(run):
+    assert run(once(DROP, times=7)).json["tasks"]["ok"] == 1
+
+
 def test_a_dead_address_names_the_setting(leadline, server):
     with type(server)() as gone:
         pass

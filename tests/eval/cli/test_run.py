@@ -161,15 +161,17 @@ def test_a_users_own_configs_and_experiments_are_found(leadline):
 def test_every_config_composes(choice):
     group, name = choice.split("=")
     text = (CONFIGS / group / f"{name}.yaml").read_text()
-    prefix = {"judge": "judge.model", "scorers": f"scorers.{name}"}.get(group, group)
+    prefix = f"scorers.{name}" if group == "scorers" else group
     given = [f"{prefix}.{key}={value}" for key, value in NEEDED.items() if f"{key}: ???" in text]
-    judge = ["judge=llm", "judge.model=openai"] if group == "scorers" else []
+    judge = ["judge=llm", "judge.model=openai"] if group == "scorers" or name == "llm" else []
     assert settings_from([*judge, choice, *given]).stored()[group]
 
 
 @pytest.mark.parametrize("study", [path.stem for path in EXPERIMENTS.glob("*.yaml")])
 def test_every_experiment_composes(study):
-    assert len(cells_from([f"+experiment={study}"], sweep=False)) > 1
+    assert (
+        len(cells_from([f"+experiment={study}", *["dataset.path=x"] * (study == "agents")], sweep=False)) > 1
+    )
 
 
 @pytest.mark.parametrize("command", COMMANDS)
