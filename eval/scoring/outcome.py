@@ -1,13 +1,17 @@
 """The result layer: how well a report is cited, and whether it does its task."""
 
+import re
 from collections.abc import Iterable, Sequence
 
+from leadline.agent.text.terms import terms
 from leadline.eval.claims.urls import url_key
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Verdict
 from leadline.eval.scoring.answers import states_answer
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Tally
+
+_ASKING = re.compile(r"(?i)\b(?:what|which|how|whether|why)\b|什么|哪|如何|是否")
 
 
 def has_criteria(task: Task) -> bool:
@@ -86,11 +90,23 @@ async def completion_metrics(case: Case) -> dict[str, Tally]:
 
 
 async def _key_points_made(case: Case) -> list[bool | None]:
-    if not case.claims:
+    prose, asked = case.report.prose, terms(case.task.question)
+    idle = [claim.text for claim in case.report.claims if claim.abstention or _only_asks(claim.text, asked)]
+    if len(idle) == len(case.report.claims):
         return [False] * len(case.task.key_points)
-    prose = case.report.prose.replace(case.task.question, " ")
+    for text in (*idle, case.task.question):
+        prose = prose.replace(text, " ")
     rulings = await case.judge.check(case.task.key_points, [prose], case.session)
     return [ruling.supported if isinstance(ruling, Verdict) else None for ruling in rulings]
+
+
+def _only_asks(sentence: str, asked: list[str]) -> bool:
+    """A question shares most of its words with a key point, so a judge may take its echo for the point."""
+    if sentence.endswith(("?", "？")):
+        return True
+    said = terms(sentence)
+    is_announced = len(asked) > 4 and said[-len(asked) :] == asked and _ASKING.search(sentence)
+    return bool(is_announced) or set(said) == set(asked)
 
 
 def _at_least(marks: Sequence[bool | None], needed: float) -> bool | None:

@@ -28,7 +28,7 @@ def process_metrics(case: Case, completion: Tally) -> dict[str, Tally]:
         metrics["retries"] = Tally(sum(span.retries for span in (*models, *tools)))
     if any(span.injected for span in tools):
         metrics["error_propagation"] = Tally(1 - completion.total) if completion.n else UNSCORED
-    if any("write_outline" in span.name for span in spans):
+    if any("write_outline" in span.name or "outlines" in span.detail for span in spans):
         metrics["outline_rounds"] = Tally(sum(step.name == "write_outline" for step in steps))
     for note, counts in _COUNTED_NOTES.items():
         if notes := [span for span in spans if span.kind == "note" and span.name == note]:

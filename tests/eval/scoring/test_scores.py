@@ -42,7 +42,7 @@ class Tasks:
 def score(tmp_path):
     def call(*reports, **criteria):
         """A report of None is a crash."""
-        tasks = tuple(Task(id=f"t{n}", question=f"q{n}?", **criteria) for n in range(len(reports)))
+        tasks = tuple(Task(**{"id": f"t{n}", "question": f"q{n}?"} | criteria) for n in range(len(reports)))
         given = {task.question: text + LIST for task, text in zip(tasks, reports, strict=True) if text}
         settings = Settings(
             agent=Given(given, SOURCES), dataset=Tasks(tasks), judge=EveryWord(), out=tmp_path / "run"
@@ -106,7 +106,23 @@ def test_completion(score, report, criteria, completed):
     assert score(report, **criteria).metrics["task_completion"].value == completed
 
 
+@pytest.mark.parametrize(
+    ("report", "recall"),
+    [
+        ("Which big red apples grow wild.", 0),
+        ("This report asks which big red apples grow wild. Cats purr [3].", 0),
+        ("Cats purr [3]. Do big apples grow here?", 0),
+        ("Cats purr [3]. The sources do not say where big apples grow.", 0),
+        ("Which big red apples grow wild? Big apples grow [1].", 1),
+    ],
+)
+def test_a_key_point_is_not_earned_by_asking_or_abstaining(score, report, recall):
+    summary = score(report, question="Which big red apples grow wild?", key_points=["Big apples grow."])
+    assert summary.metrics["key_point_recall"].value == recall
+
+
 OLDER = "Who was born first, Ann Lee or Bo Chan?"
+BETWEEN = "Between Ann Lee and Bo Chan, who has written more?"
 
 
 @pytest.mark.parametrize(
@@ -133,6 +149,30 @@ OLDER = "Who was born first, Ann Lee or Bo Chan?"
         (OLDER, "Ann Lee", "Ann Lee was born in 1950. Bo Chan was born in 1940.", False),
         (OLDER, "Ann Lee", "Ann Lee. Bo Chan.", False),
         (OLDER, "Ann Lee", OLDER, False),
+        (OLDER, "Ann Lee", "Of Bo Chan and Ann Lee, Ann Lee was born first.", True),
+        (OLDER, "Ann Lee", "Of Ann Lee and Bo Chan, Bo Chan was born first.", False),
+        (OLDER, "Ann Lee", "Ann Lee and Bo Chan are poets. Ann Lee is the older.", True),
+        (OLDER, "Ann Lee", "It is either Ann Lee or Bo Chan.", False),
+        (OLDER, "Ann Mary Lee", "Ann Lee was born first.", True),
+        (OLDER, "Ann Mary Lee", "Ann Lee or Bo Chan was born first.", False),
+        (BETWEEN, "Bo Chan", "Bo Chan has written more than Ann Lee.", True),
+        (BETWEEN, "Bo Chan", "Ann Lee has written more than Bo Chan.", False),
+        (BETWEEN, "Bo Chan", BETWEEN.lower().rstrip("?"), False),
+        ("Who?", 'Robert Lee "Bo" Chan', "It was Bo Chan.", True),
+        ("When?", "8 June 1951", "On June 8th, 1951.", True),
+        ("When?", "8 June 1951", "On June 18, 1951.", False),
+        ("How many?", "one", "There are twenty-one.", False),
+        ("How many?", "21", "There are twenty-one.", True),
+        ("Is it?", "no", "Based on the sources, the answer is no.", True),
+        ("是桥吗？", "是", "不是，它是一座坝。", False),
+        ("是桥吗？", "是", "是的，它是一座桥。", True),
+        ("是桥吗？", "no", "不是，它是一座坝。", True),
+        ("电站有几台机组？", "三台", "电站装有十三台机组。", False),
+        ("电站有几台机组？", "一百零二台", "电站装有102台机组。", True),
+        ("灰鹤分布在哪里？", "灰鹤分布在北方的湿地", "灰鹤主要生活在北方的湿地。", True),
+        ("灰鹤分布在哪里？", "灰鹤分布在北方的湿地", "灰鹤分布在南方的湿地。", False),
+        ("长江和黄河哪条更长？", "长江", "黄河比长江更长。", False),
+        ("长江和黄河哪条更长？", "长江", "答案是长江。黄河次之。", True),
         ("电站有几台机组？", "十台", "电站装有十台机组。", True),
         ("哪条河更长，长江还是黄河？", "长江", "长江和黄河都是大河。", False),
     ],
