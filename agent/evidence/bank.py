@@ -1,11 +1,25 @@
 """The memory bank: evidence stays here, and prompts get ids and summaries until the text is needed."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from leadline.agent.dialogue.actions import Rejected
 from leadline.agent.search.base import Trust
 from leadline.agent.text.passages import best_passages
+
+_ANY_SPELLING = re.compile(r"\W{0,3}(?:ev(?:idence)?\\?[_ -]?)?0{0,3}(\d{1,6})\W{0,3}", re.IGNORECASE)
+
+
+def respelled(evidence_id: str) -> str:
+    """Read `[ev_3]`, `EV3` or `3` as `ev_3`. Asking again would cost a call, and often bring the same."""
+    return f"ev_{found[1]}" if (found := _ANY_SPELLING.fullmatch(evidence_id)) else evidence_id
+
+
+EvidenceId = Annotated[str, AfterValidator(respelled)]
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 
 from leadline.agent.contract import Report
 from leadline.agent.dialogue.parsing import visible_text
-from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line, respelled
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import words
 
 _ID = re.compile(r"\bev_\w{1,20}", re.ASCII)
 MARKER = re.compile(r" ?(?:[\[(【（]\^?ev_[\w ,;，、-]{1,300}[\])】）]|\bev_\d+\b)", re.ASCII)
+_ODD_ID = r"ev(?:idence)?\\?[_ -]?\d{1,6}"
+_ODD_MARKER = re.compile(
+    rf"(`?)(?:\[\[?|【|<cite>)(?:source:? )?({_ODD_ID}(?:[,;，、] ?{_ODD_ID}){{0,30}})(?:\]\]?|】|</cite>)\1",
+    re.I,
+)
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
-_NUMBER_MARKER = re.compile(r" ?[\[【]\^?\d{1,3}(?:[ ,，–-]{1,3}\d{1,3}){0,30}[\]】]")
+_NUMBER_MARKER = re.compile(r" ?[\[【]\^?(?!0\D)\d{1,3}(?:[ ,，–-]{1,3}\d{1,3}){0,30}[\]】]")
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,500})\]\((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}\)")
-_URL = re.compile(r" ?<?\b(?:https?|corpus|file)://[^\s<>，。）]*[^\s<>，。）.,;:)]>?")
+_URL = re.compile(r" ?<?\b(?:https?|corpus|file)://[^\s<>|，。）]*[^\s<>|，。）.,;:)]>?")
 _HEADING = re.compile(r"^ {0,3}#{1,6} +(.*)$", re.MULTILINE)
 _OWN_LIST = re.compile(
     r"^[#* ]{0,9}(?:references|sources|bibliography|参考文献|参考资料)[*:： ]{0,5}$", re.I | re.M
@@ -35,7 +40,16 @@ class Part:
 
 
 def cited_ids(text: str) -> list[str]:
-    return [evidence_id for marker in MARKER.findall(text) for evidence_id in _ID.findall(marker)]
+    return [
+        evidence_id for marker in MARKER.findall(_plain_markers(text)) for evidence_id in _ID.findall(marker)
+    ]
+
+
+def _plain_markers(text: str) -> str:
+    """Read `[EV1]`, `[[ev_1]]` and their like as the citations that they are meant to be."""
+    return _ODD_MARKER.sub(
+        lambda marker: f"[{', '.join(map(respelled, re.findall(_ODD_ID, marker[2], re.I)))}]", text
+    )
 
 
 def tidied(text: str, heading: str, allowed: Sequence[str]) -> str:
@@ -56,7 +70,8 @@ def tidied(text: str, heading: str, allowed: Sequence[str]) -> str:
         part = _NUMBER_MARKER.sub("", _URL.sub("", part))
         return MARKER.sub(checked, _HEADING.sub(demoted, part))
 
-    text = before_own_references(text).replace("<write>", "").replace("</write>", "")
+    text = visible_text(text) if _OWN_LIST.fullmatch(heading) else before_own_references(text)
+    text = _plain_markers(text).replace("<write>", "").replace("</write>", "")
     if text.count("```") % 2:  # an open fence would swallow the rest of the report
         text += "\n```"
     return _outside_code(prose, text).strip()
@@ -96,7 +111,7 @@ def assemble(parts: Sequence[Part], bank: MemoryBank, language: str, stop: str =
     blocks = []
     for part in parts:
         if part.text and part.heading:
-            title = one_line(tidied(part.heading, "", ()))
+            title = one_line(tidied(part.heading, part.heading, ()))
             # A section of this name would be read as the reference list.
             blocks.append(f"## {title} in brief" if _OWN_LIST.fullmatch(title) else f"## {title}")
         if part.text:

@@ -21,6 +21,7 @@ from leadline.agent.text.terms import terms
 ANSWER = "answer"
 _ANSWER_WORDS = 60
 _TOKENS_PER_WORD = 2
+_MOST_PIECES = 12  # a model with native calls may hand in a section a paragraph at a time
 
 
 class Write(Action):
@@ -114,12 +115,13 @@ async def draft_cited(
         "required": ["section_id", "content"],
     }
     offer = Offer(Write, narrow, check, from_prose=lambda text: Write(content=text))
-    turn = await act(session, "writer", messages, [offer], withheld=withheld)
-    write = turn.actions[0]
-    assert isinstance(write, Write)
+    most = _MOST_PIECES if session.model("writer").tool_calls == "native" else 1
+    turn = await act(session, "writer", messages, [offer], most=most, withheld=withheld)
+    writes = [action for action in turn.actions if isinstance(action, Write)]
+    own = [write for write in writes if write.section_id == brief.section_id] or writes[:1]
     if turn.thought:
         session.trace.note("thought", section=brief.section_id, text=turn.thought)
-    return Prose(write.content, turn.truncated)
+    return Prose("\n\n".join(dict.fromkeys(write.content for write in own)), turn.truncated)
 
 
 async def _write_plainly(

@@ -25,7 +25,7 @@ class WebWeaver(Options):
 
     async def research(self, question: Question, session: Session) -> Report:
         question, bank = question.in_context(), MemoryBank()
-        session.trace.note("stage", stage="planning")
+        session.trace.note("stage", stage="planning", outlines=True)  # so that making none counts as 0
         rounds = self.max_rounds or session.model("planner").limits.rounds
         outline = await Planner(session, question.text, bank, self.min_citations).plan(
             rounds, self.stop_early

@@ -7,7 +7,7 @@ from pydantic import Field
 from leadline.agent.dialogue.actions import Action, Arguments, Offer
 from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
-from leadline.agent.evidence.bank import MemoryBank, check_ids
+from leadline.agent.evidence.bank import EvidenceId, MemoryBank, check_ids
 from leadline.agent.evidence.reader import Findings, Reader, SearchAction, search_offer
 from leadline.agent.model.wire import Json, Message
 from leadline.agent.prompting import PROMPTS
@@ -19,7 +19,7 @@ class Section(Arguments):
     section_id: str = ""
     title: str = Field(min_length=1)
     goal: str = Field("", description="What the section must establish, in one line.")
-    citations: list[str] = Field(description="Evidence ids, the most useful first.")
+    citations: list[EvidenceId] = Field(description="Evidence ids, the most useful first.")
 
 
 class WriteOutline(Action):
@@ -108,8 +108,9 @@ class Planner:
         ids, limit = self._bank.ids, self._model.limits.sections
 
         def check(action: WriteOutline) -> None:
-            cited = (citation for section in action.outline for citation in section.citations)
-            check_ids(cited, ids, tolerated_after=REPAIRS)
+            cited = [citation for section in action.outline for citation in section.citations]
+            # With no id that is real, the report would say that nothing was found.
+            check_ids(cited, ids, tolerated_after=None if set(ids).isdisjoint(cited) else REPAIRS)
 
         example = [Section(title="Ada Merrow, builder of the ferry", citations=["ev_3", "ev_1"])]
         turn = await act(

@@ -9,7 +9,7 @@ from pydantic import Field
 from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action, Offer
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act
-from leadline.agent.evidence.bank import Evidence, MemoryBank, check_ids
+from leadline.agent.evidence.bank import Evidence, EvidenceId, MemoryBank, check_ids
 from leadline.agent.evidence.report import Part
 from leadline.agent.evidence.writing import (
     Brief,
@@ -29,7 +29,7 @@ class Retrieve(Action):
     """Fetch the full text of evidence. Use it before writing."""
 
     name = "retrieve"
-    citation_ids: list[str] = Field(min_length=1)
+    citation_ids: list[EvidenceId] = Field(min_length=1)
 
 
 @dataclass(frozen=True)

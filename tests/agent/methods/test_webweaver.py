@@ -211,3 +211,54 @@ def test_the_self_check_repairs_and_drops(leadline, server):
         4,
     ]
     assert summary["self_checked"]
+
+
+class Scrawling(Script):
+    def __init__(self, in_lists, in_text):
+        super().__init__()
+        self.in_lists, self.in_text = in_lists, in_text
+
+    def on_write_outline(self, text, schema):
+        (call,) = super().on_write_outline(text, schema)
+        for section in call["outline"]:
+            section["citations"] = [self.in_lists.format(key[3:]) for key in section["citations"]]
+        return [call]
+
+    def on_write(self, text, schema):
+        (call,) = super().on_write(text, schema)
+        return [
+            call | {"content": re.sub(r"\[ev_(\d+)]", lambda m: self.in_text.format(m[1]), call["content"])}
+        ]
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [("[ev_{}]", r"[ev\_{}]"), ("EV{}", "[EV{}]"), ("{}", "[[ev_{}]]"), ("ev_0{}", "`[ev_{}]`")],
+)
+def test_ids_are_read_however_they_are_spelled(report, server, forms):
+    plain, calls = report(), server.calls
+    server.script = Scrawling(*forms)
+    assert (report(), server.calls) == (plain, 2 * calls)
+
+
+def test_an_outline_of_invented_ids_is_a_failure_and_not_an_abstention(leadline, server):
+    server.script = Scrawling("doc-{}", "")
+    assert leadline("run", *on(server, "dataset.limit=1"), "--json").json["stops"] == {"invalid_reply": 1}
+
+
+class Piecemeal(Script):
+    def on_write_outline(self, text, schema):
+        return [{"outline": [{"section_id": "s1", "title": "Sources", "citations": ["ev_1", "ev_2"]}]}]
+
+    def on_write(self, text, schema):
+        if schema["properties"]["section_id"]["enum"] != ["s1"]:
+            return super().on_write(text, schema)
+        pieces = ["## Sources\nIts index lies in [0, 1] [ev_1].", "| a | b |\n|---|---|\n| x | y [ev_2] |"]
+        calls = [{"section_id": "s1", "content": piece} for piece in pieces]
+        return [*calls, calls[0], {"section_id": "s2", "content": "Not this section [ev_1]."}]
+
+
+def test_no_text_of_a_section_is_lost(report, server):
+    server.script = Piecemeal()
+    section = "## Sources in brief\n\nIts index lies in [0, 1] [1].\n\n| a | b |\n|---|---|\n| x | y [2] |"
+    assert f"{section}\n\n## References" in report()
