@@ -86,7 +86,7 @@ class Session:
             span.call = call.key
             try:
                 answer, span.reused = await services.recall.answer(call, ask)
-            except (TaskLost, TaskFailed):
+            except BaseException:  # a time limit cancels the call, and its earlier attempts still count
                 _charge(span, client, history.usages, history.retries)
                 raise
             _charge(span, client, [Usage(**usage) for usage in answer["usages"]], answer["retries"])

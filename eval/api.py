@@ -11,7 +11,7 @@ from leadline.eval.runs.ask import Answer, answer
 from leadline.eval.runs.doctor import Check, examine
 from leadline.eval.runs.execute import block_on, execute
 from leadline.eval.runs.launch import Cell, start_run, start_sweep
-from leadline.eval.runs.resume import in_workdir, reopen
+from leadline.eval.runs.resume import in_workdir, reopen_all
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
@@ -70,7 +70,7 @@ def resume(
     folders = runs_at(whole)
 
     def start(shared: Shared) -> tuple[Path, list[Runner]]:
-        return whole, [reopen(folder, changes or {}, shared, trust=trust) for folder in folders]
+        return whole, reopen_all(folders, changes or {}, shared, trust=trust)
 
     with in_workdir(folders[0]):
         execute(start, observer)

@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -116,7 +116,7 @@ class Journal:
             yield Page(url=url, title=title, published=published, text=text)
 
     def keep_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
-        blob = orjson.dumps(spans, default=str)
+        blob = orjson.dumps(spans, default=str, option=orjson.OPT_NON_STR_KEYS)
         self._store("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
 
     def trace(self, task_id: str, repeat: int) -> list[Span]:
@@ -130,10 +130,40 @@ class Journal:
         except sqlite3.OperationalError as error:
             raise StorageError(self._path, error) from None
 
-    def copy_to(self, other: "Journal") -> None:
-        """Hand everything to an empty journal, but for the payments, which were this run's."""
-        self._db.backup(other._db)
-        other._store("DELETE FROM payments", ())
+    def copy_to(self, other: "Journal", *, payments: bool = False) -> None:
+        """Hand everything to an empty journal. The payments stay with the run that made them."""
+        try:
+            self._db.backup(other._db)
+        except sqlite3.OperationalError as error:
+            raise StorageError(other._path, error) from None
+        if not payments:
+            other._store("DELETE FROM payments", ())
+
+    def take(self, other: "Journal", task_ids: Container[str]) -> None:
+        """Copy in the calls and traces of some tasks, and the pages."""
+        with self._transaction():
+            self._insert(other, "pages")
+            for table, column in (("calls", 1), ("traces", 0)):
+                self._insert(other, table, lambda row, column=column: row[column] in task_ids)
+
+    def absorb(self, other: "Journal", name: str) -> None:
+        """Copy in everything, payments too. A journal that comes again under the same name adds nothing."""
+        with self._transaction():
+            self._db.execute("CREATE TABLE IF NOT EXISTS absorbed (name TEXT PRIMARY KEY)")
+            if self._db.execute("INSERT OR IGNORE INTO absorbed VALUES (?)", (name,)).rowcount:
+                for table in ("calls", "payments", "pages", "traces"):
+                    self._insert(other, table)
+
+    def _insert(self, other: "Journal", table: str, wanted: Callable[..., bool] = bool) -> None:
+        for row in filter(wanted, other._db.execute(f"SELECT * FROM {table}")):
+            self._store(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._store("BEGIN IMMEDIATE", ())
+        with self._db:  # rolls back on an error
+            yield
+            self._store("COMMIT", ())
 
     def close(self) -> None:
         if self._write:

@@ -1,5 +1,7 @@
 """One question, researched and not scored."""
 
+import logging
+import shlex
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,10 +15,13 @@ from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.data.task_file import check_question, language_of
 from leadline.eval.runs.conversation import Conversation
-from leadline.eval.runs.launch import Cell, start_run
+from leadline.eval.runs.launch import Cell, new_folder, start_run
 from leadline.eval.runs.research import research
-from leadline.eval.runs.setup import corpus_to_borrow, set_up
+from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
+from leadline.eval.store.folder import RunFolder
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ async def answer(
         runner = start_run(Cell(settings), shared, tasks)
         summary = await runner.finish()
         result = next(iter(runner.folder.results), None)
+        if summary.usage.paid_calls and (result is None or result.status != "ok"):
+            _say_kept(runner.folder)
         if result is None:
             raise LeadlineError(summary.stopped)
         with runner.folder.journal() as journal:
@@ -54,12 +61,28 @@ async def answer(
     else:
         setup = set_up(settings, shared, tasks)
         with closing(Journal(None)) as journal:
-            result, spans = await research(
-                settings.agent.built, tasks.tasks[0], 0, setup.services(journal, shared)
-            )
+            result, services = None, setup.services(journal, shared)
+            try:
+                result, spans = await research(settings.agent.built, tasks.tasks[0], 0, services)
+            finally:
+                if (result is None or result.status != "ok") and journal.paid().usd != 0:
+                    _keep(journal, setup)
             paid = journal.paid()
     if result.status != "ok":
         raise LeadlineError(result.error)
     if earlier:
         earlier.add(question, result.report, spans, settings.as_of or date.today())
     return Answer(result.report, result.stop, paid, spans)
+
+
+def _keep(journal: Journal, setup: Setup) -> None:
+    """A question that got no answer leaves a run folder, since its calls cost money."""
+    folder = RunFolder.create(new_folder(None, "ask"), setup.describe())
+    folder.write_tasks(setup.tasks.tasks)
+    with folder.journal(write=True) as stored:
+        journal.copy_to(stored, payments=True)
+    _say_kept(folder)
+
+
+def _say_kept(folder: RunFolder) -> None:
+    log.warning(f"To pay for none of its calls twice, ask again with reuse={shlex.quote(str(folder.path))}")

@@ -41,6 +41,8 @@ async def examine(settings: Settings, shared: Shared) -> list[Check]:
     models = (settings.agent_models() | settings.judge_models()).values()
     distinct = {digest(model.model_dump()): (model, name) for model, name in reversed(models)}
     probes: dict[str, Callable[[], Awaitable[str]]] = {"dataset": partial(_dataset, settings)}
+    if before_run := getattr(settings.agent.built, "before_run", None):
+        probes["agent"] = partial(_agent, before_run)
     if getattr(settings.agent.built, "searches", True):
         probes["search"] = partial(_search, settings)
     probes |= {name: partial(_model, model, name, shared) for model, name in reversed(distinct.values())}
@@ -58,6 +60,11 @@ async def examine(settings: Settings, shared: Shared) -> list[Check]:
 async def _dataset(settings: Settings) -> str:
     tasks = settings.dataset.built.load(settings.seed)
     return f"{tasks.name}: {len(tasks.tasks):,} tasks."
+
+
+async def _agent(before_run: Callable[[], None]) -> str:
+    before_run()
+    return "It has what it needs to start."
 
 
 async def _search(settings: Settings) -> str:

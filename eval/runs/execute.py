@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +15,8 @@ from leadline.eval.store.sweep import read_sweep
 from leadline.eval.tracking.tracker import tracked
 
 T = TypeVar("T")
+
+_OPEN_FILES = 10_240  # the most that macOS grants
 
 Start = Callable[[Shared], tuple[Path, Sequence[Runner]]]
 
@@ -26,6 +28,7 @@ def execute(start: Start, observer: Observer | None) -> Path:
 
 async def finish(start: Start, shared: Shared) -> Path:
     """A run that stops, on a wrong key say, leaves the others to go on."""
+    _allow_many_files()
     path, runners = start(shared)
     settings = runners[0].setup.settings
     turns = asyncio.Semaphore(settings.parallel.cells)
@@ -42,6 +45,17 @@ async def finish(start: Start, shared: Shared) -> Path:
 
             save_comparison(path)
     return path
+
+
+def _allow_many_files() -> None:
+    """Each cell of a sweep keeps four files open, and a shell's usual limit is 256 or 1,024."""
+    with suppress(ImportError, OSError, ValueError):  # Windows has no such limit
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def block_on(work: Callable[[Shared], Awaitable[T]], observer: Observer | None) -> T:

@@ -15,7 +15,7 @@ from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.setup import set_up
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.files import write_json
-from leadline.eval.store.folder import SWEEP, RunFolder, check_free, claimed
+from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_free, claimed
 from leadline.eval.store.sweep import SweepInfo
 
 RUNS = Path("runs")
@@ -55,6 +55,9 @@ def start_sweep(
     setups = [set_up(cell.settings, shared, own) for cell, own in zip_longest(cells, tasks)]
     names = tuple(f"{number}-{_file_name(cell.name)}" for number, cell in enumerate(cells))
     with claimed(path):
+        for folder in names:  # a kill before sweep.json was written leaves cells that never began
+            if {file.name for file in (path / folder).glob("[!.]*")} == {INFO}:
+                (path / folder / INFO).unlink()
         folders = [
             RunFolder.create(path / folder, setup.describe(cell.name, cell.overrides))
             for cell, setup, folder in zip(cells, setups, names, strict=True)

@@ -2,7 +2,10 @@
 
 import asyncio
 import traceback
+import uuid
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -11,6 +14,7 @@ from leadline.agent.errors import LeadlineError, RunStopped, TaskFailed, TaskLos
 from leadline.agent.secrets import conceal, redact
 from leadline.agent.services import Services
 from leadline.agent.session import Session
+from leadline.agent.tools.faults import InjectedFaults
 from leadline.agent.trace import Span
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.data.task import Task
@@ -64,13 +68,12 @@ async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunSt
         report.markdown.encode()  # text that cannot be stored is the agent's fault, not the run's
     except (RunStopped, TaskLost, TaskFailed) as error:
         return error
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (running := asyncio.current_task()) and running.cancelling():
+            raise  # the run is stopping; a cancellation of the agent's own making is its fault
         if deadline.expired():
             return TaskFailed("time_limit", f"The task reached its limit of {seconds:g} s.")
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        return TaskFailed(
-            "exception", f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
-        )
+        return TaskFailed("exception", described(error))
     if not report.markdown.strip():
         return TaskFailed("empty_report", "The agent returned an empty report.")
     if len(report.markdown) > MAX_REPORT_CHARS:
@@ -80,14 +83,27 @@ async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunSt
     return report
 
 
+def described(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
+
+
 async def _providers_answer(services: Services) -> bool:
     """Whether a task that was lost again is to blame. It may be the last one left, so ask, and do not infer."""
+    if not await models_answer(services, services.models.keys() - {"judge"}):
+        return False
     with suppress(LeadlineError):
-        for client, role in {
-            client: role for role, client in services.models.items() if role != "judge"
-        }.items():
-            await client.ping(services.allowance, partial(services.pay, role))
         if services.search and services.search.remote:
-            await services.search.search("weather", 1)
+            # Through a session, so that its fee is counted, and under a new name, so that it is never recalled.
+            once = replace(services, search_cache=None, faults=InjectedFaults())
+            await Session(once, f"ping {uuid.uuid4().hex}").search("weather", 1)
+        return True
+    return False
+
+
+async def models_answer(services: Services, roles: Iterable[str]) -> bool:
+    with suppress(LeadlineError):
+        for client, role in {services.models[role]: role for role in sorted(roles)}.items():
+            await client.ping(services.allowance, partial(services.pay, role))
         return True
     return False

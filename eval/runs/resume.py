@@ -1,13 +1,17 @@
 """Reopens a run or sweep, once it is sure that the rest would be measured like the start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, chdir, nullcontext
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import merged
+from leadline.agent.records import digest
 from leadline.agent.secrets import HIDDEN, conceal
+from leadline.eval.cluster.shards import merge_abandoned
 from leadline.eval.config.component import TARGET, is_built_in
 from leadline.eval.config.flat import flattened
 from leadline.eval.config.settings import Settings
@@ -15,9 +19,10 @@ from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
-from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.folder import SWEEP, RunFolder, locked
 from leadline.eval.store.provenance import seal
 from leadline.eval.store.records import RunInfo
+from leadline.eval.store.sweep import sweep_around
 
 # These change how a run proceeds, and not what it finds.
 _FREE_GROUPS = ("budget_usd", "tracking", "parallel", "fetch", "reuse")
@@ -35,7 +40,24 @@ def is_own(info: RunInfo) -> bool:
     return info.seal == seal(info.settings, info.overrides, info.workdir)
 
 
-def reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, *, trust: bool = False) -> Runner:
+def reopen_all(
+    folders: Sequence[RunFolder], changes: dict[str, Any], shared: Shared, *, trust: bool
+) -> list[Runner]:
+    """A cell that is resumed by itself still shares its sweep's budget and calls."""
+    for folder in sweep_around(folders[0].path) or folders:
+        merge_abandoned(folder)
+    runners = [_reopen(folder, changes, shared, trust) for folder in folders]
+    resumed = {folder.path for folder in folders}
+    for cell in sweep_around(folders[0].path):
+        if cell.path not in resumed:
+            shared.budget.spent_usd += shared.recording(cell).paid().known_usd
+            shared.siblings[digest(cell.info.settings.get("parallel"))].journals.append(
+                shared.recording(cell)
+            )
+    return runners
+
+
+def _reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, trust: bool) -> Runner:
     info = folder.info
     if info.kind == "imported":
         raise InputError(f"{folder.path} holds imported scores, so there is nothing to resume.")
@@ -50,25 +72,38 @@ def reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, *, trust:
     ]:
         raise InputError(f"{hidden[0]} held a secret, which is not stored. Give it again: {hidden[0]}=...")
 
-    with folder.journal() as journal:
+    with locked(folder.path), folder.journal(write=True) as journal:  # a kill may have left it half made
         has_begun = journal.paid().calls > 0 or any(row.status != "lost" for row in folder.results)
-    if has_begun:
-        _check_changes(info.settings, conceal(changes))
+    changed = _changed(info.settings, conceal(changes))
+    if changed and (has_begun or (folder.path.parent / SWEEP).is_file()):  # a cell must fit its name
+        raise InputError(
+            f"{next(iter(changed))} cannot change in the middle of a run. Start a new one, with reuse= naming "
+            "this one so that no call is paid for twice."
+        )
     settings = Settings.parse(values)
     given = None
     if info.own_tasks:
         corpus = corpus_to_borrow(settings) if info.fingerprints.get("corpus") else None
         given = TaskSet(info.dataset, tuple(folder.tasks()), corpus)
     setup = set_up(settings, shared, given, researches=info.kind == "agent")
-    _check_inputs(info, setup, has_begun)
+    if differing := changed_inputs(info, setup, has_begun):
+        raise InputError(
+            f"The run cannot be resumed, because its {' and '.join(differing)} changed since it began. Undo the "
+            "change, or start a new run with reuse= naming this one."
+        )
 
     runner = Runner(folder, setup, shared)
     if changes or not has_begun:
-        now = setup.describe(info.name, info.overrides)
-        kept = {"settings", "seal", "workdir"} | (
-            set() if has_begun else {"fingerprints", "models", "judge", "repeats"}
+        typed = [f"{key}={_as_typed(value)}" for key, value in changed.items()]
+        now = setup.describe("" if changed else info.name, [*info.overrides, *typed])
+        kept = {"settings", "overrides", "seal", "workdir"}
+        if not has_begun:
+            kept |= {"name", "fingerprints", "models", "judge", "repeats"}
+            kept |= {"git", "published", "self_checked"} if info.kind == "agent" else set()
+        reuses = tuple(sorted({*info.reuses, *now.reuses}))
+        folder.write_info(
+            info.model_copy(update={key: getattr(now, key) for key in kept} | {"reuses": reuses})
         )
-        folder.write_info(info.model_copy(update={name: getattr(now, name) for name in kept}))
     return runner
 
 
@@ -80,25 +115,26 @@ def risks_in(settings: dict[str, Any]) -> Iterator[str]:
             yield key
 
 
-def _check_changes(stored: dict[str, Any], changes: dict[str, Any]) -> None:
+def _as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value, default=str).decode()
+
+
+def _changed(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return the changes that bear on what a run finds."""
     before = flattened(stored)
-    for key, value in flattened(changes).items():
-        parts = key.split(".")
-        if value != before.get(key) and parts[0] not in _FREE_GROUPS and parts[-1] not in _FREE_KEYS:
-            raise InputError(
-                f"{key} cannot change in the middle of a run. Start a new one, with reuse= naming this one "
-                "so that no call is paid for twice."
-            )
+    return {
+        key: value
+        for key, value in flattened(changes).items()
+        if value != before.get(key)
+        and key.partition(".")[0] not in _FREE_GROUPS
+        and key.rpartition(".")[2] not in _FREE_KEYS
+    }
 
 
-def _check_inputs(info: RunInfo, setup: Setup, has_begun: bool) -> None:
+def changed_inputs(info: RunInfo, setup: Setup, has_begun: bool = True) -> list[str]:
     now = setup.fingerprints() | {f"{role} model": identity for role, identity in setup.identities().items()}
     then = info.fingerprints | {f"{role} model": identity for role, identity in info.models.items()}
     checked = now if has_begun else ["tasks"]
     if info.kind != "agent":  # the reports are given, and the rest describes the run that made them
         checked = [name for name in checked if name in ("tasks", "judge", "scorer", "judge model")]
-    if changed := [name for name in checked if now[name] != then.get(name)]:
-        raise InputError(
-            f"The run cannot be resumed, because its {' and '.join(changed)} changed since it began. Undo the "
-            "change, or start a new run with reuse= naming this one."
-        )
+    return [name for name in checked if now[name] != then.get(name)]

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TypeVar
 
 from leadline.agent.budget import OverBudget
-from leadline.agent.errors import RunStopped
+from leadline.agent.errors import LeadlineError, RunStopped
 from leadline.agent.secrets import conceal
 from leadline.agent.trace import Span
-from leadline.eval.runs.research import research
+from leadline.eval.runs.research import described, models_answer, research
 from leadline.eval.runs.setup import Setup
 from leadline.eval.runs.shared import Interrupted, Shared
 from leadline.eval.scoring.lookup import PageFinder
@@ -33,12 +33,16 @@ class Runner:
         shared.cleanup.enter_context(locked(folder.path))
         self._journal = shared.cleanup.enter_context(folder.journal(write=True))
         self._services = setup.services(self._journal, shared, folder.path)
+        self.allowance = self._services.allowance
         self._tasks = {task.id: task for task in setup.tasks.tasks}
         self._places = {task_id: place for place, task_id in enumerate(self._tasks)}
         self._researched: set[Key] = set()
         self._scored: set[Key] = set()
         self._losses: dict[Key, int] = {}
         self._losses_in_a_row = 0
+        self._judge_lost: set[Key] = set()  # in an earlier sitting
+        self._unscorable: dict[Key, str] = {}
+        folder.write_tasks(setup.tasks.tasks)
 
         settings = setup.settings
         fetches = settings.fetch.enabled and not settings.replay
@@ -51,7 +55,6 @@ class Runner:
     async def finish(self) -> Summary:
         folder, allowance = self.folder, self._services.allowance
         folder.write_summary(None)
-        folder.write_tasks(self.setup.tasks.tasks)
         self._tidy(rescore=True)
         self._shared.observer.run_started(folder, len(self._researched), len(self._scored))
         parallel = self.setup.settings.parallel
@@ -62,12 +65,14 @@ class Runner:
                 at_once = parallel.tasks or (1 if self.setup.is_embedded else parallel.calls)
                 await self._work(self._research, pending, at_once, lambda: allowance.stopped is None)
             # A run that stopped still scores what it has, as far as the judge can go on.
-            unscored = (row for row in folder.results if row.status != "lost" and row.key not in self._scored)
-            if len(self._scored) < len(self._researched):
+            tried = self._scored | self._unscorable.keys()
+            unscored = (row for row in folder.results if row.status != "lost" and row.key not in tried)
+            if len(tried) < len(self._researched):
                 await self._work(self._score, unscored, parallel.calls, lambda: not self._shared.interrupted)
         finally:
             self._tidy(rescore=False)
-            summary = summarise(folder, self._journal, conceal(str(allowance.stopped or "")))
+            stopped = allowance.stopped or next(iter(self._unscorable.values()), "")
+            summary = summarise(folder, self._journal, conceal(str(stopped)))
             folder.write_summary(summary)
             self._shared.observer.run_ended(folder)
         return summary
@@ -89,11 +94,25 @@ class Runner:
 
     async def _score(self, result: Result, spans: Sequence[Span] | None = None) -> None:
         spans = self._journal.trace(*result.key) if spans is None else spans
-        score, claims = await self._scoring.score(self._tasks[result.task_id], result, spans)
+        try:
+            score, claims = await self._scoring.score(self._tasks[result.task_id], result, spans)
+        except RunStopped:
+            raise
+        except Exception as error:  # the result is stored, and the other tasks have calls in flight
+            cause = error if isinstance(error, LeadlineError) else described(error)
+            self._unscorable[result.key] = f"Task {result.task_id} could not be scored. {cause}"
+            return
+        if score.judge_lost and result.key in self._judge_lost and await self._judge_answers():
+            score = score.model_copy(
+                update={"judge_lost": False}
+            )  # the report is to blame, and stays unscored
         self.folder.claims.append(claims)
         self.folder.scores.append([score])  # last, so that a score vouches for its claims
         self._scored.add(result.key)
         self._shared.observer.scored(score)
+
+    async def _judge_answers(self) -> bool:
+        return "judge" in self._services.models and await models_answer(self._services, ["judge"])
 
     async def _work(
         self,
@@ -153,7 +172,10 @@ class Runner:
             return None if latest[row.key] else place(row)
 
         def place_score(row: Score) -> int | None:
-            if row.key not in self._researched or (rescore and row.judge_lost):
+            if rescore and row.judge_lost:
+                self._judge_lost.add(row.key)
+                return None
+            if row.key not in self._researched:
                 return None
             self._scored.add(row.key)
             return place(row)

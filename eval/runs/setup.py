@@ -95,7 +95,7 @@ class Setup:
     def services(self, journal: Journal, shared: Shared, folder: Path | None = None) -> Services:
         settings = self.settings
         assert settings.as_of
-        earlier = [shared.cleanup.enter_context(run.journal()) for run in self.earlier]
+        earlier = [shared.recording(run) for run in self.earlier]
         siblings = shared.siblings[digest(settings.parallel.model_dump())]
         siblings.journals.append(journal)
         allowance = Allowance(asyncio.Semaphore(settings.parallel.calls), shared.budget)
@@ -125,6 +125,9 @@ def set_up(
 ) -> Setup:
     """`tasks` takes the place of `settings.dataset`."""
     named = settings.reuse or settings.replay
+    if named and not named.expanduser().exists():
+        mend = "give reuse=null to pay for its calls again" if settings.reuse else "record it again"
+        raise InputError(f"The run to reuse or replay, {named}, is not there. Name its new place, or {mend}.")
     earlier = runs_at(named.expanduser()) if named else []
     if settings.as_of is None:
         recorded = earlier[0].info.settings.get("as_of") if earlier else None

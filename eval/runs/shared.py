@@ -3,10 +3,12 @@
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from leadline.agent.budget import Budget
 from leadline.agent.errors import RunStopped
 from leadline.agent.journal.recall import Siblings
+from leadline.agent.journal.store import Journal
 from leadline.agent.model.client import Allowance
 from leadline.agent.model.hosts import ModelPool
 from leadline.agent.trace import Event
@@ -49,6 +51,13 @@ class Shared:
     allowances: list[Allowance] = field(default_factory=list)
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     interrupted: bool = False
+    _recordings: dict[Path, Journal] = field(default_factory=dict)
+
+    def recording(self, run: RunFolder) -> Journal:
+        """Another run's journal, opened once however many cells read it."""
+        if run.path not in self._recordings:
+            self._recordings[run.path] = self.cleanup.enter_context(run.journal())
+        return self._recordings[run.path]
 
     def interrupt(self) -> None:
         """Start no more calls. Those in flight get a few seconds to finish, since they are paid for."""

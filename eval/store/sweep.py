@@ -6,7 +6,7 @@ from pathlib import Path
 from leadline.agent.errors import InputError
 from leadline.agent.records import Record
 from leadline.eval.store.files import read_json
-from leadline.eval.store.folder import SWEEP, RunFolder, check_format
+from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_format
 from leadline.eval.store.records import FORMAT
 
 
@@ -28,6 +28,13 @@ def read_sweep(path: Path) -> SweepInfo | None:
     if any(Path(cell).name != cell or cell == ".." for cell in sweep.cells):
         raise InputError(f"{path / SWEEP} names a cell outside its folder.")
     return sweep
+
+
+def sweep_around(path: Path) -> list[RunFolder]:
+    """Return the cells of the sweep that a run is part of, or none."""
+    sweep = read_sweep(path.parent)
+    cells = sweep.cells if sweep and path.name in sweep.cells else ()
+    return [RunFolder.open(path.parent / cell) for cell in cells if (path.parent / cell / INFO).is_file()]
 
 
 def runs_at(path: Path) -> list[RunFolder]:
