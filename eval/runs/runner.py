@@ -1,7 +1,7 @@
 """Takes a run folder from whatever state it is in to its summary. A new run is a resumed empty one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from typing import TypeVar
 
 from leadline.agent.budget import OverBudget
@@ -116,7 +116,7 @@ class Runner:
 
     async def _work(
         self,
-        handle: Callable[[T], Awaitable[None]],
+        handle: Callable[[T], Coroutine[None, None, None]],
         items: Iterator[T],
         at_once: int,
         go_on: Callable[[], bool],
@@ -126,8 +126,8 @@ class Runner:
         async def worker() -> None:
             try:
                 while go_on() and (item := next(items, None)) is not None:
-                    await handle(item)
-                    await asyncio.sleep(0)  # work that never waits must still let a signal in
+                    # A task of its own takes its context variables with it, and lets a signal in.
+                    await asyncio.create_task(handle(item))
             except RunStopped as reason:
                 allowance.stop(reason)
 

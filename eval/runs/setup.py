@@ -52,7 +52,7 @@ class Setup:
         extra = {name: getattr(scorer.built, "fingerprint", scorer.spec) for name, scorer in scorers}
         return {
             "tasks": self.tasks.fingerprint,
-            "corpus": self.corpus.fingerprint if self.corpus else self.search and self.search.identity,
+            "corpus": self.corpus.fingerprint if self.corpus else getattr(self.search, "identity", None),
             "prompts": PROMPTS.fingerprint if self.researches else None,
             "judge": self.settings.judge.built.fingerprint,
             "scorer": f"{SCORER_VERSION}-{digest(extra)}" if extra else str(SCORER_VERSION),

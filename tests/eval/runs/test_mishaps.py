@@ -1,6 +1,7 @@
 """Faults of the harness's own parts, and resuming from awkward places."""
 
 import asyncio
+import contextvars
 import json
 import resource
 import shutil
@@ -65,6 +66,20 @@ def test_an_agents_own_cancellation_fails_its_task(tmp_path):
         agent=CancelsItsOwn(), judge={"_target_": "leadline.eval.judges.lexical.LexicalJudge"}, out=tmp_path
     )
     assert api.run(settings).summary().stops == {"exception": 20}
+
+
+class CountsContext:
+    roles = ()
+
+    async def research(self, question, session):
+        await session.search("bridge")
+        return Report(f"{len(contextvars.copy_context())} variables.")
+
+
+def test_a_finished_task_leaves_nothing_behind_in_memory(leadline, server):
+    agent = f"agent._target_={__name__}.CountsContext"
+    leadline("run", *on(server, agent, "dataset.limit=3", "parallel.tasks=1", "out=run"))
+    assert len({row["report"] for row in rows("run/results.jsonl") if row["status"] == "ok"}) == 1
 
 
 def test_a_call_cut_off_by_the_time_limit_keeps_its_attempts_and_its_unknown_price(leadline, server):
