@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from leadline.eval import api
+from leadline.eval.cli.composing.launcher import split_cluster
 from leadline.eval.cli.outcome import run_and_report
 from leadline.eval.cli.overrides import add_overrides, changes_from
 from leadline.eval.cli.terminal import add_json_flag
@@ -18,8 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    cluster, overrides = split_cluster(arguments.overrides)
+    resume = cluster.resume if cluster else api.resume
+
     def work(observer: Observer) -> Path:
-        api.resume(arguments.run, changes_from(arguments.overrides), trust=arguments.trust, observer=observer)
+        resume(arguments.run, changes_from(overrides), trust=arguments.trust, observer=observer)
         return Path(arguments.run)
 
     return run_and_report(work, arguments.json)

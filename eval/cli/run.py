@@ -9,6 +9,7 @@ from rich import box
 from rich.table import Table
 
 from leadline.eval import api
+from leadline.eval.cli.composing.launcher import split_cluster
 from leadline.eval.cli.outcome import run_and_report
 from leadline.eval.cli.overrides import add_overrides, cells_from, value_in, with_recorded
 from leadline.eval.cli.progress import ProgressDisplay
@@ -32,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    cells = cells_from(with_recorded(arguments.overrides), sweep=arguments.multirun)
+    cluster, overrides = split_cluster(arguments.overrides)
+    cells = cells_from(with_recorded(overrides), sweep=arguments.multirun)
     if arguments.show:
         show(
             yaml.safe_dump_all(
@@ -45,9 +47,12 @@ def main(arguments: argparse.Namespace) -> int:
         return _dry_run(cells, arguments.sample, arguments.json)
 
     def work(observer: Observer) -> Path:
-        if len(cells) == 1 and not arguments.multirun:
+        is_sweep = len(cells) > 1 or arguments.multirun
+        name = Path(value_in(overrides, "experiment") or "sweep").stem
+        if cluster:
+            return cluster.run(cells, name if is_sweep else None, observer)
+        if not is_sweep:
             return api.run(cells[0], observer=observer).path
-        name = Path(value_in(arguments.overrides, "experiment") or "sweep").stem
         return api.sweep(cells, name, observer=observer)[0].path.parent
 
     return run_and_report(work, arguments.json)

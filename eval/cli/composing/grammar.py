@@ -38,7 +38,7 @@ def plain(overrides: Sequence[str]) -> list[str]:
 def _plain(override: str) -> list[str]:
     if re.match(r"[+~]*hydra[./]", override):
         raise InputError(
-            "Hydra only composes the configs here, so its own settings do nothing. "
+            "Of Hydra's own settings, `run` and `resume` take hydra/launcher=ray and hydra.launcher.ray.*. "
             "out=FOLDER says where a run or sweep goes, and parallel.cells=N runs cells at once."
         )
     if deleted := re.fullmatch(r"~([A-Za-z_][\w.-]*)", override):

@@ -3,9 +3,10 @@
 import os
 import re
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -27,7 +28,9 @@ from leadline.eval.cluster.worker import MOST_DEATHS, Ending, work_on
 from leadline.eval.store.folder import RunFolder
 
 _RAY = "hydra.launcher.ray"
-_OWN = re.compile(r"\+{0,2}(hydra/launcher(?==ray$)|hydra\.launcher\.ray\.(?:init|remote)\.[\w.]+|shards)=(.*)")
+_OWN = re.compile(
+    r"\+{0,2}(hydra/launcher(?==ray$)|hydra\.launcher\.ray\.(?:init|remote)\.[\w.]+|shards)=(.*)"
+)
 _PROGRESS_EVERY_S = 30
 _DEFAULTS = {
     f"{_RAY}.init.address": "local",  # left unset, Ray joins whichever cluster it finds
@@ -60,15 +63,17 @@ def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
         if "env_vars" in key + value or "${" in value or conceal(value, key.rpartition(".")[2]) != value:
             raise InputError(f"{key} could put a secret in Ray's logs. Set it in the workers' environment.")
     if not (find_spec("hydra_plugins") and find_spec("hydra_plugins.hydra_ray_launcher")):
-        raise InputError("hydra/launcher=ray needs the `ray` extra. In Leadline's folder: pip install '.[ray]'")
+        raise InputError(
+            "hydra/launcher=ray needs the `ray` extra. In Leadline's folder: pip install '.[ray]'"
+        )
 
     options = _DEFAULTS | own
     # Ray reads these as it is imported. Under `uv run` it would upload the working folder, .env and all.
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_UV_RUN_RUNTIME_ENV="0")
     if options[f"{_RAY}.init.address"] == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, Ray then uses loopback
-    else:
-        options[f"{_RAY}.init.object_store_memory"] = "null"  # or the launcher sets it, and Ray refuses to join
+    else:  # the launcher would set this, and Ray then refuses to join a cluster
+        options[f"{_RAY}.init.object_store_memory"] = "null"
     with initialize(version_base=None):
         try:
             typed = [f"++{key}={value}" for key, value in options.items()]
@@ -81,8 +86,10 @@ def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
 
 def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolder]) -> list[Ending]:
     job = partial(_job, [shard.path for shard in shards])
-    launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=job, config=config)
-    with _ray_session(), _progress(shards):
+    launcher = Plugins.instance().instantiate_launcher(
+        hydra_context=context, task_function=job, config=config
+    )
+    with redirect_stdout(sys.stderr), _ray_session(), _progress(shards):  # Ray prints a worker's death
         try:
             returns = launcher.launch([[f"+shard={n}"] for n in range(len(shards))], initial_job_idx=0)
             return [returned.return_value for returned in returns]
@@ -98,7 +105,9 @@ def _job(paths: Sequence[Path], config: DictConfig) -> Ending:
 def _ray_session() -> Iterator[None]:
     """A signal ends the wait at once, and leaving ends the workers, so that their shards can be merged."""
     ray = import_module("ray")
-    before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)}
+    before = {
+        each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
         yield
     finally:
