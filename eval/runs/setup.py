@@ -127,7 +127,7 @@ def set_up(
     named = settings.reuse or settings.replay
     if named and not named.expanduser().exists():
         mend = "give reuse=null to pay for its calls again" if settings.reuse else "record it again"
-        raise InputError(f"The run to reuse or replay, {named}, is not there. Name its new place, or {mend}.")
+        raise InputError(f"{named} is not a run folder: it is not there. Name its new place, or {mend}.")
     earlier = runs_at(named.expanduser()) if named else []
     if settings.as_of is None:
         recorded = earlier[0].info.settings.get("as_of") if earlier else None
