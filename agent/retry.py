@@ -27,7 +27,9 @@ async def retrying(send: Callable[[int], Awaitable[T]], attempts: int) -> T:
     policy = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(TransientError),
         stop=tenacity.stop_after_attempt(attempts),
-        wait=lambda state: backoff_s(state.attempt_number, state.outcome and state.outcome.exception()),
+        wait=lambda state: backoff_s(
+            state.attempt_number, state.outcome.exception() if state.outcome else None
+        ),
         reraise=True,
     )
     async for attempt in policy:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from leadline.agent.errors import LeadlineError, RunStopped, TaskLost
@@ -115,7 +116,7 @@ class Trace:
         lanes = [f"{parent.lane}.{index}".lstrip(".") if count > 1 else parent.lane for index in range(count)]
         branches = [_Branch(lane, parent.step) for lane in lanes]
         parent.entries.extend(branches)
-        return [lambda branch=branch: self._current.set(branch) for branch in branches]  # type: ignore[misc]
+        return [partial(self._current.set, branch) for branch in branches]
 
     def spans(self) -> list[Span]:
         """Return every span, with its step numbered."""

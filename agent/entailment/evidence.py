@@ -18,6 +18,7 @@ SENTENCE_BYTES = 700  # a menu or table can run for pages without a full stop
 PASSAGE_BYTES = 850
 CONTEXT_BYTES = 550
 CACHED_CHARACTERS = 4_000_000
+CACHED_SOURCES = 256
 
 _LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)")
 _MARKUP = re.compile(r"\[\d{1,3}\]|!\[|[\[\]*`]|^[ \t]*(?:#+|>+|[-+] )", re.MULTILINE)
@@ -121,7 +122,7 @@ class _RecentEvidence:
                 self._kept[key] = Evidence(key)
                 self._size += self._kept[key].size + 1
             self._kept.move_to_end(key)
-            while self._size > CACHED_CHARACTERS and len(self._kept) > 1:
+            while len(self._kept) > (1 if self._size > CACHED_CHARACTERS else CACHED_SOURCES):
                 self._size -= self._kept.popitem(last=False)[1].size + 1
             return self._kept[key]
 

@@ -10,6 +10,7 @@ from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action, Offer, Rejected
 from leadline.agent.dialogue.formats import assistant, system, user
 from leadline.agent.dialogue.turns import REPAIRS, Prose, act, say
+from leadline.agent.entailment.exact import names
 from leadline.agent.evidence.bank import Evidence, check_ids, fitted
 from leadline.agent.evidence.report import cited_ids, tidied
 from leadline.agent.model.wire import Message
@@ -153,11 +154,13 @@ def _with_citation(sentence: str, evidence: Sequence[Evidence]) -> str:
     sentence = re.sub(r"^(?:[-*•]|\d{1,2}[.)]) +", "", sentence)
     if not evidence or sentence.startswith(PROMPTS.render("writer/no_answer").rstrip(".")):
         return sentence
+    held = {item.evidence_id: set(terms(f"{item.title} {item.raw_snippet}")) for item in evidence}
     wanted = set(terms(sentence))
-    closest = max(
-        evidence, key=lambda item: len(wanted.intersection(terms(f"{item.title} {item.raw_snippet}")))
-    )
-    return cite(sentence, [closest.evidence_id])
+    closest = max(held, key=lambda key: len(wanted & held[key]))
+    # A sentence may join two sources. A name or a figure that only the second has shows that it does.
+    facts = {*names(sentence), *(term for term in wanted if term[0].isdigit())} - held[closest]
+    second = max(held, key=lambda key: len(facts & held[key]))
+    return cite(sentence, [closest, second] if facts & held[second] else [closest])
 
 
 def cite(sentence: str, ids: Sequence[str]) -> str:

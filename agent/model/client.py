@@ -126,7 +126,7 @@ class ModelClient:
         held_usd, affordable = await self._reserve(body, len(sent), allowance.budget)
         if affordable:
             sent = orjson.dumps(body | {self.settings.max_tokens_field: affordable})
-        usage, spent_usd = None, 0.0
+        usage, spent_usd, started = None, 0.0, None
         try:
             async with self.host.turn or contextlib.nullcontext():
                 allowance.check()
@@ -138,7 +138,11 @@ class ModelClient:
                 spent_usd = self.tariff.spend(usage) or 0.0
                 history.usages.append(usage)
                 history.on_usage(usage)
+        except asyncio.CancelledError:
+            spent_usd = held_usd if started else 0.0  # as for a timeout
+            raise
         except TimeoutError:
+            assert started
             history.timeouts += 1
             spent_usd = held_usd  # the provider may have finished it, and may bill it
             waited = time.perf_counter() - started

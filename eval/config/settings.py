@@ -59,7 +59,7 @@ def _default(target: str) -> Any:
 
 class Settings(Options):
     agent: Configured[Agent] = _default("agent.methods.webweaver.agent.WebWeaver")
-    model: ModelSettings = Field(default="local_medium", validate_default=True)  # type: ignore[assignment]
+    model: ModelSettings = Field(default="local_medium", validate_default=True)
     roles: Roles = Roles()
     dataset: Configured[Dataset] = _default("eval.data.local.BundledDataset")
     search: Configured[SearchOptions] = _default("agent.search.corpus.CorpusSearch")

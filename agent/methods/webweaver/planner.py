@@ -12,7 +12,7 @@ from leadline.agent.evidence.reader import Findings, Reader, SearchAction, searc
 from leadline.agent.model.wire import Json, Message
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
-from leadline.agent.text.terms import words
+from leadline.agent.text.terms import terms, words
 
 
 class Section(Arguments):
@@ -127,7 +127,18 @@ class Planner:
             if len(action.outline) > limit:
                 self._session.trace.note("cut", what="sections", asked=len(action.outline), kept=limit)
             self._outline = _normalised(action.outline[:limit], ids)
+            if self._brief:
+                self._outline = [self._retitled(section, example[0]) for section in self._outline]
             span.detail["outline"] = [section.model_dump() for section in self._outline]
+
+    def _retitled(self, section: Section, example: Section) -> Section:
+        """A small model may copy the example's title, and its writer would then invent facts to fit."""
+        copied = set(terms(section.title)) & set(terms(example.title)) - set(terms(self._question))
+        if len(copied) < 2 or not section.citations:
+            return section
+        return section.model_copy(
+            update={"title": self._bank.retrieve(section.citations)[0].title or "Findings"}
+        )
 
     def _outline_schema(self, limit: int) -> Json:
         citations: Json = {"items": {"enum": self._bank.ids}, "maxItems": self._model.limits.sources}

@@ -157,6 +157,20 @@ def test_a_small_model_writes_and_code_cites(report, server):
     assert len({claim.text for claim in claims}) == len(claims)
 
 
+def test_a_small_models_sentence_can_join_two_sources_and_keeps_clear_of_the_example(leadline, server):
+    def intercept(request):
+        if "write_outline" in offered(request):
+            copied = {"title": "Ada Merrow, builder of the ferry", "citations": ["ev_1", "ev_2"]}
+            return message(request, [("write_outline", {"outline": [copied]})])
+        return None if offered(request) else {"content": "The Wren costs 1,150 crowns and the Ox 4,600."}
+
+    server.intercept = intercept
+    small = on(server, "model.limits.cites=false", "model.limits.reads=false", "model.tool_calls=schema")
+    text = leadline("ask", "How much do the Brennock Wren and the Brennock Ox cost?", *small).out
+    assert len(parse_report(text).claims[0].urls) == 2
+    assert "Merrow" not in server.requests[-1]["messages"][-1]["content"]
+
+
 @pytest.mark.model
 def test_the_real_135m_model_finishes_a_run(leadline):
     outcome = leadline(
