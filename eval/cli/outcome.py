@@ -88,14 +88,15 @@ def _footnotes(summary: Summary) -> Iterator[str]:
     if summary.failures:
         yield f"Failure types: {_counted(summary.failures)}."
     if summary.judged_without_criteria:
-        yield f"{summary.judged_without_criteria:,} tasks have no criteria, and count as complete with one supported claim."
+        yield f"{summary.judged_without_criteria:,} tasks have no criteria; one supported claim completes them."
     spent = (
         "an unknown sum (set model.price)"
         if usage.spent_usd is None
         else describe("cost_usd").show(usage.spent_usd)
     )
     estimated = f" and about {usage.estimated_tokens:,} unreported" if usage.estimated_tokens else ""
-    yield f"This run made {usage.paid_calls:,} model calls for {usage.paid_tokens:,} tokens{estimated}, and spent {spent}."
+    calls = f"{usage.paid_calls:,} model calls for {usage.paid_tokens:,} tokens{estimated}"
+    yield f"This run made {calls}, and spent {spent}."
     if usage.judge_calls:
         yield f"Of those, the judge made {usage.judge_calls:,} for {usage.judge_tokens:,} tokens."
     if judge := summary.judge:
