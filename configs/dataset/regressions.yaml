@@ -1,0 +1,2 @@
+_target_: leadline.eval.data.local.BundledDataset
+name: regressions
