@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar
 
+import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from leadline.agent.dialogue.parsing import json_values, whole_value
@@ -127,6 +128,10 @@ def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Ac
         raise Rejected(
             "parameter", f"The arguments of {call.name} do not fit its schema. {faults}.{later}"
         ) from None
+    try:
+        orjson.dumps(result.model_dump())
+    except orjson.JSONEncodeError:  # the journal could not store it
+        raise Rejected("parameter", f"A number in the arguments of {call.name} is too large.") from None
     if call.name not in offered:
         raise Rejected("selection", f"{call.name} cannot be used in this turn. {use}")
     return result

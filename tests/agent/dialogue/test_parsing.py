@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from leadline.agent.dialogue.actions import Offer, RawCall, Rejected, calls_in_text, validated
 from leadline.agent.dialogue.parsing import json_values, visible_text
+from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.evidence.writing import Write
 from leadline.agent.methods.webweaver.writer import Retrieve
 
@@ -50,6 +51,11 @@ def test_arguments_are_mended_without_changing_their_text(arguments, content):
 def test_a_broken_call_is_not_guessed_at(arguments):
     with pytest.raises(Rejected):
         validated(RawCall("write", arguments), OFFERS, ())
+
+
+def test_a_number_that_cannot_be_stored_goes_back_to_the_model():
+    with pytest.raises(Rejected, match="too large"):
+        validated(RawCall("search", {"query": "tides", "top_k": 10**30}), [Offer(SearchAction)], ())
 
 
 def test_a_list_sent_as_a_string_is_a_list():
