@@ -1,6 +1,7 @@
 """`leadline`: picks the command, and turns expected errors into a sentence and an exit code."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name = _overview().parse_args(arguments[:1]).command
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEMETRY"):
         os.environ.setdefault(variable, "true")
+    gc.set_threshold(50_000, 20)  # at the default, imports and calls in flight are scanned again and again
     from leadline.eval.cli import terminal
 
     terminal.show_warnings()
