@@ -6,7 +6,7 @@ from leadline.eval.cli.main import main
 from leadline.experiments.loopback.script import Script
 from leadline.experiments.loopback.server import LoopbackServer
 from support.cli import on
-from support.web import HOSTILE, Inventing, hostile_set, serving
+from support.web_app import HOSTILE, Inventing, hostile_set, serving
 
 
 class Hostile(Script):

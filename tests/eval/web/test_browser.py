@@ -8,7 +8,7 @@ import pytest
 from leadline.eval.store.folder import RunFolder, locked
 from leadline.experiments.loopback.script import offered
 from support.cli import rows
-from support.web import HOSTILE
+from support.web_app import HOSTILE
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect

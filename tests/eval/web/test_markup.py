@@ -9,7 +9,7 @@ from leadline.eval.scoring.citations import distinct_claims
 from leadline.eval.store.records import CheckedClaim
 from leadline.eval.web.highlight import highlighted
 from leadline.eval.web.markup import as_html, claim_marks
-from support.web import HOSTILE
+from support.web_app import HOSTILE
 
 SAFE_TAGS = (
     "p h2 h3 h4 ul ol li em strong s a span button code pre br hr blockquote table thead tbody tr th td"

@@ -10,7 +10,7 @@ from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder, locked
 from leadline.eval.tracking.address import Link
 from support.cli import rows, write_rows
-from support.web import serving
+from support.web_app import serving
 
 
 def links_in(text):

@@ -8,7 +8,7 @@ from leadline.eval.runs.launch import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices
 from leadline.experiments.loopback.server import Raw
-from support.web import events_in
+from support.web_app import events_in
 
 QUESTION = "What programming language is Quillbase written in?"
 
