@@ -16,10 +16,11 @@ from leadline.agent.errors import InputError
 from support.checkpoints import write_checkpoint
 
 OWNER = """
-import sys
+import signal, sys
 from pathlib import Path
 from leadline.agent.embedded.server import EmbeddedServer
 from leadline.agent.embedded.weights import Weights
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 server = EmbeddedServer(Weights(Path(sys.argv[1]), ""), 256, 1, 1)
 print(server.base_url, flush=True)
 sys.stdin.read()
