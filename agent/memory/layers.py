@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import Literal, Self
+from typing import Literal, Protocol, Self, runtime_checkable
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -71,3 +71,10 @@ class Memory(Record):
         answer = one_line(best_passages(opening, question, _ANSWER_TOKENS))
         exchange = Exchange(turn=len(self.exchanges), day=day, question=one_line(question), answer=answer)
         return self.model_copy(update={"exchanges": (*self.exchanges, exchange)})
+
+
+@runtime_checkable
+class Remembers(Protocol):
+    """An agent that can go on with a conversation. It leaves its new memory in a trace note, `memory`."""
+
+    def continuing(self, memory: Memory) -> Self: ...

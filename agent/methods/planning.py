@@ -1,9 +1,10 @@
-"""What the agents that plan once have in common."""
+"""What the agents that plan their searches have in common."""
 
 from collections.abc import Sequence
 
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.model.wire import Message
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.text.terms import terms, words
@@ -12,8 +13,19 @@ _EXAMPLE_NAMES = ("Tarn", "Selby")
 EXAMPLE_QUERIES = {f"The {name} Ferry": f"{name} Ferry launch year" for name in _EXAMPLE_NAMES}
 
 
+class Terminate(Action):
+    """End the work, because nothing more is needed."""
+
+    name = "terminate"
+
+
 def planning_messages(role: str, question: str) -> list[Message]:
     return [system(role), user(PROMPTS.render("planning/task", question=question))]
+
+
+def search_example() -> Example:
+    search = SearchAction(gap="who built the Tarn Ferry", query="Tarn Ferry builder")
+    return Example(PROMPTS.render("webweaver/example_search"), [search])
 
 
 def worked_example(plan: Action) -> Example:

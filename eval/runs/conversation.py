@@ -5,8 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from leadline.agent.errors import InputError
-from leadline.agent.memory.layers import WORKING_TURNS, Memory
-from leadline.agent.methods.react.agent import ReAct
+from leadline.agent.memory.layers import WORKING_TURNS, Memory, Remembers
 from leadline.agent.secrets import redact
 from leadline.agent.trace import Span
 from leadline.eval.config.settings import Settings
@@ -25,9 +24,9 @@ class Conversation:
             raise InputError(f"{error} Name a conversation's own file, or a new one.") from None
 
     def continued(self, settings: Settings) -> tuple[Settings, list[str]]:
-        """Return the settings and turns of the next question. Only ReAct keeps more than the latest turns."""
+        """Return the settings and turns of the next question. An agent with no memory gets the latest turns."""
         latest = self._memory.exchanges[-WORKING_TURNS:]
-        if not isinstance(agent := settings.agent.built, ReAct):
+        if not isinstance(agent := settings.agent.built, Remembers):
             return settings, [exchange.text for exchange in latest]
         remembering = replace(settings.agent, built=agent.continuing(self._memory))
         return settings.model_copy(update={"agent": remembering}), [exchange.question for exchange in latest]

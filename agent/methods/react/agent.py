@@ -68,9 +68,8 @@ class ReAct(WithTools, MemorySettings):
         limits = session.model("planner").limits
         background = PROMPTS.render("memory/recalled", recalled=recalled)
         named = [item.text for item in recalled if item.layer == "semantic" and item.relevance >= _NAMED]
-        if (
-            named and not limits.cites
-        ):  # a small model overlooks its memory, and searches for what it is asked
+        # A small model overlooks its memory, and searches for what it is asked.
+        if named and not limits.cites:
             question = Question(f"{question.text} ({'; '.join(named)})", question.language)
         session.trace.note("stage", stage="executing")
         loop = Loop(session, self, question.text, background)

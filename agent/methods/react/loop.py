@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from leadline.agent.dialogue.actions import Action, Offer
-from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import UnusableReply, act
 from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.reader import SearchAction
-from leadline.agent.methods.webweaver.planner import Terminate
+from leadline.agent.methods.planning import Terminate, search_example
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 from leadline.agent.tools.progress import Progress
@@ -70,14 +70,13 @@ class Loop:
 
     async def _take_step(self, progress: Progress) -> bool:
         session, gathered = self._session, self._gathered
-        example = SearchAction(gap="who built the Tarn Ferry", query="Tarn Ferry builder")
         turn = await act(
             session,
             "planner",
             self._history,
             [*self._offers, *([_FINISH] if gathered.observations else [])],
             withheld=[Terminate],
-            examples=[Example(PROMPTS.render("webweaver/example_search"), [example])],
+            examples=[search_example()],
         )
         action = turn.actions[0]
         if turn.thought:

@@ -9,6 +9,7 @@ from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
 from leadline.agent.evidence.bank import EvidenceId, MemoryBank, check_ids
 from leadline.agent.evidence.reader import Findings, Reader, SearchAction, search_offer
+from leadline.agent.methods.planning import Terminate, search_example
 from leadline.agent.model.wire import Json, Message
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
@@ -27,12 +28,6 @@ class WriteOutline(Action):
 
     name = "write_outline"
     outline: list[Section] = Field(min_length=1)
-
-
-class Terminate(Action):
-    """End the work, because nothing more is needed."""
-
-    name = "terminate"
 
 
 _ACTIONS = (SearchAction, WriteOutline, Terminate)
@@ -71,7 +66,6 @@ class Planner:
         return self._outline
 
     async def _choose_searches(self, may_end: bool) -> list[SearchAction] | None:
-        example = SearchAction(gap="who built the Tarn Ferry", query="Tarn Ferry builder")
         turn = await act(
             self._session,
             "planner",
@@ -79,7 +73,7 @@ class Planner:
             [search_offer(self._model), *([Offer(Terminate)] if may_end else [])],
             most=self._model.limits.queries,
             withheld=_ACTIONS,
-            examples=[Example(PROMPTS.render("webweaver/example_search"), [example])],
+            examples=[search_example()],
         )
         if searches := [action for action in turn.actions if isinstance(action, SearchAction)]:
             return searches

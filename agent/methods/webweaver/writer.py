@@ -20,7 +20,8 @@ from leadline.agent.evidence.writing import (
     write_part,
     writer_messages,
 )
-from leadline.agent.methods.webweaver.planner import Section, Terminate
+from leadline.agent.methods.planning import Terminate
+from leadline.agent.methods.webweaver.planner import Section
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 
