@@ -5,15 +5,12 @@ from collections.abc import Iterable
 from decimal import Decimal
 from difflib import SequenceMatcher
 
+from leadline.agent.text.numerals import NUMBER_WORDS, TENS
 from leadline.agent.text.terms import STOP_WORDS, fold, is_chinese, terms, words
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _SPELLED = {
-    **{word: value for value, word in enumerate(_SMALL.split())},
-    **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
+    **NUMBER_WORDS,
     **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
     "dozen": 12,
 }
@@ -32,7 +29,7 @@ _POWERS = {
 _POWERS |= {"十": 1, "百": 2, "千": 3, "万": 4, "亿": 8}
 _NUMBER = re.compile(
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,12})?|\d{1,20}(?:\.\d{1,12})?)"
-    rf"|\b(?P<spelled>(?:(?:{'|'.join(_TENS.split())})[- ])?(?:{'|'.join(_SPELLED)}))\b"
+    rf"|\b(?P<spelled>(?:(?:{'|'.join(TENS)})[- ])?(?:{'|'.join(_SPELLED)}))\b"
     r"|(?P<han>[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千]{0,12}))"
     r"(?:[ 多余]?(?P<scale>(?:hundred|thousand|[mb]illion|trillion|bn|[kmb])\b|[百千]?[万亿]{1,2}|[百千]))?"
 )

@@ -1,7 +1,6 @@
 """Entailment models: downloaded once, converted once, and loaded at first use."""
 
 import logging
-import os
 import tempfile
 import threading
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from filelock import FileLock
 
 from leadline.agent.cache import cache_folder
 from leadline.agent.embedded.hub import hub_file
-from leadline.agent.embedded.threads import model_threads
+from leadline.agent.embedded.inference import onnx_session
 
 GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
 LONGEST_PAIR = 384  # tokens; the longer text is cut
@@ -68,22 +67,15 @@ SMALL_ENGLISH = EntailmentModel(
 
 @cache
 def _load(model: EntailmentModel) -> Entails:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library starts
     import numpy as np
-    import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
-    onnxruntime.disable_telemetry_events()
     folder = cache_folder("models") / model.identity
     if not folder.exists():
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
                 _convert(model, folder)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = model_threads()
-    # Idle threads must not spin while a chat model needs the cores.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+    session = onnx_session(folder / "model.onnx")
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
 
     def entails(premise: str, hypothesis: str) -> Entailment:

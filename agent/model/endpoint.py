@@ -10,6 +10,7 @@ import httpx2
 import openai
 
 from leadline.agent.errors import RunStopped, TaskFailed, TransientError
+from leadline.agent.loopback import LOOPBACK_HOSTS
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.secrets import conceal, redact, remember
 
@@ -63,7 +64,7 @@ class Endpoint:
             default_query=dict(parse_qsl(address.query)),
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_S),
-            http_client=_http_client(is_local=address.hostname in ("127.0.0.1", "localhost", "::1")),
+            http_client=_http_client(is_local=address.hostname in LOOPBACK_HOSTS),
         )
 
     async def post(self, body: bytes) -> Exchange:

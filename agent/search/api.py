@@ -15,6 +15,7 @@ import orjson
 from pydantic import NonNegativeFloat, PositiveFloat, field_validator
 
 from leadline.agent.errors import RunStopped, ToolError, TransientError
+from leadline.agent.loopback import LOOPBACK_HOSTS
 from leadline.agent.records import Options, digest
 from leadline.agent.search.base import Corpus, Hit
 from leadline.agent.search.pages import USER_AGENT, ReaderOptions
@@ -86,7 +87,7 @@ class ApiEngine:
         deciding = api.model_dump(exclude=set(SearchApi.model_fields))
         self.identity = digest(self._name, address.netloc.rpartition("@")[2], address.path, deciding)
         self.fee_usd = api.fee_usd
-        is_local = address.hostname in ("127.0.0.1", "localhost", "::1")
+        is_local = address.hostname in LOOPBACK_HOSTS
         # A redirect is never followed, since it would carry the key to another server.
         self._client = httpx2.AsyncClient(follow_redirects=False, trust_env=not is_local, timeout=None)
 

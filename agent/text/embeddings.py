@@ -1,13 +1,12 @@
 """Sentence embeddings from a small English model, which is loaded at first use."""
 
-import os
 import threading
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from leadline.agent.embedded.hub import hub_file
-from leadline.agent.embedded.threads import model_threads
+from leadline.agent.embedded.inference import onnx_session
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,17 +42,9 @@ def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
 
 @cache
 def _load() -> tuple[Any, Any]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library starts
-    import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = model_threads()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(
-        hub_file(MODEL, "onnx/model.onnx"), options, ["CPUExecutionProvider"]
-    )
+    session = onnx_session(hub_file(MODEL, "onnx/model.onnx"))
     tokenizer = Tokenizer.from_file(str(hub_file(MODEL, "tokenizer.json"))).compile()
     cut = Truncation(LONGEST_TEXT)
     return partial(tokenizer.encode, encode_special_tokens=True, padding=None, truncation=cut), session

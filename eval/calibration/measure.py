@@ -16,7 +16,7 @@ from leadline.eval.calibration.agreement import Calibration, calibration
 from leadline.eval.calibration.labels import LabelledClaim, read_labels
 from leadline.eval.calibration.plot import draw
 from leadline.eval.config.settings import Settings
-from leadline.eval.judges.base import Judge, JudgeFailure, Verdict
+from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Verdict
 from leadline.eval.runs.judging import judge_services
 from leadline.eval.store.files import replace_file, write_json
 
@@ -24,8 +24,6 @@ from leadline.eval.store.files import replace_file, write_json
 FITTED_CLAIMS = Path(__file__).with_name("fitted_claims.json")
 FITTED_JUDGES = ("lexical", "local")
 PLOT = "calibration.png"
-
-Ruling = Verdict | JudgeFailure
 
 
 class Report(Calibration):

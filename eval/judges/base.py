@@ -26,6 +26,9 @@ class JudgeFailure(Record):
     reason: str
 
 
+Ruling = Verdict | JudgeFailure
+
+
 class Agreement(Record):
     """How well a judge matched human labels."""
 
@@ -47,7 +50,5 @@ class Judge(Protocol):
     @property
     def agreement(self) -> Sequence[Agreement]: ...
 
-    async def check(
-        self, claims: Sequence[str], sources: Sequence[str], session: Session
-    ) -> list[Verdict | JudgeFailure]:
+    async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:
         """Judge each claim against the texts of `sources` taken together."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from leadline.agent.text.passages import best_passages
 from leadline.agent.text.terms import estimate_tokens, words
 
-_GAP = re.compile(r"\.\.\.|…|\n")
+QUOTE_GAP = re.compile(r"\.\.\.|…|\n")  # where a quote may skip text
 _WHOLE = 10**9
 
 
@@ -36,7 +36,7 @@ class QuoteFinder:
         self._texts = [_spelled(text) for text in texts]
 
     def holds(self, quote: str) -> bool:
-        pieces = [piece for piece in map(_spelled, _GAP.split(quote)) if piece.strip()]
+        pieces = [piece for piece in map(_spelled, QUOTE_GAP.split(quote)) if piece.strip()]
         return bool(pieces) and all(any(piece in text for text in self._texts) for piece in pieces)
 
 

@@ -17,7 +17,7 @@ from leadline.agent.records import Options, digest
 from leadline.agent.session import Session
 from leadline.agent.text.passages import best_sentences
 from leadline.agent.text.terms import estimate_tokens
-from leadline.eval.judges.base import Agreement, JudgeFailure, Verdict
+from leadline.eval.judges.base import Agreement, JudgeFailure, Ruling, Verdict
 from leadline.eval.judges.excerpts import QuoteFinder, excerpts
 from leadline.eval.judges.prompting import PROMPT_FOLDER, fenced, model_fingerprint, numbered
 
@@ -31,8 +31,6 @@ _FRAME_TOKENS = 1_200  # instructions, the schema, and an error in estimating to
 _LONGEST_NOTICE = 3_000  # characters; a longer page has content, whatever it says of itself
 _QUOTES_OFFERED = 3
 _REPAIRS = 2
-
-Outcome = Verdict | JudgeFailure
 
 
 class Finding(Arguments):
@@ -74,7 +72,7 @@ class LlmJudge(Options):
         """A model that cannot cite gets one claim, a short source, and sentences to choose its quote from."""
         return not self.model.limits.cites
 
-    async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Outcome]:
+    async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:
         if not claims:
             return []
         longest = max(map(estimate_tokens, claims))
@@ -83,7 +81,7 @@ class LlmJudge(Options):
         size = ceil(len(claims) / ceil(len(claims) / max(most, 1)))
         batches = [list(claims[start : start + size]) for start in range(0, len(claims), size)]
 
-        async def judge(batch: list[str]) -> list[Outcome]:
+        async def judge(batch: list[str]) -> list[Ruling]:
             return await self._judge(batch, sources, self._room(batch, len(sources)), session)
 
         judged = await session.each(judge, batches, session.services.parallel.calls)
@@ -97,7 +95,7 @@ class LlmJudge(Options):
 
     async def _judge(
         self, claims: list[str], sources: Sequence[str], room: int, session: Session
-    ) -> list[Outcome]:
+    ) -> list[Ruling]:
         if room < _CLAIM_SOURCE_TOKENS // 4:
             return [JudgeFailure(reason="The claim and its source do not fit the judge's context.")] * len(
                 claims
@@ -114,12 +112,12 @@ class LlmJudge(Options):
         halves = filter(None, (claims[: len(claims) // 2], claims[len(claims) // 2 :]))
         return [outcome for half in halves for outcome in await self._judge(half, sources, room, session)]
 
-    async def _ask(self, claims: list[str], texts: list[str], session: Session) -> list[Outcome]:
+    async def _ask(self, claims: list[str], texts: list[str], session: Session) -> list[Ruling]:
         if not any(texts):
             return [JudgeFailure(reason="The source has no prose to judge against.")] * len(claims)
         quotes = QuoteFinder(texts)
         may_be_notice = sum(map(len, texts)) <= _LONGEST_NOTICE
-        settled: dict[int, Outcome] = {}
+        settled: dict[int, Ruling] = {}
         faults: dict[int, str] = {}
 
         def check(reply: GiveVerdicts) -> None:
@@ -168,7 +166,7 @@ class LlmJudge(Options):
         return {"properties": {"verdicts": {"minItems": len(claims), "maxItems": len(claims), "items": item}}}
 
 
-def _outcome(findings: Sequence[Finding], quotes: QuoteFinder, may_be_notice: bool) -> Outcome | str:
+def _outcome(findings: Sequence[Finding], quotes: QuoteFinder, may_be_notice: bool) -> Ruling | str:
     """Return what the findings for one claim come to, or what is wrong with them."""
     if len({finding.verdict for finding in findings}) != 1:
         return "it needs exactly one verdict."

@@ -3,12 +3,12 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from leadline.agent.loopback import LOOPBACK_HOSTS
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.records import digest
 
 PROMPT_FOLDER = Path(__file__).parents[1] / "prompts"
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _DECIDING = {
     *("name", "weights", "quantization", "tool_calls", "context_tokens", "max_tokens"),
     *("temperature", "top_p", "reasoning_effort", "extra_body", "limits"),
@@ -28,5 +28,5 @@ def numbered(texts: list[str]) -> str:
 def model_fingerprint(model: ModelSettings) -> str:
     """Covers what decides a reply. Keys, pacing and the port of a server on this machine do not."""
     address = urlsplit(model.base_url or "")
-    server = "" if address.hostname in _LOOPBACK else f"{address.hostname}:{address.port}"
+    server = "" if address.hostname in LOOPBACK_HOSTS else f"{address.hostname}:{address.port}"
     return digest(server, address.path.rstrip("/"), model.model_dump(mode="json", include=_DECIDING))

@@ -8,13 +8,12 @@ from leadline.agent.session import Session
 from leadline.agent.text.terms import words
 from leadline.eval.claims.parser import Claim, ParsedReport
 from leadline.eval.claims.urls import url_key
-from leadline.eval.judges.base import Judge, JudgeFailure, Verdict
+from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Verdict
 from leadline.eval.scoring.quotes import is_quoted
 from leadline.eval.scoring.sources import NoSource, Sources
 from leadline.eval.store.records import CheckedClaim, CitationCheck, Result
 
 Urls = tuple[str, ...]
-Ruling = Verdict | JudgeFailure
 
 
 def distinct_claims(report: ParsedReport) -> list[Claim]:

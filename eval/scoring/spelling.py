@@ -3,17 +3,11 @@
 import re
 import unicodedata
 
+from leadline.agent.text.numerals import NUMBER_WORDS, TENS, UNITS
 from leadline.agent.text.terms import fold, words
 
-_UNITS = "zero one two three four five six seven eight nine"
-_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_VALUES = {word: n for n, word in enumerate(f"{_UNITS} {_TEENS}".split())}
-_VALUES |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _NUMBER = re.compile(
-    r"\b(?:(?:{})[- ](?:{})|{})\b".format(
-        "|".join(_TENS.split()), "|".join(_UNITS.split()), "|".join(_VALUES)
-    )
+    r"\b(?:(?:{})[- ](?:{})|{})\b".format("|".join(TENS), "|".join(UNITS), "|".join(NUMBER_WORDS))
 )
 _HAN_DIGITS = {digit: n for n, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
 _HAN_PLACES = {"": 1, "十": 10, "百": 100, "千": 1000}
@@ -29,7 +23,9 @@ _ARTICLES = frozenset({"a", "an", "the"})
 
 def tokens_of(text: str) -> list[str]:
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", fold(text)))
-    text = _NUMBER.sub(lambda number: str(sum(_VALUES[word] for word in re.split("[- ]", number[0]))), text)
+    text = _NUMBER.sub(
+        lambda number: str(sum(NUMBER_WORDS[word] for word in re.split("[- ]", number[0]))), text
+    )
     text = _DAY_FIRST.sub(r"\2 \1", _ORDINAL.sub("", _HAN_NUMBER.sub(_in_digits, text)))
     found = [word.replace(",", "") for word in words(text)]
     return [word for word in found if word not in _ARTICLES] or found

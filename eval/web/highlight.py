@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from leadline.agent.text.sentences import split_sentences
+from leadline.eval.judges.excerpts import QUOTE_GAP
 
 _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W_]")
 _BETWEEN_WORDS = r"(?:\]\([^()\s]{1,500}\)|\[\d{1,3}\]|[\W_]){0,40}?"
-_GAP = re.compile(r"\.\.\.|…|\n")
 _SPACE = re.compile(r"\s")
 _MOST_WORDS = 200
 
@@ -33,7 +33,7 @@ def _places(source: str, passage: str) -> Iterator[tuple[int, int]]:
     if passage.strip() and (start := source.find(passage)) >= 0:
         yield start, start + len(passage)
         return
-    for sentence in (found.strip() for part in _GAP.split(passage) for found in split_sentences(part)):
+    for sentence in (found.strip() for part in QUOTE_GAP.split(passage) for found in split_sentences(part)):
         if not (words := _WORD.findall(sentence)[:_MOST_WORDS]):
             continue
         if (start := source.find(sentence)) >= 0:
