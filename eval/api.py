@@ -11,11 +11,12 @@ from leadline.eval.runs.ask import Answer, answer
 from leadline.eval.runs.doctor import Check, examine
 from leadline.eval.runs.execute import block_on, execute
 from leadline.eval.runs.launch import Cell, start_run, start_sweep
-from leadline.eval.runs.resume import in_workdir, reopen_all
+from leadline.eval.runs.resume import reopen_all
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
+from leadline.eval.store.trust import in_workdir
 
 if TYPE_CHECKING:  # these bring in NumPy, which a run should not wait for
     from leadline.eval.compare.records import Comparison

@@ -11,8 +11,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.files.dates import iso_date
 from leadline.agent.files.rows import Columns, Row, read_rows, reading
 from leadline.agent.records import digest
-from leadline.agent.search.base import Page
-from leadline.agent.search.extract import MAX_PAGE_CHARACTERS
+from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,8 @@ from leadline.agent.records import Record
 
 Trust = Literal["high", "low"]
 
+MAX_PAGE_CHARACTERS = 10_000_000
+
 
 class Page(Record):
     url: str

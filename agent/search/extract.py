@@ -6,12 +6,11 @@ import time
 import warnings
 from typing import Literal
 
-from leadline.agent.search.base import Page
+from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
 
 Kind = Literal["html", "pdf", "text"]
 
 MAX_BYTES: dict[Kind, int] = {"html": 10_000_000, "text": 10_000_000, "pdf": 100_000_000}
-MAX_PAGE_CHARACTERS = 10_000_000
 _TITLE_CHARACTERS = 300
 _MARKDOWN_TITLE = re.compile(r"^(?:# +|title: +[\"']?)([^\n]*[^\s\"'])", re.MULTILINE)
 _pdfium = threading.Lock()  # PDFium is not thread-safe

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from leadline.eval.cli.terminal import add_json_flag, show, show_json
-from leadline.eval.compare.document import as_markdown, for_terminal, write_output
+from leadline.eval.compare.document import as_markdown, for_terminal
 from leadline.eval.gate.actions import gate
 from leadline.eval.gate.report import as_junit, verdict_blocks
+from leadline.eval.store.files import write_output
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking.baselines import record_verdict
 

@@ -16,9 +16,9 @@ from leadline.eval.cli.composing.groups import GROUPS, MODEL_KEY, composed, comp
 from leadline.eval.config.flat import nested
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.launch import Cell
-from leadline.eval.runs.resume import is_own
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import read_sweep
+from leadline.eval.store.trust import is_own
 
 _MOST_CELLS = 1000
 _NOT_REPLAYED = ("out", "tracking", "budget_usd", "reuse", "replay", "experiment")

@@ -15,11 +15,12 @@ from leadline.eval.config.flat import flattened
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.execute import Start, execute
 from leadline.eval.runs.launch import Cell, start_run, start_sweep
-from leadline.eval.runs.resume import in_workdir, reopen_all
+from leadline.eval.runs.resume import reopen_all
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
+from leadline.eval.store.trust import in_workdir
 
 _NOT_ALONE = 2  # as parallel.cells, it keeps latency out of comparisons
 

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, JustifyMethod
 from rich.table import Table
 from rich.text import Text
-
-from leadline.agent.errors import InputError
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
@@ -112,12 +109,3 @@ def as_markdown(blocks: Iterable[Block]) -> str:
 
 def _escaped(text: str) -> str:
     return _LINKED.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", one_line(text)))
-
-
-def write_output(path: Path, data: bytes) -> None:
-    """Write in place, since the path may be a CI system's own file or a pipe."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -4,9 +4,10 @@ import logging
 from pathlib import Path
 
 from leadline.eval.compare.comparison import compare
-from leadline.eval.compare.document import as_markdown, write_output
+from leadline.eval.compare.document import as_markdown
 from leadline.eval.compare.records import Comparison
 from leadline.eval.compare.report import comparison_blocks
+from leadline.eval.store.files import write_output
 
 _log = logging.getLogger(__name__)
 

@@ -27,11 +27,11 @@ from leadline.eval.failures.log import expectation, read_log
 from leadline.eval.failures.mined_set import MinedSet, opened
 from leadline.eval.failures.pages import Pages
 from leadline.eval.failures.reproduction import found_now
-from leadline.eval.runs.resume import is_own
 from leadline.eval.scoring.answers import opening_of
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result
 from leadline.eval.store.sweep import runs_at
+from leadline.eval.store.trust import is_own
 
 _LONGEST_ACTUAL = 600
 

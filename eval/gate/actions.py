@@ -4,13 +4,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leadline.agent.errors import InputError
-from leadline.eval.compare.document import write_output
 from leadline.eval.compare.snapshot import Snapshot
 from leadline.eval.gate.baseline import decode, encode, load
 from leadline.eval.gate.decision import decide
 from leadline.eval.gate.explanation import explained
 from leadline.eval.gate.policy import Policy
 from leadline.eval.gate.verdict import Verdict
+from leadline.eval.store.files import write_output
 from leadline.eval.store.folder import RunFolder
 
 Run = RunFolder | Path | str

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from leadline.agent.errors import InputError
 from leadline.agent.journal.store import Journal
-from leadline.agent.search.base import Page
-from leadline.agent.search.extract import MAX_PAGE_CHARACTERS
+from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.store.records import Result
 

@@ -10,7 +10,6 @@ from leadline.eval.config.component import TARGET, is_built_in
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.launch import Cell, new_folder
-from leadline.eval.runs.resume import is_own
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
@@ -19,6 +18,7 @@ from leadline.eval.store.folder import SWEEP, RunFolder, claimed
 from leadline.eval.store.provenance import seal
 from leadline.eval.store.records import RunInfo
 from leadline.eval.store.sweep import read_sweep, runs_at
+from leadline.eval.store.trust import is_own
 
 # What made the reports. It is copied into the record, and none of it is run.
 _OF_THE_AGENT = ("agent", "model", "roles", "limits", "faults", "repeats")

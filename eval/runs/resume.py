@@ -1,8 +1,6 @@
 """Reopens a run or sweep, once it is sure that the rest would be measured like the start."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, chdir, nullcontext
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -20,24 +18,14 @@ from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.folder import SWEEP, RunFolder, locked
-from leadline.eval.store.provenance import seal
 from leadline.eval.store.records import RunInfo
 from leadline.eval.store.sweep import sweep_around
+from leadline.eval.store.trust import is_own
 
 # These change how a run proceeds, and not what it finds.
 _FREE_GROUPS = ("budget_usd", "tracking", "parallel", "fetch", "reuse")
 _FREE_KEYS = ("api_key_env", "timeout_s", "attempts", "requests_per_minute", "tokens_per_minute", "threads")
 _RISKY_KEYS = ("command", "api_key_env", "base_url", "uri", "allow_private", "allow_hosts")
-
-
-def in_workdir(folder: RunFolder) -> AbstractContextManager[object]:
-    """Relative paths, `.env` and the user's own modules mean what they meant when the run began."""
-    workdir = folder.info.workdir
-    return chdir(workdir) if workdir and is_own(folder.info) and Path(workdir).is_dir() else nullcontext()
-
-
-def is_own(info: RunInfo) -> bool:
-    return info.seal == seal(info.settings, info.overrides, info.workdir)
 
 
 def reopen_all(

@@ -30,6 +30,15 @@ def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_output(path: Path, data: bytes) -> None:
+    """Write in place, since the path may be a CI system's own file or a pipe."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
 def write_json(path: Path, record: BaseModel) -> None:
     replace_file(path, [record.model_dump_json(indent=2).encode(), b"\n"])
 

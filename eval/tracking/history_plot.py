@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from leadline.eval.compare.document import clipped, write_output
+from leadline.eval.compare.document import clipped
 from leadline.eval.plots.style import STYLE, add_legend, label_axis, look
+from leadline.eval.store.files import write_output
 from leadline.eval.tracking.history import History
 
 FORMATS = (".png", ".svg", ".pdf")

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from leadline.agent.errors import InputError
 from leadline.eval.config.mistakes import explain
 from leadline.eval.config.settings import Tracking
-from leadline.eval.runs.resume import in_workdir, is_own
 from leadline.eval.store.sweep import runs_at
+from leadline.eval.store.trust import in_workdir, is_own
 from leadline.eval.tracking.address import Link, reaching, resolve, restore
 
 
