@@ -16,9 +16,8 @@ _LAST_LATIN_LETTER = "\u024f"
 @dataclass(frozen=True, eq=False)
 class Meaning:
     terms: frozenset[str]
-    vector: (
-        Any | None
-    )  # None for a script that the English model cannot read: all such texts look alike to it
+    # None for a script that the English model cannot read: all such texts look alike to it.
+    vector: Any | None
 
     def similarity(self, other: "Meaning") -> float:
         """The cosine of the two embeddings, or else of the two sets of terms."""

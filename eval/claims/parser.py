@@ -119,10 +119,8 @@ def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence
 
 
 def _is_bold_title(block: Line, masked: Masked, above: str) -> bool:
-    if above.endswith((":", "：")) and any(
-        map(str.isdigit, block.text[5:])
-    ):  # "The total is:" and a bold figure
-        return False
+    if above.endswith((":", "：")) and any(map(str.isdigit, block.text[5:])):
+        return False  # "The total is:" and a bold figure
     is_bold = block.kind is Kind.TEXT and not masked.cites and _ALL_BOLD.fullmatch(block.text)
     return bool(is_bold) and not _GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
 

@@ -22,9 +22,7 @@ class ComparedCell(Record):
     metrics: dict[str, Estimate] = Field(default_factory=dict)  # with latency_s only if it ran alone
     failures: dict[str, int] = Field(default_factory=dict)
     by_tag: dict[str, Estimate] = Field(default_factory=dict)  # of the comparison's `quality`
-    context_by_step: dict[int, float] = Field(
-        default_factory=dict
-    )  # mean tokens of the step's largest prompt
+    context_by_step: dict[int, float] = Field(default_factory=dict)  # mean tokens of its largest prompt
     judge: JudgeInfo | None = None
     self_checked: bool = False
 

@@ -19,9 +19,8 @@ _RATE_TOLERANCE, _RELATIVE_TOLERANCE = 0.02, 0.10
 
 
 class Guard(Options):
-    tolerance: FiniteFloat | None = Field(
-        None, ge=0
-    )  # a rate's is absolute; any other's is a share of the baseline
+    # A rate's tolerance is absolute; any other's is a share of the baseline.
+    tolerance: FiniteFloat | None = Field(None, ge=0)
     floor: FiniteFloat | None = None
     ceiling: FiniteFloat | None = None
 

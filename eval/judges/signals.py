@@ -69,9 +69,8 @@ def read(claim: str, evidence: Evidence, entails: Entails) -> Reading:
         entailed = _without_copied_clauses(claim, passage, entailed, entails)
 
     nearby = evidence.around(chosen, 1)
-    kept = (
-        closeness * len(wanted) / len(evidence.terms[chosen[0]])
-    )  # how much of that sentence the claim uses
+    # How much of the closest sentence the claim uses.
+    kept = closeness * len(wanted) / len(evidence.terms[chosen[0]])
     if entailed < 0.5:
         negated = exact.is_negated(claim) != exact.is_negated(closest)
         if (alone.contradicted > 0.5 and kept > 0.3) or (negated and together.contradicted > SURE):

@@ -59,9 +59,8 @@ def _stacked(title: str, cells: Cells, parts: Mapping[str, Sequence[float]], met
         return None
     figure, (axes,) = new_figure(title, height=1.7 + 0.36 * len(cells))
     starts, entries = [0.0] * len(cells), []
-    for colour, (name, sizes) in zip(
-        COLOURS, parts.items(), strict=False
-    ):  # a part keeps its colour in every plot
+    # An empty part uses up its colour too, so that each keeps its own in every plot.
+    for colour, (name, sizes) in zip(COLOURS, parts.items(), strict=False):
         if any(sizes):
             entries.append((axes.barh(range(len(cells)), sizes, 0.66, starts, color=colour), name))
             starts = [start + size for start, size in zip(starts, sizes, strict=True)]

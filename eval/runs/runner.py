@@ -103,9 +103,8 @@ class Runner:
             self._unscorable[result.key] = f"Task {result.task_id} could not be scored. {cause}"
             return
         if score.judge_lost and result.key in self._judge_lost and await self._judge_answers():
-            score = score.model_copy(
-                update={"judge_lost": False}
-            )  # the report is to blame, and stays unscored
+            # The report is to blame, and stays unscored.
+            score = score.model_copy(update={"judge_lost": False})
         self.folder.claims.append(claims)
         self.folder.scores.append([score])  # last, so that a score vouches for its claims
         self._scored.add(result.key)
@@ -133,9 +132,8 @@ class Runner:
 
         async def cut_short() -> None:
             await allowance.has_stopped.wait()
-            if not isinstance(
-                allowance.stopped, OverBudget
-            ):  # what is in flight then is healthy, and paid for
+            # When the budget ends, what is in flight is healthy, and paid for.
+            if not isinstance(allowance.stopped, OverBudget):
                 await asyncio.sleep(
                     0 if isinstance(allowance.stopped, Interrupted) and self.setup.is_embedded else _GRACE_S
                 )

@@ -24,17 +24,12 @@ class Metric:
             return "-"
         if self.unit == "rate":
             return f"{value:.1%}"
+        size = abs(value)
         if self.unit == "usd":
-            return (
-                f"${value:,.2f}"
-                if abs(value) >= 1 or not value
-                else f"${value:.4f}"
-                if abs(value) >= 0.001
-                else f"${value:.6f}"
-            )
-        text = (
-            f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
-        )
+            places = 2 if size >= 1 or not size else 4 if size >= 0.001 else 6
+            return f"${value:,.{places}f}"
+        places = 0 if size >= 100 else 1 if size >= 10 else 2
+        text = f"{value:,.{places}f}"
         return f"{text} s" if self.unit == "seconds" else text
 
 

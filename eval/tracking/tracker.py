@@ -43,12 +43,8 @@ class _Child:
         self._is_abandoned = False
         job = tracking.model_dump() | {"path": str(path.absolute()), "uri": resolve(tracking.uri)}
         self._process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "leadline.eval.tracking.child",
-            ],  # -P: the user's files shadow nothing
+            # With -P, the user's files shadow no module.
+            [sys.executable, "-P", "-m", "leadline.eval.tracking.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
