@@ -14,7 +14,15 @@ from leadline.eval.scoring.catalogue import METRICS, describe
 from leadline.eval.stats.paired import ALPHA, LARGEST_ALPHA
 
 COST = "cost"  # dollars at list price, or tokens where either run has no price
-GUARDED = ("task_completion", "citation_accuracy", "citation_recall", "source_recall", "steps", COST)
+GUARDED = (
+    "task_completion",
+    "citation_accuracy",
+    "citation_recall",
+    "source_recall",
+    "retrieval_recall",
+    "steps",
+    COST,
+)
 _RATE_TOLERANCE, _RELATIVE_TOLERANCE = 0.02, 0.10
 
 

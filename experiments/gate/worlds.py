@@ -50,6 +50,7 @@ class World:
             # Recall's own noise is drawn apart, so that it does not give accuracy a second chance.
             "citation_recall": (random.binomial(15, chance(4, 0.7, 0.7), shape) / 15, 1),
             "source_recall": (random.binomial(2, chance(2, 0.75, 1.5), shape) / 2, 1),
+            "retrieval_recall": (random.binomial(2, chance(2, 0.85, 1.5), shape) / 2, 1),
             "steps": (steps, 1),
             "tokens": (np.round(800 * steps * random.lognormal(0, 0.6, shape)), 1),
         }

@@ -64,7 +64,7 @@ def test_outside_text_stays_text(leadline, tmp_path):
     assert outcome.code == 1 and "\x1b" not in outcome.out + markdown
     assert r"a\|b \<img src=x\> \[x\](y)" in markdown and "@team" not in markdown and "\n# " not in markdown
     suite = ElementTree.parse(tmp_path / "out/gate.xml").find("testsuite")
-    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("6", "1", "0")
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("7", "1", "0")
     assert [case.get("name") for case in suite.findall("testcase[failure]")] == ["steps"]
 
 
