@@ -77,9 +77,7 @@ def test_less_search_points_to_search_and_to_its_tasks(gate):
     verdict = gate(first(10, lost), settings={"search": {"results": 1}}, fingerprints={"prompts": "q"}).json
     assert [cause.split()[0] for cause in verdict["causes"]] == ["Search"]
     assert [task["task_id"] for task in verdict["worse_tasks"]] == [f"t{n:03}" for n in range(10)]
-    assert [(row["tag"], row["change"]) for row in verdict["by_tag"] if row["change"]] == [
-        ("hard", -1)
-    ] * 2  # cited, and read
+    assert [(row["tag"], row["change"]) for row in verdict["by_tag"] if row["change"]] == [("hard", -1)] * 2
     assert [change["what"] for change in verdict["changed"]] == ["prompts", "search.results"]
 
 
