@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.terminal import add_json_flag, say, show, show_json
+from leadline.eval.cli.terminal import add_json_flag, say, show, show_json, width
 from leadline.eval.compare.comparison import MARGIN, compare
 from leadline.eval.compare.document import for_terminal
 from leadline.eval.compare.records import Comparison
@@ -55,4 +55,4 @@ def _print(comparison: Comparison, as_json: bool) -> None:
     if as_json:
         show_json(comparison)
     else:
-        show(*for_terminal(comparison_blocks(comparison)))
+        show(*for_terminal(comparison_blocks(comparison, width())))

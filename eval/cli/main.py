@@ -1,6 +1,7 @@
 """`leadline`: picks the command, and turns expected errors into a sentence and an exit code."""
 
 import argparse
+import difflib
 import gc
 import os
 import sys
@@ -30,7 +31,7 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    name = _overview().parse_args(arguments[:1]).command
+    name = _command_in(arguments)
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEMETRY"):
         os.environ.setdefault(variable, "true")
     gc.set_threshold(50_000, 20)  # at the default, imports and calls in flight are scanned again and again
@@ -38,13 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     terminal.show_warnings()
     try:
-        command = import_module(f"leadline.eval.cli.{name}")
-        parser = argparse.ArgumentParser(
-            f"leadline {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False
-        )
-        parser.error = terminal.refuse  # type: ignore[method-assign]
-        command.add_arguments(parser)
-        return int(command.main(parser.parse_intermixed_args(arguments[1:])))
+        parsed = parse(name, arguments[1:])
+        return int(import_module(f"leadline.eval.cli.{name}").main(parsed))
     except LeadlineError as error:
         terminal.say(f"leadline: {error}", style="red")
         return error.exit_code
@@ -54,6 +50,36 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has left
         return 1
+
+
+def parse(name: str, arguments: Sequence[str]) -> argparse.Namespace:
+    from leadline.eval.cli.terminal import refuse
+
+    parser = argparse.ArgumentParser(f"leadline {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
+    parser.error = refuse  # type: ignore[method-assign]
+    import_module(f"leadline.eval.cli.{name}").add_arguments(parser)
+    parsed, unknown = parser.parse_known_intermixed_args(arguments)
+    if unknown:
+        option = unknown[0].partition("=")[0]  # what follows may be a key
+        hint = ". Settings take no dashes: write KEY=VALUE, such as out=DIR" if "overrides" in parsed else ""
+        refuse(
+            f"there is no option {option}{hint}"
+            if option.startswith("-")
+            else f"unexpected argument {option}"
+        )
+    return parsed
+
+
+def _command_in(arguments: Sequence[str]) -> str:
+    parser = _overview()
+    if not arguments:
+        parser.exit(2, parser.format_help())
+    name = arguments[0]
+    if name not in COMMANDS and not name.startswith("-"):
+        close = difflib.get_close_matches(name, COMMANDS, 1)
+        mend = f"Did you mean {close[0]}?" if close else "See leadline --help."
+        parser.exit(2, f"leadline: There is no command {name.partition('=')[0]!r}. {mend}\n")
+    return str(parser.parse_args([name]).command)
 
 
 def _overview() -> argparse.ArgumentParser:

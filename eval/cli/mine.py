@@ -60,5 +60,6 @@ def _totals(mined: Mined) -> list[str]:
         f"Added: failures {sum(mined.types.values())}{f' ({types})' if types else ''}, "
         f"anchors {mined.anchors}, pages {mined.pages}. Tasks in the set: {mined.total}.",
         *([f"Failures left out: {left}."] if left else []),
-        f"Record a fresh baseline: leadline run dataset=file {shlex.quote(f'dataset.path={mined.out}')}",
+        "Record a fresh baseline, adding your model, agent and judge:",
+        f"  leadline run dataset=file {shlex.quote(f'dataset.path={mined.out}')}",
     ]

@@ -15,9 +15,11 @@ from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import SELF_CHECKED, Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
+from leadline.eval.web.wording import counted
 
 # Printed only where they are not zero.
 _INCIDENTS = ("dangling_markers", "unretrieved_urls", "uncited_references", "retries", "invalid_tool_calls")
+_IMPORTED = "Worked out from the file's own verdicts, with no model call. The file does not name its judge."
 
 
 def run_and_report(work: Callable[[Observer], Path], as_json: bool) -> int:
@@ -44,15 +46,26 @@ def report(path: Path, as_json: bool) -> int:
     elif as_json:
         show_json(summaries[0])
     else:
-        show(metric_table(folders[0], summaries[0]), *_footnotes(summaries[0]))
-        show(
-            f"\nReports and verdicts: {path}\nTo audit them: leadline serve --runs {shlex.quote(str(path.parent))}"
-        )
+        _show_run(folders[0], summaries[0], path)
     if not finished:
         for reason in dict.fromkeys(summary.stopped for summary in summaries if summary.stopped):
             say(reason, style="red")
         _say_how_to_resume(path)
     return 0 if finished else 1
+
+
+def _show_run(folder: RunFolder, summary: Summary, path: Path) -> None:
+    if not summary.metrics:
+        show(*_progress(summary), *_spend(summary))
+        return
+    notes = [_IMPORTED] if folder.info.kind == "imported" else [*_spend(summary), *_caveats(summary)]
+    show(
+        metric_table(folder, summary),
+        *_progress(summary),
+        *notes,
+        f"\nThe run is in {path}",
+        f"To audit it: leadline serve --runs {shlex.quote(str(path.parent))}",
+    )
 
 
 def _say_how_to_resume(path: Path) -> None:
@@ -79,26 +92,34 @@ def metric_table(folder: RunFolder, summary: Summary) -> Table:
     return table
 
 
-def _footnotes(summary: Summary) -> Iterator[str]:
-    tasks, usage = summary.tasks, summary.usage
+def _progress(summary: Summary) -> Iterator[str]:
+    tasks = summary.tasks
     pending = f", {tasks.pending:,} not finished" if tasks.pending else ""
     yield f"Tasks: {tasks.total:,} in all, {tasks.ok:,} ok, {tasks.failed:,} failed, {tasks.lost:,} lost{pending}."
     if unusual := {stop: count for stop, count in summary.stops.items() if stop != "finished"}:
-        yield f"Ended early: {_counted(unusual)}."
+        yield f"Ended early: {_listed(unusual)}."
     if summary.failures:
-        yield f"Failure types: {_counted(summary.failures)}."
+        yield f"Failure types: {_listed(summary.failures)}."
     if summary.judged_without_criteria:
-        yield f"{summary.judged_without_criteria:,} tasks have no criteria; one supported claim completes them."
+        without = summary.judged_without_criteria
+        yield f"Tasks with no answer or key point, which one supported claim completes: {without:,}."
+
+
+def _spend(summary: Summary) -> Iterator[str]:
+    usage = summary.usage
     spent = (
         "an unknown sum (set model.price)"
         if usage.spent_usd is None
         else describe("cost_usd").show(usage.spent_usd)
     )
     estimated = f" and about {usage.estimated_tokens:,} unreported" if usage.estimated_tokens else ""
-    calls = f"{usage.paid_calls:,} model calls for {usage.paid_tokens:,} tokens{estimated}"
+    calls = f"{counted(usage.paid_calls, 'model call')} for {usage.paid_tokens:,} tokens{estimated}"
     yield f"This run made {calls}, and spent {spent}."
     if usage.judge_calls:
         yield f"Of those, the judge made {usage.judge_calls:,} for {usage.judge_tokens:,} tokens."
+
+
+def _caveats(summary: Summary) -> Iterator[str]:
     if judge := summary.judge:
         yield judge.caveat
     for name, method in summary.published.items():
@@ -111,5 +132,5 @@ def _footnotes(summary: Summary) -> Iterator[str]:
         yield SELF_CHECKED
 
 
-def _counted(counts: dict[str, int]) -> str:
+def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())

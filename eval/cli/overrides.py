@@ -27,7 +27,7 @@ _RUNS_CODE = re.compile(r"_target_|command")
 
 def add_overrides(parser: argparse.ArgumentParser, example: str = "model=openai dataset.limit=5") -> None:
     parser.add_argument(
-        "overrides", nargs="*", metavar="KEY=VALUE", help=f"settings to change, such as {example}"
+        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help=f"settings to change, such as {example}"
     )
 
 

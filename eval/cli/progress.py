@@ -10,6 +10,7 @@ from leadline.eval.cli.terminal import messages, printable, say
 from leadline.eval.runs.shared import Observer
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
+from leadline.eval.web.wording import counted
 
 _LOG_EVERY_S = 30
 _REDRAW_EVERY_S = 0.1
@@ -56,7 +57,7 @@ class ProgressDisplay(Observer):
             self._line = self._bar.add_task("", total=self._total, figures="")
             self._bar.start()
         say(
-            f"{folder.info.name}: {folder.info.task_count:,} tasks of {folder.info.dataset}, in {folder.path}"
+            f"{folder.info.name}: {counted(folder.info.task_count, 'task')} of {folder.info.dataset}, in {folder.path}"
         )
         self._update()
 

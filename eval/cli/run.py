@@ -70,10 +70,10 @@ def _dry_run(cells: list[Cell], sample: int, as_json: bool) -> int:
         interval = f"{usd(cell.low_usd)} to {usd(cell.high_usd)}" if cell.high_usd else ""
         table.add_row(printable(cell.name), f"{cell.tasks:,}", count(cell.tokens), usd(cell.usd), interval)
     total = "an unknown sum (set model.price)" if expected.usd is None else f"about {usd(expected.usd)}"
+    spent = "" if expected.sample_usd is None else f"The sample spent {usd(expected.sample_usd)}. "
     show(
         table,
         f"The whole would spend {total} on {count(expected.tokens)} tokens, judge included, shared calls once.",
-        f"The sample spent {usd(expected.sample_usd)}. To pay for none of it again, add "
-        f"reuse={shlex.quote(str(expected.sample))}",
+        f"{spent}To pay for none of the sample again, add reuse={shlex.quote(str(expected.sample))}",
     )
     return 0

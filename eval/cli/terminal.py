@@ -4,6 +4,7 @@ import argparse
 import logging
 import re
 import sys
+import textwrap
 from typing import Any, NoReturn
 
 import orjson
@@ -14,6 +15,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.secrets import conceal
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PROSE = re.compile(r".*[^\s./]\.")
 _PIPE_WIDTH = 160
 
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -25,19 +27,31 @@ def printable(text: str) -> str:
 
 
 def say(text: str, style: str | None = None) -> None:
-    messages.print(printable(conceal(text)), style=style, soft_wrap=True)
+    messages.print(_wrapped(printable(conceal(text)), messages), style=style, soft_wrap=True)
 
 
 def show(*parts: RenderableType) -> None:
     """Print results. Put outside text through `printable` before it goes into a table."""
-    console = Console(
-        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH
-    )
+    console = Console(markup=False, highlight=False, emoji=False, width=width())
     for part in parts:
         if isinstance(part, str):
-            console.print(printable(part), soft_wrap=True)
+            console.print(_wrapped(printable(part), console), soft_wrap=True)
         else:
             console.print(part)
+
+
+def width() -> int:
+    return Console().width if sys.stdout.isatty() else _PIPE_WIDTH
+
+
+def _wrapped(text: str, console: Console) -> str:
+    """Break sentences between words on a screen. A line that ends in a command or path stays whole, to copy."""
+    if not (console.file.isatty() and _PROSE.fullmatch(text)):
+        return text
+    indent = "  " if text.startswith("- ") else ""
+    return textwrap.fill(
+        text, console.width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def show_json(value: Any) -> None:

@@ -10,7 +10,8 @@ from leadline.eval.store.records import Estimate
 _ALL_PAIRS_UP_TO = 3
 
 
-def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+def comparison_blocks(comparison: Comparison, width: int | None = None) -> Iterator[Block]:
+    """`width` is that of the terminal, if they are for one."""
     cells = comparison.cells
     yield Heading("Comparison")
     rows = [
@@ -19,8 +20,7 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     ]
     yield Grid(("Cell", "Name", "Status", "Results", "Ok", "Failed"), rows, labels=3)
     if names := _worth_showing(comparison):
-        yield Heading("Metrics, with 95% intervals")
-        yield _metric_grid(cells, names)
+        yield from _metric_blocks(cells, names, width)
     if comparison.differences:
         yield from _difference_blocks(comparison)
     if comparison.quality and (tags := list(dict.fromkeys(tag for cell in cells for tag in cell.by_tag))):
@@ -50,6 +50,18 @@ def _worth_showing(comparison: Comparison) -> list[str]:
     return in_order(names)
 
 
+def _metric_blocks(cells: Sequence[ComparedCell], names: Sequence[str], width: int | None) -> Iterator[Block]:
+    """Where values and intervals are too wide together, they part, so that the cells stay side by side."""
+    grid = _metric_grid(cells, names)
+    needed = sum(max(map(len, column)) + 2 for column in zip(grid.headings, *grid.rows, strict=True)) - 2
+    if width is None or needed <= width:
+        yield from (Heading("Metrics, with 95% intervals"), grid)
+        return
+    for title, part in (("Metrics", _value), ("Their 95% intervals", _interval)):
+        rows = [[name, *(part(name, cell.metrics.get(name)) for cell in cells)] for name in names]
+        yield from (Heading(title), Grid(grid.headings[1:], rows))
+
+
 def _metric_grid(cells: Sequence[ComparedCell], names: Sequence[str]) -> Grid:
     rows, above = [], ""
     for name in names:
@@ -71,14 +83,23 @@ def _tag_grid(cells: Sequence[ComparedCell], tags: Sequence[str], metric: str) -
 
 
 def _shown(name: str, estimate: Estimate | None) -> str:
+    value, interval = _value(name, estimate), _interval(name, estimate)
+    return f"{value} ({interval})" if interval else value
+
+
+def _value(name: str, estimate: Estimate | None) -> str:
+    return describe(name).show(estimate.value if estimate else None)
+
+
+def _interval(name: str, estimate: Estimate | None) -> str:
     metric = describe(name)
     if not estimate or estimate.low is None or estimate.high is None:
-        return metric.show(estimate.value if estimate else None)
+        return ""
     low, high = (
         f"{end * 100:.0f}" if metric.is_rate else metric.show(end).removesuffix(" s")
         for end in (estimate.low, estimate.high)
     )
-    return f"{metric.show(estimate.value)} ({low}–{high})"
+    return f"{low}–{high}"
 
 
 def _difference_blocks(comparison: Comparison) -> Iterator[Block]:
@@ -102,9 +123,10 @@ def _difference_blocks(comparison: Comparison) -> Iterator[Block]:
         above = pair
     yield Heading("Paired differences")
     yield Grid(("Cells", "Metric", "Finding", "Change", "95% interval", "p"), rows, labels=3)
+    tests = "1 comparison" if len(everything) == 1 else f"{len(everything):,} comparisons"
     rest = " The JSON has the other pairs." if len(shown) < len(everything) else ""
     yield (
-        f"p is two-sided and corrected for {len(everything):,} comparisons; each interval stands alone. "
+        f"p is two-sided and corrected for {tests}; each interval stands alone. "
         f'"Not shown" does not mean that the cells are as good: '
         f"the interval says how far apart they may be.{rest}"
     )

@@ -28,6 +28,8 @@ def _sentence(mistake: ErrorDetails, root: type[BaseModel], values: dict[str, An
         return f"{key or 'Settings'}: {mistake['msg'].removeprefix('Value error, ').rstrip('.')}."
     if path[-1] == "api_key":
         return f"There is no setting {key}. Put the key in an environment variable, and name it in {key}_env."
+    if key == "dataset.path":
+        return f"This task set takes no {key}. To read your own tasks, add dataset=file."
     known = _keys_at(path[:-1], root, values)
     if close := difflib.get_close_matches(path[-1], known, 1):
         return f"There is no setting {key}. Did you mean {'.'.join([*path[:-1], close[0]])}?"

@@ -21,6 +21,7 @@ _OVERRIDE = re.compile(r"\+{0,2}(?P<key>[A-Za-z_][\w.-]*)=(?P<value>.*)", re.DOT
 _TEXT_KEY = re.compile(
     r"(.*\.)?(out|reuse|replay|\w*path|command|name|weights|base_url|uri|experiment|\w+_env)|.*\.headers\..*"
 )
+_MOST_ECHOED = 12  # a stray word may be a key
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def split(override: str) -> tuple[str, str] | None:
 def axis(override: str, sweep: bool) -> list[Choice]:
     """Return the values that one override gives its key."""
     if not (parts := split(override)):
-        raise InputError(f"{override[:12]!r}... is not an override. Write KEY=VALUE, such as model=openai.")
+        shown = override if len(override) <= _MOST_ECHOED else f"{override[:_MOST_ECHOED]}…"
+        raise InputError(
+            f"{shown!r} is not a setting. Write KEY=VALUE, such as model=openai, and quote text that has spaces."
+        )
     key, text = parts
     conceal(nested(key, text))
     if _TEXT_KEY.fullmatch(key) and not (key == "agent.command" and text.startswith("[")):
@@ -71,8 +75,12 @@ def axis(override: str, sweep: bool) -> list[Choice]:
         return [Choice(key, _json(key, text), f"{key}={text}")]
     if not parsed.is_sweep_override():
         return [Choice(key, parsed.value(), f"{key}={text}")]
-    if not sweep or not parsed.is_discrete_sweep():
-        raise InputError(f"{key} has several values. List them with commas, and add -m to `leadline run`.")
+    if not parsed.is_discrete_sweep():
+        raise InputError(f"{key} has a continuous range, which cannot be swept. List its values with commas.")
+    if not sweep:
+        raise InputError(
+            f"{key} has several values. To sweep them, add -m to `leadline run`. For a list, write '{key}=[A,B]'."
+        )
     return [axis(f"{key}={value}", sweep=False)[0] for value in _swept(key, parsed)]
 
 

@@ -22,6 +22,11 @@ CONFIGS = bundled("configs")
 USER_CONFIGS = Path("configs")
 GROUPS = ("agent", "model", "dataset", "search", "judge", "scorers")
 MODEL_KEY = re.compile(r"roles\.\w+|judge\.model")
+_OWN = {
+    "dataset": " For your own tasks: dataset=file dataset.path=PATH",
+    "model": " For a model by its id, pick its provider and add model.name=ID",
+    "search": " For your own documents: search.path=PATH",
+}
 
 
 def choices_of(group: str) -> list[str]:
@@ -76,7 +81,8 @@ def _pick(group: str, value: Any) -> str:
     names = value if isinstance(value, list) and group == "scorers" else [value]
     if any(name not in choices_of(group) for name in names):
         shown = f" {value!r}" if len(str(value)) < 30 else ""
-        raise InputError(f"There is no {group} config{shown}. Choose from: {', '.join(choices_of(group))}.")
+        choices = ", ".join(choices_of(group))
+        raise InputError(f"There is no {group} config{shown}. Choose from: {choices}.{_OWN.get(group, '')}")
     return f"{group}=[{','.join(names)}]" if group == "scorers" else f"{group}={value}"
 
 

@@ -28,7 +28,7 @@ from leadline.eval.cluster.worker import MOST_DEATHS, Ending, work_on
 from leadline.eval.store.folder import RunFolder
 
 _RAY = "hydra.launcher.ray"
-_OWN = re.compile(
+LAUNCHER_SETTING = re.compile(
     r"\+{0,2}(hydra/launcher(?==ray$)|hydra\.launcher\.ray\.(?:init|remote)\.[\w.]+|shards)=(.*)"
 )
 _PROGRESS_EVERY_S = 30
@@ -50,8 +50,8 @@ _LEAVE_NO_FILES = (
 
 def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
     """Return the cluster that the overrides ask for, if any, and the other overrides."""
-    own = {match[1]: match[2] for match in map(_OWN.fullmatch, overrides) if match}
-    others = [override for override in overrides if not _OWN.fullmatch(override)]
+    own = {match[1]: match[2] for match in map(LAUNCHER_SETTING.fullmatch, overrides) if match}
+    others = [override for override in overrides if not LAUNCHER_SETTING.fullmatch(override)]
     if not own:
         return None, others
     if not own.pop("hydra/launcher", None):
