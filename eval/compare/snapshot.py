@@ -19,7 +19,7 @@ from leadline.eval.config.flat import flattened
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.stats.intervals import Ratio
 from leadline.eval.stats.paired import Paired, Tallies, pair
-from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.folder import TASKS, RunFolder
 from leadline.eval.store.records import JudgeInfo, Score
 
 MOST_TAGS = 30  # to break results down by
@@ -65,7 +65,7 @@ class Snapshot:
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
         info, summary, tasks = folder.info, folder.summary(), []
-        if summary or (folder.path / "tasks.jsonl").exists():  # a cell that never began has none
+        if summary or (folder.path / TASKS).exists():  # a cell that never began has none
             tasks = folder.tasks()
         mined = {run.strip() for task in tasks if task.failure for run in task.failure.run.split(",")}
         origin = Origin(

@@ -15,8 +15,8 @@ from leadline.eval.data.task import Task
 from leadline.eval.data.task_columns import TASK_COLUMNS
 from leadline.eval.data.task_file import task_row, tasks_from
 from leadline.eval.failures.candidates import ANCHOR, question_key
-from leadline.eval.store.files import replace_file
-from leadline.eval.store.folder import INFO, SWEEP, locked
+from leadline.eval.store.files import make_folder, replace_file
+from leadline.eval.store.folder import holds_a_run, locked
 
 _HISTORY_COLUMNS = Columns({"key": (), ANCHOR: ()}, required=("key",))
 
@@ -63,12 +63,9 @@ class MinedSet:
 
 @contextmanager
 def opened(path: Path) -> Iterator[MinedSet]:
-    if (path / INFO).exists() or (path / SWEEP).exists():
+    if holds_a_run(path):
         raise InputError(f"{path} holds a run. Name another folder for the set.")
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The folder {path} cannot be made: {error.strerror}.") from None
+    make_folder(path)
     with locked(path, wait_s=10):
         yield MinedSet(path)
 

@@ -15,7 +15,7 @@ from leadline.agent.search.base import Page
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.outside.report import OutsideReport
 from leadline.eval.outside.report_rows import joined, report_rows
-from leadline.eval.store.folder import INFO, SWEEP
+from leadline.eval.store.folder import holds_a_run
 
 _TEXT_SUFFIXES = (".md", ".markdown", ".txt")
 _NOT_REPORTS = ("readme", "license", "tasks", "corpus")
@@ -64,7 +64,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
         if entry.name.startswith((".", "~$", "__MACOSX")):
             continue
         if entry.is_dir():
-            if not (entry.is_symlink() or (entry / INFO).exists() or (entry / SWEEP).exists()):
+            if not (entry.is_symlink() or holds_a_run(entry)):
                 yield from _files_in(entry)
         elif (
             entry.suffix.lower() in (*_TEXT_SUFFIXES, *ROW_SUFFIXES)

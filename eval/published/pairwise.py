@@ -21,7 +21,7 @@ from leadline.eval.outside.reader import read_reports
 from leadline.eval.published.arithmetic import preference
 from leadline.eval.published.prompts import PROMPTS, llm_judge
 from leadline.eval.scoring.case import Case
-from leadline.eval.store.folder import INFO, SWEEP, RunFolder
+from leadline.eval.store.folder import RunFolder, holds_a_run
 from leadline.eval.store.records import UNSCORED, Method, Tally
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Pairwise(Options):
         """Each task's reports, by its question, or by its id where it has none."""
         path = self.path.expanduser()
         found: dict[str, list[str]] = {}
-        if (path / INFO).exists() or (path / SWEEP).exists():
+        if holds_a_run(path):
             run = RunFolder.open(path)
             questions = {task.id: task.question for task in run.tasks()}
             rows = ((questions[row.task_id] or row.task_id, row.report) for row in run.results)

@@ -12,21 +12,18 @@ from pydantic import BaseModel
 from leadline.agent.errors import InputError
 from leadline.agent.journal.store import Journal
 from leadline.eval.data.task import Task
-from leadline.eval.store.files import RowFile, read_json, replace_file, write_json
+from leadline.eval.store.files import RowFile, make_folder, read_json, replace_file, write_json
 from leadline.eval.store.records import FORMAT, CheckedClaim, Result, RunInfo, Score, Summary
 
 INFO = "run.json"
 SWEEP = "sweep.json"
-_OWN_FILES = (
-    INFO,
-    SWEEP,
-    "tasks.jsonl",
-    "results.jsonl",
-    "claims.jsonl",
-    "scores.jsonl",
-    "summary.json",
-    "journal.sqlite",
-)
+TASKS = "tasks.jsonl"
+RESULTS = "results.jsonl"
+CLAIMS = "claims.jsonl"
+SCORES = "scores.jsonl"
+SUMMARY = "summary.json"
+_JOURNAL = "journal.sqlite"
+_OWN_FILES = (INFO, SWEEP, TASKS, RESULTS, CLAIMS, SCORES, SUMMARY, _JOURNAL)
 
 
 class _Versioned(BaseModel):
@@ -36,9 +33,9 @@ class _Versioned(BaseModel):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.results = RowFile(path / "results.jsonl", Result)
-        self.claims = RowFile(path / "claims.jsonl", CheckedClaim)
-        self.scores = RowFile(path / "scores.jsonl", Score)
+        self.results = RowFile(path / RESULTS, Result)
+        self.claims = RowFile(path / CLAIMS, CheckedClaim)
+        self.scores = RowFile(path / SCORES, Score)
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -65,17 +62,17 @@ class RunFolder:
 
     def summary(self) -> Summary | None:
         """There is none while the run is going, or after it was killed."""
-        path = self.path / "summary.json"
+        path = self.path / SUMMARY
         return read_json(path, Summary) if path.is_file() else None
 
     def write_summary(self, summary: Summary | None) -> None:
         if summary:
-            write_json(self.path / "summary.json", summary)
+            write_json(self.path / SUMMARY, summary)
         else:
-            (self.path / "summary.json").unlink(missing_ok=True)
+            (self.path / SUMMARY).unlink(missing_ok=True)
 
     def tasks(self) -> list[Task]:
-        path = self.path / "tasks.jsonl"
+        path = self.path / TASKS
         try:
             with path.open("rb") as file:
                 return [Task.model_validate_json(line) for line in file]
@@ -84,11 +81,11 @@ class RunFolder:
 
     def write_tasks(self, tasks: Iterable[Task]) -> None:
         lines = (task.model_dump_json(exclude_defaults=True).encode() + b"\n" for task in tasks)
-        replace_file(self.path / "tasks.jsonl", lines)
+        replace_file(self.path / TASKS, lines)
 
     def journal(self, *, write: bool = False) -> "closing[Journal]":
         """A run that has made no call, such as an import, has an empty one."""
-        path = self.path / "journal.sqlite"
+        path = self.path / _JOURNAL
         return closing(Journal(path if write or path.is_file() else None, write=write))
 
     @property
@@ -107,16 +104,21 @@ def check_format(path: Path) -> None:
         raise InputError(f"{path} has format {version}, and this Leadline reads up to {FORMAT}. Upgrade it.")
 
 
+def holds_a_run(path: Path) -> bool:
+    """A sweep counts as one."""
+    return (path / INFO).exists() or (path / SWEEP).exists()
+
+
 def belongs_to_a_run(path: Path) -> bool:
     path = path.resolve()
     is_named_so = path.name.lower().startswith((*_OWN_FILES, ".lock"))
-    return is_named_so and any((path.parent / name).exists() for name in (INFO, SWEEP))
+    return is_named_so and holds_a_run(path.parent)
 
 
 def check_free(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"out={path} is a file. Name a folder.")
-    if (path / INFO).exists() or (path / SWEEP).exists():
+    if holds_a_run(path):
         raise InputError(
             f"{path} already holds a run. Choose another out=, or finish it with `leadline resume`."
         )
@@ -128,10 +130,7 @@ def check_free(path: Path) -> None:
 def claimed(path: Path) -> Iterator[None]:
     """Make a new run's or sweep's folder, and hold it while its first file is written."""
     check_free(path)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The folder {path} cannot be made: {error.strerror}.") from None
+    make_folder(path)
     with locked(path):
         check_free(path)
         yield

@@ -8,14 +8,14 @@ from typing import Any
 import orjson
 import yaml
 
-from leadline.eval.store.folder import INFO, SWEEP, RunFolder
+from leadline.eval.store.folder import CLAIMS, INFO, RESULTS, SCORES, SUMMARY, SWEEP, TASKS, RunFolder
 from leadline.eval.store.records import Summary
 
 TABLE = "per_task.json"
 VERDICT = "gate.json"
 VERDICT_REPORT = "gate.md"
 # Named one by one, since `out` may be a folder with other files in it.
-_FILES = (INFO, SWEEP, "summary.json", "tasks.jsonl", "results.jsonl", "claims.jsonl", "scores.jsonl")
+_FILES = (INFO, SWEEP, SUMMARY, TASKS, RESULTS, CLAIMS, SCORES)
 _PATTERNS = (*_FILES, VERDICT, VERDICT_REPORT, "comparison.*", "plots/*")
 _QUESTION_CHARS = 300
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.folder import SCORES, RunFolder
 from leadline.eval.store.records import Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.tracking import fields
@@ -133,7 +133,7 @@ class Mirror:
 
     def _end(self, run: Any, finished: bool, folders: list[Path]) -> None:
         """A run ended when its last row was stored, however much later it is logged."""
-        rows = [file for folder in folders for file in files_of(folder) if file.name == "scores.jsonl"]
+        rows = [file for folder in folders for file in files_of(folder) if file.name == SCORES]
         ended = max([run.info.start_time, *(file.stat().st_mtime_ns // 1_000_000 for file in rows)])
         self._client.set_terminated(run.info.run_id, "FINISHED" if finished else "KILLED", ended)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leadline.agent.errors import InputError
 from leadline.agent.records import digest
-from leadline.eval.store.folder import INFO, SWEEP, RunFolder
+from leadline.eval.store.folder import INFO, SCORES, SUMMARY, SWEEP, RunFolder
 from leadline.eval.store.records import RunInfo, Summary
 from leadline.eval.store.sweep import SweepInfo, read_sweep
 
@@ -65,7 +65,7 @@ class Run:
 
     @property
     def version(self) -> tuple[Path, Stamp]:
-        return self.folder.path, stamp(self.folder.path, INFO, "summary.json", "scores.jsonl")
+        return self.folder.path, stamp(self.folder.path, INFO, SUMMARY, SCORES)
 
     def value(self, metric: str) -> float | None:
         estimate = self.summary.metrics.get(metric) if self.summary else None
@@ -120,7 +120,7 @@ class Shelf:
         return path
 
     def _run_at(self, path: Path) -> Run:
-        folder, info, summary = _read(path, stamp(path, INFO, "summary.json"))
+        folder, info, summary = _read(path, stamp(path, INFO, SUMMARY))
         sweep = self._sweep_at(path.parent) if path != self.root else None
         return Run(self.key_of(path), folder, info, summary, sweep)
 

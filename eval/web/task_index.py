@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from leadline.agent.errors import InputError
+from leadline.eval.store.folder import RESULTS, SCORES, TASKS
 from leadline.eval.store.records import Key
 from leadline.eval.web.shelf import Run, Stamp, stamp
 
@@ -27,12 +28,12 @@ class Entry(NamedTuple):
 
 def entries(run: Run) -> list[Entry]:
     path = run.folder.path
-    return _entries(path, run.info.repeats, stamp(path, "tasks.jsonl", "scores.jsonl", "results.jsonl"))
+    return _entries(path, run.info.repeats, stamp(path, TASKS, SCORES, RESULTS))
 
 
 def task_line(run: Run, task_id: str) -> bytes | None:
     wanted = orjson.dumps(task_id)
-    lines = _lines(run.folder.path / "tasks.jsonl")
+    lines = _lines(run.folder.path / TASKS)
     return next((line for line in lines if wanted in line and orjson.loads(line)["id"] == task_id), None)
 
 
@@ -48,12 +49,12 @@ def _entries(path: Path, repeats: int, _: Stamp) -> list[Entry]:
 
 def _read(path: Path, repeats: int) -> Iterator[Entry]:
     scored: dict[Key, tuple[str, str, tuple[float | None, ...]]] = {}
-    for row in map(orjson.loads, _lines(path / "scores.jsonl")):
+    for row in map(orjson.loads, _lines(path / SCORES)):
         failure = row["failure"]["type"] if row.get("failure") else ""
         values = tuple([_value(row["metrics"].get(name)) for name in SHOWN])
         scored[row["task_id"], row["repeat"]] = (row["status"], failure, values)
     lost: set[Key] | None = None
-    for task in map(orjson.loads, _lines(path / "tasks.jsonl")):
+    for task in map(orjson.loads, _lines(path / TASKS)):
         for repeat in range(repeats):
             outcome = scored.get(key := (task["id"], repeat))
             if outcome is None:
@@ -63,7 +64,7 @@ def _read(path: Path, repeats: int) -> Iterator[Entry]:
 
 
 def _lost(path: Path) -> set[Key]:
-    rows = (orjson.loads(line) for line in _lines(path / "results.jsonl") if _LOST in line[:1000])
+    rows = (orjson.loads(line) for line in _lines(path / RESULTS) if _LOST in line[:1000])
     return {(row["task_id"], row["repeat"]) for row in rows}
 
 
