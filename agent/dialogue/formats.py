@@ -94,6 +94,11 @@ def native_calls(message: Message) -> list[RawCall]:
     return [RawCall(str(function.get("name")), function.get("arguments") or {}) for function in functions]
 
 
+def shared_result(result: str, calls: int) -> list[str]:
+    """Return a result for each of several calls that one text answers."""
+    return [result, *["Given above."] * (calls - 1)]
+
+
 def continuation(message: Message, results: Sequence[str], otherwise: str) -> list[Message]:
     """Return a reply and its results as history. Every call needs a result, so the rest get `otherwise`."""
     kept = {key: value for key, value in message.items() if value is not None and key not in _NOT_SENT_BACK}

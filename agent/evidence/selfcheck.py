@@ -9,14 +9,13 @@ from itertools import pairwise
 from pydantic import Field
 
 from leadline.agent.dialogue.actions import Action
-from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.entailment import exact
 from leadline.agent.entailment.evidence import evidence_of, plain
 from leadline.agent.entailment.models import SMALL_ENGLISH
 from leadline.agent.evidence.bank import Evidence
 from leadline.agent.evidence.report import MARKER, cited_ids, tidied
-from leadline.agent.evidence.writing import cite, shown
+from leadline.agent.evidence.writing import cite, shown, to_writer
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 from leadline.agent.text.sentences import split_sentences
@@ -155,7 +154,7 @@ async def _rewrites(
     session: Session, failing: Sequence[_Sentence], evidence: Sequence[Evidence]
 ) -> list[str]:
     prompt = PROMPTS.render("writer/rewrite", material=shown(evidence), sentences=[s.text for s in failing])
-    messages = [system(PROMPTS.render("writer/system", as_of=session.services.as_of)), user(prompt)]
+    messages = to_writer(session, prompt)
     try:
         rewrite = await ask(session, "writer", messages, Rewrite)
     except UnusableReply:

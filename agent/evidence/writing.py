@@ -47,6 +47,10 @@ class Brief:
         return not self.title
 
 
+def to_writer(session: Session, task: str) -> list[Message]:
+    return [system(PROMPTS.render("writer/system", as_of=session.services.as_of)), user(task)]
+
+
 def writer_messages(session: Session, question: Question, brief: Brief, material: str) -> list[Message]:
     words = session.model("writer").limits.section_words
     task = PROMPTS.render(
@@ -56,7 +60,7 @@ def writer_messages(session: Session, question: Question, brief: Brief, material
         material=material,
         words=min(words, _ANSWER_WORDS * 2) if brief.is_answer else words,
     )
-    return [system(PROMPTS.render("writer/system", as_of=session.services.as_of)), user(task)]
+    return to_writer(session, task)
 
 
 def within_room(

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from leadline.agent.contract import Question, Report
-from leadline.agent.dialogue.formats import system, user
 from leadline.agent.evidence.bank import Evidence, MemoryBank, fitted
 from leadline.agent.evidence.report import Part, assemble, before_own_references, tidied
-from leadline.agent.evidence.writing import Brief, draft_cited, shown, write_part
+from leadline.agent.evidence.writing import Brief, draft_cited, shown, to_writer, write_part
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
@@ -45,8 +44,7 @@ async def write_report(
                 material=shown(fitted(evidence, question.text, room)),
                 words=report_words(model),
             )
-            role = PROMPTS.render("writer/system", as_of=session.services.as_of)
-            prose = await draft_cited(session, [system(role), user(task)], brief, evidence)
+            prose = await draft_cited(session, to_writer(session, task), brief, evidence)
         else:
             prose = await write_part(session, question, brief, evidence)
         span.detail["text"] = prose.text

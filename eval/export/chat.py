@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import orjson
 
 from leadline.agent.dialogue.actions import RawCall, calls_in_text
-from leadline.agent.dialogue.formats import assistant, native_calls
+from leadline.agent.dialogue.formats import assistant, native_calls, shared_result
 from leadline.agent.dialogue.parsing import json_values, visible_text
 from leadline.agent.journal.store import Journal
 from leadline.agent.model.wire import Json, Message
@@ -112,7 +112,7 @@ def _as_chat(
         elif waiting:
             # Without native calls, one message holds the results of them all.
             answered = waiting[:1] if message["role"] == "tool" else waiting
-            results = [text, *["Given above."] * (len(answered) - 1)]
+            results = shared_result(text, len(answered))
             chat += [
                 {"role": "tool", "tool_call_id": i, "content": r}
                 for i, r in zip(answered, results, strict=True)

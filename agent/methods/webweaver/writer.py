@@ -8,6 +8,7 @@ from pydantic import Field
 
 from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action, Offer
+from leadline.agent.dialogue.formats import shared_result
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act
 from leadline.agent.evidence.bank import Evidence, EvidenceId, MemoryBank, check_ids
 from leadline.agent.evidence.report import Part
@@ -106,7 +107,7 @@ class Writer:
         chosen = [item for item in evidence if any(item.evidence_id in some for some in asked)] or evidence
         retrieved = within_room(session, self._question, brief, chosen)
         self._note_retrieval(brief, retrieved)
-        results = [shown(retrieved), *["Given above."] * (len(asked) - 1)]
+        results = shared_result(shown(retrieved), len(asked))
         history = [*messages, *turn.followed_by(results)]
         return await write_cited(session, history, brief, retrieved, withheld=(Retrieve, Terminate))
 
