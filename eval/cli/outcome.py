@@ -10,12 +10,12 @@ from rich.table import Table
 
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import printable, say, show, show_json
+from leadline.eval.plurals import counted
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import SELF_CHECKED, Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
-from leadline.eval.web.wording import counted
 
 # Printed only where they are not zero.
 _INCIDENTS = ("dangling_markers", "unretrieved_urls", "uncited_references", "retries", "invalid_tool_calls")

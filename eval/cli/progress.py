@@ -7,10 +7,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from leadline.agent.trace import Event
 from leadline.eval.cli.terminal import messages, printable, say
+from leadline.eval.plurals import counted
 from leadline.eval.runs.shared import Observer
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
-from leadline.eval.web.wording import counted
 
 _LOG_EVERY_S = 30
 _REDRAW_EVERY_S = 0.1

@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from leadline.eval.compare.document import Block, Bullets, Grid, Heading
+from leadline.eval.plurals import counted
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.web import wording
 from leadline.eval.web.links import Links
@@ -62,7 +63,7 @@ def _templates() -> Environment:
     environment.globals.update(describe=describe, wording=wording)
     environment.filters.update(
         number="{:,}".format,
-        counted=wording.counted,
+        counted=counted,
         seconds=wording.seconds,
         along=lambda share: f"{min(max(share, 0), 1):.2%}",
         web_address=web_address,

@@ -42,10 +42,6 @@ METRICS = {
 LAYERS = {"result": "Result", "process": "Process, a task", "cost": "Cost, a task", "published": "Published"}
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def seconds(value: float) -> str:
     if value < 0.001:
         return "<1 ms"
