@@ -34,7 +34,9 @@ def store_recording(run: RunFolder) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--accept", action="store_true", help="store the run even if it does not pass the gate")
+    parser.add_argument(
+        "--accept", action="store_true", help="store the run even if it does not pass the gate"
+    )
     accept = parser.parse_args().accept
     out = Path(tempfile.mkdtemp()) / "run"
     reuse = [f"reuse={RECORDING}"] if RECORDING.exists() else []
