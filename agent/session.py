@@ -162,4 +162,5 @@ def _charge(span: Span, client: ModelClient, usages: Sequence[Usage], retries: i
     span.reasoning_tokens = sum(usage.reasoning_tokens for usage in usages)
     span.model_seconds = sum(usage.seconds for usage in usages)
     span.cost_usd = cost(usages)
-    span.list_cost_usd = cost([usage.uncached() for usage in usages])
+    used_cache = any(usage.cached_tokens or usage.cache_write_tokens for usage in usages)
+    span.list_cost_usd = cost([usage.uncached() for usage in usages]) if used_cache else span.cost_usd
