@@ -53,7 +53,7 @@ class Runner:
         shared.observer.run_opened(folder)
 
     async def finish(self) -> Summary:
-        folder, allowance = self.folder, self._services.allowance
+        folder, allowance = self.folder, self.allowance
         folder.write_summary(None)
         self._tidy(rescore=True)
         self._shared.observer.run_started(folder, len(self._researched), len(self._scored))
@@ -120,7 +120,7 @@ class Runner:
         at_once: int,
         go_on: Callable[[], bool],
     ) -> None:
-        allowance = self._services.allowance
+        allowance = self.allowance
 
         async def worker() -> None:
             try:
