@@ -9,7 +9,7 @@ from leadline.eval.compare.comparison import MARGIN, compare
 from leadline.eval.compare.document import for_terminal
 from leadline.eval.compare.records import Comparison
 from leadline.eval.compare.report import comparison_blocks
-from leadline.eval.compare.saving import write_comparison
+from leadline.eval.plots.saving import write_comparison
 from leadline.eval.store.sweep import read_sweep
 
 

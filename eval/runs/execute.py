@@ -41,7 +41,7 @@ async def finish(start: Start, shared: Shared) -> Path:
         await asyncio.gather(*map(finish_one, runners))
         await shared.cleanup.aclose()  # the folders are whole, and the models unloaded, before logging
         if read_sweep(path) and not shared.interrupted:
-            from leadline.eval.compare.saving import save_comparison
+            from leadline.eval.plots.saving import save_comparison
 
             save_comparison(path)
     return path
