@@ -8,7 +8,6 @@ from typing import Any
 from leadline.agent.errors import InputError, RunStopped
 from leadline.agent.model.settings import merged
 from leadline.agent.secrets import HIDDEN, conceal
-from leadline.eval.cluster.shards import cut, merge, unfinished
 from leadline.eval.cluster.shares import committed_usd, shares
 from leadline.eval.cluster.worker import Ending
 from leadline.eval.config.flat import flattened
@@ -19,6 +18,7 @@ from leadline.eval.runs.resume import reopen_all
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.shards import cut, merge, unfinished
 from leadline.eval.store.sweep import runs_at
 from leadline.eval.store.trust import in_workdir
 

@@ -9,7 +9,6 @@ from leadline.agent.errors import InputError
 from leadline.agent.model.settings import merged
 from leadline.agent.records import digest
 from leadline.agent.secrets import HIDDEN, conceal
-from leadline.eval.cluster.shards import merge_abandoned
 from leadline.eval.config.component import TARGET, is_built_in
 from leadline.eval.config.flat import flattened
 from leadline.eval.config.settings import Settings
@@ -19,6 +18,7 @@ from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.folder import SWEEP, RunFolder, locked
 from leadline.eval.store.records import RunInfo
+from leadline.eval.store.shards import merge_abandoned
 from leadline.eval.store.sweep import sweep_around
 from leadline.eval.store.trust import is_own
 
