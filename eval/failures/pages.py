@@ -14,7 +14,7 @@ from leadline.agent.search.index import open_index
 from leadline.eval.claims.urls import url_key
 from leadline.eval.config.component import TARGET, Component, is_built_in
 from leadline.eval.failures.candidates import Candidate, Trial
-from leadline.eval.failures.trail import Trail
+from leadline.eval.scoring.trail import Trail
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, RunInfo
 from leadline.eval.store.trust import is_own

@@ -7,7 +7,7 @@ from leadline.agent.files.corpus import CorpusFile
 from leadline.agent.search.index import open_index
 from leadline.eval.data.task import Task
 from leadline.eval.failures.candidates import Candidate
-from leadline.eval.failures.trail import Trail
+from leadline.eval.scoring.trail import Trail
 
 
 def found_now(corpus: Path, mined: Iterable[tuple[Task, Candidate]]) -> list[str]:

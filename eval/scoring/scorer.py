@@ -9,10 +9,10 @@ from leadline.agent.session import Session
 from leadline.agent.trace import Span
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import Task
-from leadline.eval.failures.diagnosis import diagnose
 from leadline.eval.judges.base import Judge
 from leadline.eval.scoring.case import Case, Scorer
 from leadline.eval.scoring.citations import check_claims
+from leadline.eval.scoring.diagnosis import diagnose
 from leadline.eval.scoring.outcome import citation_metrics, completion_metrics, has_criteria, source_metrics
 from leadline.eval.scoring.process import process_metrics, served_models
 from leadline.eval.scoring.sources import LookUp, Sources

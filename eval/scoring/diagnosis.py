@@ -11,8 +11,8 @@ from leadline.agent.secrets import conceal
 from leadline.agent.text.terms import words
 from leadline.agent.trace import Span
 from leadline.eval.claims.urls import url_key
-from leadline.eval.failures.trail import Trail
 from leadline.eval.scoring.case import Case
+from leadline.eval.scoring.trail import Trail
 from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tally
 
 _LONGEST_REASON = 200
