@@ -11,7 +11,7 @@ from leadline.agent.files.rows import Columns, read_rows
 from leadline.agent.model.wire import Json
 from leadline.eval.config.component import TARGET
 from leadline.eval.data.benchmarks import DeepResearchBench
-from leadline.eval.outside.report import with_references
+from leadline.eval.reports.report import with_references
 from leadline.eval.store.folder import RunFolder
 
 log = logging.getLogger(__name__)

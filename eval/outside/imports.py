@@ -17,8 +17,8 @@ from leadline.agent.records import Record
 from leadline.agent.search.base import Page
 from leadline.agent.secrets import conceal
 from leadline.eval.outside.matching import tasks_for
-from leadline.eval.outside.report import OutsideReport, failed
 from leadline.eval.published.arithmetic import RACE_PARTS, fact_metrics, unscored_fact
+from leadline.eval.reports.report import OutsideReport, failed
 from leadline.eval.runs.launch import Cell, new_folder
 from leadline.eval.scoring.summary import summarise
 from leadline.eval.store.folder import RunFolder, claimed

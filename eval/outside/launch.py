@@ -6,9 +6,9 @@ from pathlib import Path
 from leadline.eval.config.settings import Tracking
 from leadline.eval.outside.imports import import_scores, score_file_at
 from leadline.eval.outside.matching import tasks_for
-from leadline.eval.outside.reader import read_reports
-from leadline.eval.outside.report import failed
 from leadline.eval.outside.rescoring import start_rescoring
+from leadline.eval.reports.reader import read_reports
+from leadline.eval.reports.report import failed
 from leadline.eval.runs.execute import block_on, execute
 from leadline.eval.runs.launch import Cell, new_folder
 from leadline.eval.runs.runner import Runner

@@ -9,7 +9,7 @@ from leadline.agent.text.terms import words
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.data.task_file import check_question, language_of
-from leadline.eval.outside.report import OutsideReport
+from leadline.eval.reports.report import OutsideReport
 
 log = logging.getLogger(__name__)
 

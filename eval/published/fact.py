@@ -17,7 +17,6 @@ from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge, Verdict
 from leadline.eval.judges.excerpts import excerpts
 from leadline.eval.judges.prompting import fenced, numbered
-from leadline.eval.outside.report import with_references
 from leadline.eval.published.arithmetic import fact_metrics, unscored_fact
 from leadline.eval.published.prompts import (
     PROMPTS,
@@ -27,6 +26,7 @@ from leadline.eval.published.prompts import (
     json_reply,
     llm_judge,
 )
+from leadline.eval.reports.report import with_references
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Method, Tally
 

@@ -17,9 +17,9 @@ from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.judges.base import Judge
 from leadline.eval.judges.prompting import fenced
-from leadline.eval.outside.reader import read_reports
 from leadline.eval.published.arithmetic import preference
 from leadline.eval.published.prompts import PROMPTS, llm_judge
+from leadline.eval.reports.reader import read_reports
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.folder import RunFolder, holds_a_run
 from leadline.eval.store.records import UNSCORED, Method, Tally

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from leadline.eval import api
-from leadline.eval.outside.reader import read_reports
+from leadline.eval.reports.reader import read_reports
 from leadline.experiments.loopback.server import LoopbackServer
 from support.cli import rows, write_rows
 from support.judging import LEXICAL, report, url, values

@@ -13,8 +13,8 @@ from leadline.agent.files.rows import ROW_SUFFIXES, reading
 from leadline.agent.records import Record, digest
 from leadline.agent.search.base import Page
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
-from leadline.eval.outside.report import OutsideReport
-from leadline.eval.outside.report_rows import joined, report_rows
+from leadline.eval.reports.report import OutsideReport
+from leadline.eval.reports.rows import joined, report_rows
 from leadline.eval.store.folder import holds_a_run
 
 _TEXT_SUFFIXES = (".md", ".markdown", ".txt")

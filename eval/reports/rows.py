@@ -8,7 +8,7 @@ from leadline.agent.files.cells import as_text, is_blank
 from leadline.agent.files.columns import listed
 from leadline.agent.files.rows import Columns, Row, named_rows, read_rows
 from leadline.agent.search.base import Page
-from leadline.eval.outside.report import OutsideReport
+from leadline.eval.reports.report import OutsideReport
 
 # Best first: beside a `report`, an `answer` is the gold answer and a `text` may be anything.
 _ARTICLE_FIELDS = ("article", "output", "answer", "text")
