@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leadline.agent.errors import InputError, ToolError
-from leadline.agent.files.corpus import CorpusFile
 from leadline.agent.records import Options, digest
 from leadline.agent.search.base import Corpus, Hit, Page, Trust
+from leadline.agent.search.corpus_file import CorpusFile
 from leadline.agent.search.documents import KINDS, Documents
 from leadline.agent.search.index import VERSION, open_index
 

@@ -10,9 +10,9 @@ from urllib.parse import quote
 from leadline.agent.errors import InputError
 from leadline.agent.files.cells import as_text
 from leadline.agent.files.columns import listed
-from leadline.agent.files.corpus import fingerprint_of
 from leadline.agent.files.rows import Columns, Row, read_rows, reading
 from leadline.agent.search.base import Page
+from leadline.agent.search.corpus_file import fingerprint_of
 from leadline.eval.data.selection import SelectedDataset
 from leadline.eval.data.task import TaskSet
 from leadline.eval.data.task_file import tasks_from

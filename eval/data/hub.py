@@ -9,10 +9,10 @@ from typing import Any
 
 from leadline.agent.errors import InputError
 from leadline.agent.files.columns import listed
-from leadline.agent.files.corpus import PAGE_COLUMNS, fingerprint_of, pages_from
 from leadline.agent.files.rows import Columns, Row, named_rows
 from leadline.agent.records import Options
 from leadline.agent.search.base import Page
+from leadline.agent.search.corpus_file import PAGE_COLUMNS, fingerprint_of, pages_from
 from leadline.eval.data.selection import SelectedDataset
 from leadline.eval.data.task import TaskSet
 from leadline.eval.data.task_columns import TASK_COLUMNS

@@ -5,8 +5,8 @@ from pathlib import Path
 from leadline.agent.bundled import bundled
 from leadline.agent.errors import InputError
 from leadline.agent.files.columns import listed
-from leadline.agent.files.corpus import CorpusFile
 from leadline.agent.files.rows import find_row_file
+from leadline.agent.search.corpus_file import CorpusFile
 from leadline.eval.data.selection import SelectedDataset
 from leadline.eval.data.task import TaskSet
 from leadline.eval.data.task_file import load_tasks

@@ -8,9 +8,9 @@ from pathlib import Path
 import orjson
 
 from leadline.agent.errors import InputError
-from leadline.agent.files.corpus import PAGE_COLUMNS
 from leadline.agent.files.rows import Columns, Row, find_row_file, read_rows
 from leadline.agent.search.base import Page
+from leadline.agent.search.corpus_file import PAGE_COLUMNS
 from leadline.eval.data.task import Task
 from leadline.eval.data.task_columns import TASK_COLUMNS
 from leadline.eval.data.task_file import task_row, tasks_from

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from leadline.agent.bundled import bundled
 from leadline.agent.errors import LeadlineError
-from leadline.agent.files.corpus import CorpusFile
 from leadline.agent.journal.store import Journal
 from leadline.agent.search.base import Corpus, Hit, Page
 from leadline.agent.search.corpus import corpus_at
+from leadline.agent.search.corpus_file import CorpusFile
 from leadline.agent.search.index import open_index
 from leadline.eval.claims.urls import url_key
 from leadline.eval.config.component import TARGET, Component, is_built_in

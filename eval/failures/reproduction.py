@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from leadline.agent.files.corpus import CorpusFile
+from leadline.agent.search.corpus_file import CorpusFile
 from leadline.agent.search.index import open_index
 from leadline.eval.data.task import Task
 from leadline.eval.failures.candidates import Candidate

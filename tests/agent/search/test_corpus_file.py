@@ -2,8 +2,8 @@ import pytest
 
 from leadline.agent.errors import InputError
 from leadline.agent.files import corpus
-from leadline.agent.files.corpus import CorpusFile
 from leadline.agent.search.base import Page
+from leadline.agent.search.corpus_file import CorpusFile
 
 
 def corpus_of(folder, content, name="corpus.csv"):
