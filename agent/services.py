@@ -9,14 +9,14 @@ from pathlib import Path
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from leadline.agent.budget import Budget
+from leadline.agent.faults import InjectedFaults
 from leadline.agent.journal.recall import Recall
 from leadline.agent.journal.store import Journal
-from leadline.agent.memory.search_cache import SearchCache
 from leadline.agent.model.client import Allowance, ModelClient
 from leadline.agent.model.usage import Usage
 from leadline.agent.records import Options
 from leadline.agent.search.base import Search
-from leadline.agent.tools.faults import InjectedFaults
+from leadline.agent.search.cache import SearchCache
 from leadline.agent.trace import Listener
 
 

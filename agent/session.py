@@ -18,8 +18,8 @@ from leadline.agent.model.wire import Json, Reply, request_body
 from leadline.agent.records import digest
 from leadline.agent.search.base import Hit, Page, Search
 from leadline.agent.services import Services
-from leadline.agent.tools.breaker import Breakers, Outcomes
-from leadline.agent.tools.runner import ToolSpec, run_tool
+from leadline.agent.toolcall.breaker import Breakers, Outcomes
+from leadline.agent.toolcall.runner import ToolSpec, run_tool
 from leadline.agent.trace import Event, Span, Trace
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from leadline.agent.memory.layers import Memory, MemorySettings
-from leadline.agent.memory.meaning import meanings
+from leadline.agent.text.meaning import meanings
 from leadline.agent.text.terms import estimate_tokens
 
 _WEIGHTS = {"working": 1.0, "semantic": 0.9, "episodic": 0.7}

@@ -10,10 +10,10 @@ from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import UnusableReply, ask, say
 from leadline.agent.evidence.bank import one_line
 from leadline.agent.memory.layers import Episode, Exchange, Fact, Memory, MemorySettings
-from leadline.agent.memory.meaning import meanings
 from leadline.agent.model.wire import Json
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
+from leadline.agent.text.meaning import meanings
 from leadline.agent.text.terms import terms
 
 _MOST_FACTS = 4

@@ -16,8 +16,8 @@ from leadline.agent.model.wire import Json
 from leadline.agent.records import Options
 from leadline.agent.search.corpus import IndexedCorpus, corpus_at
 from leadline.agent.session import Session
+from leadline.agent.toolcall.runner import ToolSpec, run_tool
 from leadline.agent.tools.calculator import calculate
-from leadline.agent.tools.runner import ToolSpec, run_tool
 
 
 class Calculate(Action):

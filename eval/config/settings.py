@@ -17,14 +17,14 @@ from pydantic import (
 
 from leadline.agent.contract import Agent
 from leadline.agent.errors import InputError
-from leadline.agent.memory.search_cache import SearchCacheSettings
+from leadline.agent.faults import InjectedFaults
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.records import Options
 from leadline.agent.search.base import SearchOptions
+from leadline.agent.search.cache import SearchCacheSettings
 from leadline.agent.search.pages import ReaderOptions
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Parallel, TaskLimits
-from leadline.agent.tools.faults import InjectedFaults
 from leadline.eval.config.component import TARGET, Component, Configured
 from leadline.eval.config.mistakes import explain
 from leadline.eval.data.task import Dataset

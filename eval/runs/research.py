@@ -11,10 +11,10 @@ from functools import partial
 
 from leadline.agent.contract import Agent, Question, Report
 from leadline.agent.errors import LeadlineError, RunStopped, TaskFailed, TaskLost
+from leadline.agent.faults import InjectedFaults
 from leadline.agent.secrets import conceal, redact
 from leadline.agent.services import Services
 from leadline.agent.session import Session
-from leadline.agent.tools.faults import InjectedFaults
 from leadline.agent.trace import Span
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.data.task import Task

@@ -10,11 +10,11 @@ from pathlib import Path
 from leadline.agent.errors import InputError
 from leadline.agent.journal.recall import Recall
 from leadline.agent.journal.store import Journal
-from leadline.agent.memory.search_cache import SearchCache
 from leadline.agent.model.client import Allowance, ModelClient
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.records import digest
 from leadline.agent.search.base import Corpus, Search
+from leadline.agent.search.cache import SearchCache
 from leadline.agent.search.corpus import CorpusSearch, IndexedCorpus
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Services

@@ -15,7 +15,7 @@ from leadline.agent.methods.rewoo.plan import REFERENCE, Step
 from leadline.agent.methods.rewoo.weighing import Validator
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
-from leadline.agent.tools.breaker import Outcomes
+from leadline.agent.toolcall.breaker import Outcomes
 from leadline.agent.tools.calculator import without_separators
 from leadline.agent.tools.toolbox import Calculate, LookUp, Observation, Toolbox, WithTools, by_rank
 

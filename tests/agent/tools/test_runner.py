@@ -6,7 +6,7 @@ import pytest
 from leadline.agent.errors import ToolError, TransientError
 from leadline.agent.services import Services, TaskLimits
 from leadline.agent.session import Session
-from leadline.agent.tools.runner import ToolSpec, run_tool
+from leadline.agent.toolcall.runner import ToolSpec, run_tool
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from leadline.agent.journal.recall import Recall
 from leadline.agent.journal.store import Call
-from leadline.agent.memory.meaning import Meaning, meanings
 from leadline.agent.model.wire import Json
 from leadline.agent.records import Options, digest
+from leadline.agent.text.meaning import Meaning, meanings
 
 if TYPE_CHECKING:
     from leadline.agent.session import Session
