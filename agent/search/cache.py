@@ -1,7 +1,7 @@
 """Answers a search with the results of an earlier one that meant the same."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from pydantic import Field
 
@@ -10,11 +10,19 @@ from leadline.agent.journal.store import Call
 from leadline.agent.model.wire import Json
 from leadline.agent.records import Options, digest
 from leadline.agent.text.meaning import Meaning, meanings
-
-if TYPE_CHECKING:
-    from leadline.agent.session import Session
+from leadline.agent.trace import Trace
 
 _ENTRY = "search_cache_entry"
+
+
+class Searcher(Protocol):
+    """What a lookup needs of its session."""
+
+    task_id: str
+    repeat: int
+    trace: Trace
+
+    def call(self, kind: str, identity: str, request: Any) -> Call: ...
 
 
 class SearchCacheSettings(Options):
@@ -36,7 +44,7 @@ class SearchCache:
         self._entries: dict[int, list[tuple[Meaning, Json]]] = {}
 
     async def search(
-        self, session: "Session", query: str, top_k: int, live: Callable[[], Awaitable[list[Json]]]
+        self, session: Searcher, query: str, top_k: int, live: Callable[[], Awaitable[list[Json]]]
     ) -> list[Json]:
         request = {"query": query, "top_k": top_k}
         call = session.call("search_cache", str(self._similarity), request)

@@ -3,14 +3,24 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from leadline.agent.errors import RunStopped, TaskLost, ToolError, TransientError
+from leadline.agent.journal.store import Call
 from leadline.agent.retry import retrying
-from leadline.agent.trace import Span
+from leadline.agent.services import Services
+from leadline.agent.toolcall.breaker import Breakers
+from leadline.agent.trace import Span, Trace
 
-if TYPE_CHECKING:
-    from leadline.agent.session import Session
+
+class Caller(Protocol):
+    """What a tool call needs of its session."""
+
+    services: Services
+    trace: Trace
+    breakers: Breakers
+
+    def call(self, kind: str, identity: str, request: Any) -> Call: ...
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class ToolSpec:
 
 
 async def run_tool(
-    session: "Session",
+    session: Caller,
     tool: ToolSpec,
     arguments: dict[str, Any],
     run: Callable[[], Awaitable[Any]],
@@ -58,7 +68,7 @@ async def run_tool(
 
 
 async def _attempts(
-    session: "Session", tool: ToolSpec, run: Callable[[], Awaitable[Any]], span: Span, key: str
+    session: Caller, tool: ToolSpec, run: Callable[[], Awaitable[Any]], span: Span, key: str
 ) -> dict[str, Any]:
     services = session.services
     timeout_s = services.limits.tool_timeouts_s.get(tool.name, services.limits.tool_timeout_s)

@@ -1,7 +1,7 @@
 import pytest
 
 from leadline.agent.errors import InputError
-from leadline.agent.files import corpus
+from leadline.agent.search import corpus_file
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus_file import CorpusFile
 
@@ -27,7 +27,7 @@ def test_a_repeated_page_counts_once_and_an_id_serves_as_url(tmp_path):
     ],
 )
 def test_a_bad_corpus_is_refused(tmp_path, monkeypatch, content, cause):
-    monkeypatch.setattr(corpus, "MAX_PAGE_CHARACTERS", 10)
+    monkeypatch.setattr(corpus_file, "MAX_PAGE_CHARACTERS", 10)
     with pytest.raises(InputError, match=cause):
         list(corpus_of(tmp_path, content).pages())
 
