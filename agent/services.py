@@ -16,7 +16,7 @@ from leadline.agent.model.client import Allowance, ModelClient
 from leadline.agent.model.usage import Usage
 from leadline.agent.records import Options
 from leadline.agent.search.base import Search
-from leadline.agent.search.cache import SearchCache
+from leadline.agent.search_cache import SearchCache
 from leadline.agent.trace import Listener
 
 

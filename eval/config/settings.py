@@ -21,8 +21,8 @@ from leadline.agent.faults import InjectedFaults
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.records import Options
 from leadline.agent.search.base import SearchOptions
-from leadline.agent.search.cache import SearchCacheSettings
 from leadline.agent.search.pages import ReaderOptions
+from leadline.agent.search_cache import SearchCacheSettings
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Parallel, TaskLimits
 from leadline.eval.config.component import TARGET, Component, Configured

@@ -14,8 +14,8 @@ from leadline.agent.model.client import Allowance, ModelClient
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.records import digest
 from leadline.agent.search.base import Corpus, Search
-from leadline.agent.search.cache import SearchCache
 from leadline.agent.search.corpus import CorpusSearch, IndexedCorpus
+from leadline.agent.search_cache import SearchCache
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Services
 from leadline.eval.config.settings import Settings
