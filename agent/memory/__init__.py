@@ -1,1 +1,1 @@
-"""What is kept from earlier questions and searches, and found again by meaning."""
+"""What is kept from earlier questions, and found again by meaning."""

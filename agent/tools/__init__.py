@@ -1,1 +1,1 @@
-"""Tools that agents call, and the one way in which they are run."""
+"""The tools that agents offer to a model."""

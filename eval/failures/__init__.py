@@ -1,1 +1,1 @@
-"""Why tasks went wrong, and the test sets made from them."""
+"""Test sets made from the tasks that went wrong."""

@@ -11,10 +11,10 @@ import pytest
 
 from leadline.agent.errors import InputError
 from leadline.eval.cli.overrides import cells_from
-from leadline.eval.cluster import shards as sharding
 from leadline.eval.cluster.driver import Cluster
 from leadline.eval.cluster.shares import committed_usd
 from leadline.eval.cluster.worker import MOST_DEATHS, work_on
+from leadline.eval.store import shards as sharding
 from leadline.eval.store.folder import RunFolder
 from leadline.experiments.loopback.server import HANG, Raw
 from support.cli import on, rows, write_rows
