@@ -8,9 +8,9 @@ from pathlib import Path
 from rich import box
 from rich.table import Table
 
+from leadline.agent.plurals import counted
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import printable, say, show, show_json
-from leadline.eval.plurals import counted
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder

@@ -5,9 +5,9 @@ from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from leadline.agent.plurals import counted
 from leadline.agent.trace import Event
 from leadline.eval.cli.terminal import messages, printable, say
-from leadline.eval.plurals import counted
 from leadline.eval.runs.shared import Observer
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score

@@ -7,10 +7,10 @@ from fastapi.responses import Response, StreamingResponse
 from pydantic import BaseModel, Field
 
 from leadline.agent.errors import InputError
+from leadline.agent.plurals import counted
 from leadline.eval.data.task_file import MAX_QUESTION_CHARACTERS
 from leadline.eval.failures.mining import add_task
 from leadline.eval.judges.base import Label
-from leadline.eval.plurals import counted
 from leadline.eval.web.live.jobs import Job
 from leadline.eval.web.pages import Site
 from leadline.eval.web.shelf import NotFound

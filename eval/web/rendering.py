@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from leadline.agent.plurals import counted
 from leadline.eval.compare.document import Block, Bullets, Grid, Heading
-from leadline.eval.plurals import counted
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.web import wording
 from leadline.eval.web.links import Links
