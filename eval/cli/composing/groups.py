@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,20 +38,22 @@ def choices_of(group: str) -> list[str]:
 
 @contextmanager
 def composing() -> Iterator[None]:
+    if _has_own_configs():  # which may have been edited since the last time
+        _compose.cache_clear()
     with initialize_config_dir(str(CONFIGS), version_base=None):
         yield
 
 
 def composed(groups: dict[str, Any]) -> dict[str, Any]:
     picks = [_pick(group, value) for group, value in groups.items()]
-    if USER_CONFIGS.is_dir() and USER_CONFIGS.resolve() != CONFIGS.resolve():
+    if _has_own_configs():
         defaults = yaml.safe_load((CONFIGS / "config.yaml").read_bytes())["defaults"]
         chosen = {group: name for entry in defaults if entry != "_self_" for group, name in entry.items()}
         for group, value in (chosen | groups).items():
             _refuse_hidden(group, value if isinstance(value, list) else [value])
         picks.append(f"hydra.searchpath=[file://{USER_CONFIGS}]")
     try:
-        values: dict[str, Any] = _without_unset(resolved(compose("config", picks)))
+        values: dict[str, Any] = _without_unset(resolved(_compose(*picks)))
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise InputError(f"The configs cannot be composed: {error}") from None
     return values
@@ -75,6 +78,16 @@ def with_own_model(given: Any) -> Any:
         return given
     # `api` sets nothing, and as a preset it keeps the role from inheriting `model`.
     return merged(composed({"model": name})["model"], changes) | {"preset": "api"}
+
+
+def _has_own_configs() -> bool:
+    return USER_CONFIGS.is_dir() and USER_CONFIGS.resolve() != CONFIGS.resolve()
+
+
+@lru_cache
+def _compose(*picks: str) -> DictConfig:
+    """Hydra takes over 0.1 s, and most cells of a sweep pick alike. Variables are resolved after this."""
+    return compose("config", list(picks))
 
 
 def _pick(group: str, value: Any) -> str:

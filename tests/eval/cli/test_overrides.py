@@ -92,6 +92,17 @@ def test_a_role_or_judge_takes_a_users_model_and_inherits_nothing():
     assert writer.api_key_env is writer.reasoning_effort is None
 
 
+def test_an_edited_config_and_a_changed_variable_are_read_anew(monkeypatch):
+    for name, variable, expected in [
+        ("a", "", "a"),
+        ("${oc.env:NAME}", "b", "b"),
+        ("${oc.env:NAME}", "c", "c"),
+    ]:
+        save("configs/model/ours.yaml", f"name: {name}\nbase_url: http://127.0.0.1:1/v1")
+        monkeypatch.setenv("NAME", variable)
+        assert settings_from(["model=ours"]).model.name == expected
+
+
 @pytest.mark.parametrize(
     ("file", "overrides"),
     [("model/openai", ["model=openai"]), ("model/openai", ["roles.writer=openai"]), ("agent/webweaver", [])],
