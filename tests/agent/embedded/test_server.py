@@ -16,14 +16,15 @@ from leadline.agent.errors import InputError
 from support.checkpoints import write_checkpoint
 
 OWNER = """
-import signal, sys
+import select, signal, sys
 from pathlib import Path
 from leadline.agent.embedded.server import EmbeddedServer
 from leadline.agent.embedded.weights import Weights
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 server = EmbeddedServer(Weights(Path(sys.argv[1]), ""), 256, 1, 1)
 print(server.base_url, flush=True)
-sys.stdin.read()
+while not select.select([sys.stdin], [], [], 0.05)[0]:  # a signal just before one long wait would not end it
+    pass
 """
 
 
