@@ -1,5 +1,6 @@
 """Finds the reports in a file or folder, and gives each an id of its own."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,6 +22,18 @@ _TEXT_SUFFIXES = (".md", ".markdown", ".txt")
 _NOT_REPORTS = ("readme", "license", "tasks", "corpus")
 _STORM_SOURCES = "url_to_info.json"
 _STORM_ARTICLES = ("storm_gen_article_polished.txt", "storm_gen_article.txt")
+# DeepResearch Bench's files of totals, by the names of their lines, and the file of rows beside each.
+_TOTALS = {
+    (
+        "Comprehensiveness",
+        "Insight",
+        "Instruction Following",
+        "Readability",
+        "Overall Score",
+    ): "raw_results.jsonl",
+    ("total_citations", "total_valid_citations", "valid_rate"): "validated.jsonl",
+}
+_TOTAL = re.compile(r"([\w ]+): *[\d.e+-]+\s*")
 
 
 class _StormSource(Record):
@@ -95,6 +108,7 @@ def _document(file: Path, name: str) -> OutsideReport:
         if file.stat().st_size > 4 * MAX_REPORT_CHARS:
             raise InputError(f"{file} has over {MAX_REPORT_CHARS:,} characters. Give one report a file.")
         report = OutsideReport(str(file), as_text(file.read_text("utf-8-sig")), name)
+    _refuse_totals(file, report.article)
     listing = file.with_name(_STORM_SOURCES)
     if file.name not in _STORM_ARTICLES or not listing.is_file():
         return report
@@ -113,3 +127,13 @@ def _document(file: Path, name: str) -> OutsideReport:
         sources_known=True,
         references={str(number): url for url, number in storm.url_to_unified_index.items()},
     )
+
+
+def _refuse_totals(file: Path, text: str) -> None:
+    """They are known by their lines, whatever the file's name."""
+    lines = [_TOTAL.fullmatch(line) for line in text.strip().split("\n", max(map(len, _TOTALS)))]
+    if rows := _TOTALS.get(tuple(line[1] if line else "" for line in lines)):
+        raise InputError(
+            f"{file} is DeepResearch Bench's summary of totals, not a report. "
+            f"Give the {rows} that the benchmark writes beside it, which has a row for each task."
+        )
