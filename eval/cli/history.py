@@ -3,14 +3,16 @@
 import argparse
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
+from rich.console import Group
+from rich.text import Text
 
 from leadline.agent.errors import InputError
+from leadline.agent.plurals import counted
 from leadline.eval.cli.log import tracking_changes
 from leadline.eval.cli.overrides import add_overrides
 from leadline.eval.cli.terminal import add_json_flag, printable, say, show, show_json
 from leadline.eval.scoring.catalogue import describe
+from leadline.eval.tables import FittedTable
 from leadline.eval.tracking.history import History, Point, Series, read_history
 from leadline.eval.tracking.history_plot import FORMATS, plot_history
 from leadline.eval.tracking.later import parse_tracking
@@ -48,19 +50,17 @@ def main(arguments: argparse.Namespace) -> int:
             f"Plot with 95% intervals: {arguments.out}",
         )
     if history.runs_without_commit:
-        say(f"{history.runs_without_commit:,} runs were made outside a git checkout, and are not shown.")
+        say(f"Not shown: {counted(history.runs_without_commit, 'run')} made outside a git checkout.")
     return 0
 
 
-def _table(history: History, series: Series) -> Table:
-    title = printable(series.label)
-    table = Table("Commit", title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
-    for name in history.metrics:
-        table.add_column(printable(name), justify="right")
+def _table(history: History, series: Series) -> Group:
+    rows = []
     for point in series.points:
         commit = printable(point.commit[:7]) + (" (edited)" if point.dirty else "")
-        table.add_row(commit, *(_cell(point, name) for name in history.metrics))
-    return table
+        rows.append([commit, *(_cell(point, name) for name in history.metrics)])
+    table = FittedTable(("Commit", *map(printable, history.metrics)), rows)
+    return Group(Text(printable(series.label), style="bold"), table, Text())
 
 
 def _cell(point: Point, name: str) -> str:

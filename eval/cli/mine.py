@@ -4,10 +4,9 @@ import argparse
 import shlex
 from pathlib import Path
 
-from rich.table import Table
-
 from leadline.eval.cli.terminal import add_json_flag, printable, say, show, show_json
 from leadline.eval.failures.mining import Mined, mine
+from leadline.eval.tables import FittedTable
 
 _ROWS_SHOWN = 20
 _STEADINESS = {False: "steady", True: "flaky", None: "once"}
@@ -36,16 +35,16 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _table(mined: Mined) -> Table:
+def _table(mined: Mined) -> FittedTable:
     failures = [(task.id, task.failure) for task in mined.added if task.failure]
-    table = Table("task", "type", "step", "seen", "expected", "actual", box=None, pad_edge=False)
+    headings, rows = ("task", "type", "step", "seen", "expected", "actual"), []
     for task_id, failure in failures[:_ROWS_SHOWN]:
         step = "-" if failure.step is None else str(failure.step)
-        cells = (task_id, failure.type, step, _STEADINESS[failure.flaky], failure.expected, failure.actual)
-        table.add_row(*(printable(cell if len(cell) <= 45 else cell[:44] + "…") for cell in cells))
+        texts = (text if len(text) <= 45 else text[:44] + "…" for text in (failure.expected, failure.actual))
+        rows.append(list(map(printable, (task_id, failure.type, step, _STEADINESS[failure.flaky], *texts))))
     if len(failures) > _ROWS_SHOWN:
-        table.add_row(f"and {len(failures) - _ROWS_SHOWN} more")
-    return table
+        rows.append([f"and {len(failures) - _ROWS_SHOWN} more", *[""] * (len(headings) - 1)])
+    return FittedTable(headings, rows, labels=len(headings))
 
 
 def _totals(mined: Mined) -> list[str]:

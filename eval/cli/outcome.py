@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 
 from leadline.agent.plurals import counted
 from leadline.eval.cli.progress import ProgressDisplay
@@ -74,7 +74,13 @@ def _say_how_to_resume(path: Path) -> None:
 
 def metric_table(folder: RunFolder, summary: Summary) -> Table:
     title = printable(f"{folder.info.name} on {folder.info.dataset}")
-    table = Table("Metric", title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    table = Table(
+        Column("Metric", no_wrap=True),
+        title=title,
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+    )
     for heading in ("Value", "95% interval", "n", "Unscored"):
         table.add_column(heading, justify="right")
     for _, names in groupby(summary.metrics, lambda name: describe(name).layer):

@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 
 import yaml
-from rich import box
-from rich.table import Table
 
 from leadline.eval import api
 from leadline.eval.cli.composing.launcher import split_cluster
@@ -18,6 +16,7 @@ from leadline.eval.runs.forecast import forecast
 from leadline.eval.runs.launch import Cell
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
+from leadline.eval.tables import FittedTable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,14 +64,14 @@ def _dry_run(cells: list[Cell], sample: int, as_json: bool) -> int:
         show_json(expected)
         return 0
     usd, count = describe("cost_usd").show, describe("tokens").show
-    table = Table("Cell", "Tasks", "Tokens", "Spend", "95% interval", box=box.SIMPLE_HEAD)
+    rows = []
     for cell in expected.cells:
         interval = f"{usd(cell.low_usd)} to {usd(cell.high_usd)}" if cell.high_usd else ""
-        table.add_row(printable(cell.name), f"{cell.tasks:,}", count(cell.tokens), usd(cell.usd), interval)
+        rows.append((printable(cell.name), f"{cell.tasks:,}", count(cell.tokens), usd(cell.usd), interval))
     total = "an unknown sum (set model.price)" if expected.usd is None else f"about {usd(expected.usd)}"
     spent = "" if expected.sample_usd is None else f"The sample spent {usd(expected.sample_usd)}. "
     show(
-        table,
+        FittedTable(("Cell", "Tasks", "Tokens", "Spend", "95% interval"), rows),
         f"The whole would spend {total} on {count(expected.tokens)} tokens, judge included, shared calls once.",
         f"{spent}To pay for none of the sample again, add reuse={shlex.quote(str(expected.sample))}",
     )
