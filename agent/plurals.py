@@ -1,5 +1,6 @@
-"""A count with its noun, for the terminal and the web app alike."""
+"""A count with its noun, for every message and page alike."""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, one: str, many: str = "") -> str:
+    """Give `many` where more changes than a final s, as in "task has" and "tasks have"."""
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"

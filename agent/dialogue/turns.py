@@ -17,6 +17,7 @@ from leadline.agent.dialogue.shrink import halved
 from leadline.agent.errors import TaskFailed
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.wire import OVERFLOW, Json, Message, Reply
+from leadline.agent.plurals import counted
 from leadline.agent.session import Session
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import estimate_tokens
@@ -218,7 +219,8 @@ async def _converse(
             if repairs == REPAIRS:
                 stop = "context" if rejection.fault == "context" else "invalid_reply"
                 raise UnusableReply(
-                    stop, f"The {role} sent {repairs + 1} unusable replies. {rejection}"
+                    stop,
+                    f"The {role} sent {counted(repairs + 1, 'unusable reply', 'unusable replies')}. {rejection}",
                 ) from None
             repairs += 1
             feedback += continuation(reply.message, [], str(rejection))

@@ -15,6 +15,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.files.cells import BrokenCell, as_text, is_blank
 from leadline.agent.files.columns import Columns, listed
 from leadline.agent.files.documents import FENCE, Numbered
+from leadline.agent.plurals import counted
 
 HEADER_WITHIN_ROWS = 30
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
@@ -110,7 +111,7 @@ def _below_header(
             columns.match(header, f"{path}, row {number}")
         elif strict and not all(map(is_blank, cells[len(header) :])):
             raise InputError(
-                f"{path}, row {number} has {len(cells)} cells and the header has {len(header)}. "
+                f"{path}, row {number} has {counted(len(cells), 'cell')} and the header has {len(header)}. "
                 "Name every column, and put quotes around text that holds the separator."
             )
         # Files that were joined repeat their header.

@@ -25,6 +25,7 @@ from leadline.agent.model.wire import (
     read_usage,
     request_body,
 )
+from leadline.agent.plurals import counted
 from leadline.agent.retry import backoff_s, retrying
 
 if TYPE_CHECKING:
@@ -102,7 +103,9 @@ class ModelClient:
         try:
             return await retrying(attempt, most)
         except TransientError as error:
-            raise TaskLost(f"{self.settings.name} gave no answer in {most} attempts. {error}") from None
+            raise TaskLost(
+                f"{self.settings.name} gave no answer in {counted(most, 'attempt')}. {error}"
+            ) from None
         except RejectedRequest as error:
             if self._has_answered:
                 raise TaskLost(str(error)) from None

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from leadline.agent.errors import RunStopped, TaskLost, ToolError, TransientError
 from leadline.agent.journal.store import Call
+from leadline.agent.plurals import counted
 from leadline.agent.retry import retrying
 from leadline.agent.services import Services
 from leadline.agent.toolcall.breaker import Breakers
@@ -102,7 +103,7 @@ async def _attempts(
         outcome = {"error": str(error), "fault": "error"}
     except TransientError as error:
         if is_provider and not span.injected:
-            raise TaskLost(f"Search failed {attempts} times. {error}") from None
+            raise TaskLost(f"Search failed {counted(attempts, 'time')}. {error}") from None
         outcome = {"error": str(error), "fault": "timeout"}
     except RunStopped as error:
         raise services.allowance.stop(error) from None

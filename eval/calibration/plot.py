@@ -3,6 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from leadline.agent.plurals import counted
 from leadline.eval.calibration.agreement import LABELS, UNSCORED, Calibration
 
 _BLUE = "#2166ac"
@@ -10,7 +11,9 @@ _BLUE = "#2166ac"
 
 def draw(found: Calibration, title: str) -> Figure:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
-    figure.suptitle(f"{title}: {found.n:,} claims judged, {found.unscored:,} unscored", parse_math=False)
+    figure.suptitle(
+        f"{title}: {counted(found.n, 'claim')} judged, {found.unscored:,} unscored", parse_math=False
+    )
     _matrix(figure.add_subplot(1, 2, 1), found)
     _figures(figure.add_subplot(1, 2, 2), found)
     return figure

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from leadline.agent.plurals import counted
 from leadline.agent.trace import Event
 from leadline.eval import api
 from leadline.eval.cli.overrides import add_overrides, settings_from
@@ -50,7 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
     spent = f", ${paid.usd:.4f}" if paid.usd else ""
     early = "" if answer.stop == "finished" else f" It ended early: {answer.stop}."
     say(
-        f"{paid.calls:,} model calls, {paid.tokens + paid.estimated_tokens:,} tokens{spent}.{early}",
+        f"{counted(paid.calls, 'model call')}, {paid.tokens + paid.estimated_tokens:,} tokens{spent}.{early}",
         style="dim",
     )
     return 0

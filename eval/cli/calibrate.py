@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from leadline.agent.plurals import counted
 from leadline.eval.calibration.agreement import LABELS, UNSCORED
 from leadline.eval.calibration.measure import PLOT, Report, calibrate
 from leadline.eval.cli.overrides import add_overrides, settings_from
@@ -69,8 +70,9 @@ def _confusion(report: Report) -> Table:
 
 def _notes(report: Report) -> list[str]:
     spent = "" if report.spent_usd is None else f", ${report.spent_usd:.4f}"
+    skipped = counted(report.skipped, "claim was", "claims were")
     notes = {
-        f"{report.skipped:,} claims were skipped: they have no evidence text or no label.": report.skipped,
+        f"{skipped} skipped for want of evidence text or a label.": report.skipped,
         f"This judge was fitted on {report.fitted_on:,} of these claims, so the figures flatter it. "
         "docs/judges.md has cross-validated ones.": report.fitted_on,
         "No claim got a verdict. The reasons are in calibration-verdicts.jsonl.": not report.n,

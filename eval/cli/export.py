@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
+from leadline.agent.plurals import counted
 from leadline.eval.cli.terminal import add_json_flag, say, show_json
 from leadline.eval.export.sft import Standard
 from leadline.eval.export.writer import Format, export
@@ -37,5 +38,5 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json:
         show_json({"out": arguments.out, "format": arguments.format, "rows": rows})
     else:
-        say(f"Wrote {rows:,} {'views' if arguments.format == 'html' else 'rows'} to {arguments.out}.")
+        say(f"Wrote {counted(rows, 'view' if arguments.format == 'html' else 'row')} to {arguments.out}.")
     return 0

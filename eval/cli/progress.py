@@ -89,4 +89,4 @@ class ProgressDisplay(Observer):
         if messages.is_terminal:
             self._bar.update(self._line, description=self._name, completed=self._results, figures=figures)
         else:
-            say(f"{self._results:,}/{self._total:,} tasks, {figures}")
+            say(f"{self._results:,}/{counted(self._total, 'task')}, {figures}")

@@ -11,6 +11,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.files.cells import as_text
 from leadline.agent.files.columns import listed
 from leadline.agent.files.rows import Columns, Row, read_rows, reading
+from leadline.agent.plurals import counted
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus_file import fingerprint_of
 from leadline.eval.data.selection import SelectedDataset
@@ -64,7 +65,7 @@ class WildGraphBench(SelectedDataset):
         tasks = tasks_from((_as_task(row, f"{name}-{n:03}", corpus.urls) for n, row in rows), str(questions))
         if short := sum("source-missing" in task.tags for task in tasks):
             log.warning(
-                f"{short} of {len(tasks)} tasks of {name} cite a page that the clone lacks. They are kept, "
+                f"The clone lacks a page cited by {short:,} of {counted(len(tasks), 'task')} of {name}. Each is kept, "
                 "tagged source-missing, and source recall counts only the pages that are there."
             )
         return TaskSet(name, tasks, corpus)

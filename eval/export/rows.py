@@ -9,6 +9,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.files.columns import listed
 from leadline.agent.files.rows import Columns, read_rows
 from leadline.agent.model.wire import Json
+from leadline.agent.plurals import counted
 from leadline.eval.config.component import TARGET
 from leadline.eval.data.benchmarks import DeepResearchBench
 from leadline.eval.reports.report import with_references
@@ -30,7 +31,9 @@ def benchmark_rows(run: RunFolder, repeat: int) -> Iterator[Json]:
     if not written:
         raise InputError(f"{run.path} has no reports to export.")
     if empty := [task.id for task in tasks if task.id not in written]:
-        log.warning(f"{len(empty)} tasks have no report, and get an empty article: {listed(empty, 5)}.")
+        log.warning(
+            f"The article is empty for {counted(len(empty), 'task')} with no report: {listed(empty, 5)}."
+        )
     keeps_ids = all(_WHOLE_NUMBER.fullmatch(task.id) for task in tasks)
     if not keeps_ids:
         log.warning("The benchmark's ids are whole numbers, so the tasks are numbered from 1 in their order.")
@@ -79,5 +82,5 @@ def corpus_rows(runs: Sequence[RunFolder]) -> Iterator[Json]:
         raise InputError(f"{runs[0].path} read no pages, so there is no corpus to export.")
     if changed:
         log.warning(
-            f"{len(changed)} pages were read with several texts, and keep one: {listed(sorted(changed), 3)}."
+            f"One text is kept for {counted(len(changed), 'page')} read with several: {listed(sorted(changed), 3)}."
         )

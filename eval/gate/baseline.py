@@ -8,6 +8,7 @@ import orjson
 from pydantic import ValidationError
 
 from leadline.agent.errors import InputError
+from leadline.agent.plurals import counted
 from leadline.agent.records import Record
 from leadline.eval.compare.snapshot import Origin, Snapshot
 from leadline.eval.scoring.catalogue import describe, in_order
@@ -58,7 +59,7 @@ def decode(data: bytes, where: str) -> Snapshot:
     snapshot = Snapshot.from_scores(file.run, (score.task_id for score in file.results), file.results)
     if len(snapshot.task_ids) != file.tasks:
         raise InputError(
-            f"{where} should hold {file.tasks:,} tasks, not {len(snapshot.task_ids):,}. Promote it again."
+            f"{where} should hold {counted(file.tasks, 'task')}, not {len(snapshot.task_ids):,}. Promote it again."
         )
     return snapshot
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from leadline.agent.plurals import counted
 from leadline.eval.compare.difference import loss, size_shown
 from leadline.eval.compare.snapshot import Snapshot
 from leadline.eval.gate.policy import Guard, Policy
@@ -121,5 +122,5 @@ def _doubts(
             if is_open
             else "no test could confirm it"
         )
-        text = f"{name} moved by {metric.change_shown()}, and with {paired.tasks:,} tasks {doubt}."
+        text = f"{name} moved by {metric.change_shown()}, and with {counted(paired.tasks, 'task')} {doubt}."
         yield cannot_tell(name, text), needed

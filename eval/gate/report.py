@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from xml.etree import ElementTree
 
+from leadline.agent.plurals import counted
 from leadline.eval.compare.difference import Difference, size_shown
 from leadline.eval.compare.document import Block, Bullets, Grid, Heading, one_line
 from leadline.eval.gate.verdict import GuardedMetric, RunName, Verdict
@@ -49,7 +50,7 @@ def verdict_blocks(verdict: Verdict) -> Iterator[Block]:
 
 def _run(run: RunName) -> str:
     repeats = f", {run.repeats} repeats" if run.repeats > 1 else ""
-    return f"{run.name} ({run.id[:8]}, {run.tasks:,} tasks{repeats})"
+    return f"{run.name} ({run.id[:8]}, {counted(run.tasks, 'task')}{repeats})"
 
 
 def _cells(moved: Difference) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from leadline.agent.plurals import counted
 from leadline.eval.compare.snapshot import Snapshot, mismatches, some
 from leadline.eval.gate.policy import Guard, Policy
 from leadline.eval.gate.verdict import Reason
@@ -40,7 +41,9 @@ def obstacles(baseline: Snapshot, candidate: Snapshot) -> Iterator[Reason]:
         return
     for side, run in (("baseline", baseline), ("candidate", candidate)):
         if not run.finished:
-            scored = f"{(run.stops != '').sum():,} of {run.stops.size:,} results are scored"
+            scored = (
+                f"{(run.stops != '').sum():,} of {counted(run.stops.size, 'result is', 'results are')} scored"
+            )
             yield cannot_tell(
                 "complete", f"The {side} is incomplete: {scored}. Finish it with `leadline resume`."
             )
@@ -105,7 +108,7 @@ def gaps(name: str, baseline: Snapshot, candidate: Snapshot, policy: Policy) -> 
     elif is_much:
         yield cannot_tell(
             name,
-            f"{name} had a value on {had:,.0f} tasks, and now has one on only {has:,.0f}.{hint}",
+            f"{name} had a value on {counted(round(had), 'task')}, and now has one on only {has:,.0f}.{hint}",
         )
 
 

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from leadline.agent.dialogue.actions import Arguments, Rejected
 from leadline.agent.dialogue.turns import UnusableReply, parse
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
+from leadline.agent.plurals import counted
 from leadline.agent.records import Options, digest
 from leadline.agent.text.terms import estimate_tokens
 from leadline.eval.data.task import TaskSet
@@ -75,7 +76,7 @@ class Race(Options):
             )
         if lacking:
             log.warning(
-                f"RACE leaves {lacking} tasks unscored: {self.path} has no reference or criteria for them."
+                f"RACE leaves {counted(lacking, 'task')} unscored, for want of a reference or criteria in {self.path}."
             )
         exact = bool(self._benchmark) and self.extraction == "model"
         comparable = exact and is_leaderboard_judge(model.name, self.leaderboard_judge)

@@ -7,6 +7,7 @@ has the rules.
 import re
 from collections.abc import Mapping
 
+from leadline.agent.plurals import counted
 from leadline.agent.secrets import conceal
 from leadline.agent.text.terms import words
 from leadline.agent.trace import Span
@@ -68,7 +69,8 @@ def _wrong_citations(case: Case) -> Failure | None:
     wrong = [claim for claim, verdict in cited if verdict in ("unsupported", "partial")]
     if 2 * len(wrong) <= len(cited):
         return None
-    reason = f"{len(wrong)} of {len(cited)} citations do not support their claims, first"
+    fail = counted(len(cited), "citation does not support its claim", "citations do not support their claims")
+    reason = f"{len(wrong)} of {fail}, first"
     return _invented(wrong[0], Trail(case.spans), reason)
 
 
@@ -91,7 +93,9 @@ def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
         return _fault(planning[0], "Research ended on an unusable reply.")
     searches = [span for span in trail.unanswered if span.name == "search"]
     if searches and 2 * len(searches) >= len(trail.searches):
-        return _fault(searches[0], f"{len(searches)} of {len(trail.searches)} searches failed.")
+        return _fault(
+            searches[0], f"{len(searches)} of {counted(len(trail.searches), 'search', 'searches')} failed."
+        )
     if trail.models and not trail.searches and not read:
         return _never_searched(case, trail)
     if case.result.stop in _CAPS or trail.mostly_repeats:

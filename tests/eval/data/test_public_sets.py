@@ -62,7 +62,7 @@ def test_wildgraph_keeps_a_task_whose_page_is_missing(tmp_path, caplog):
         "a": "One.",
         "corpus://wildgraph/Paint/B": "Two.",
     }
-    assert "1 of 1 tasks" in caplog.text
+    assert "1 of 1 task of" in caplog.text
     with pytest.raises(InputError, match="'art', 'law'"):
         WildGraphBench(path=tmp_path).load(0)
     with pytest.raises(InputError, match="reference_pages"):

@@ -64,7 +64,7 @@ def test_drb_has_the_benchmarks_ids_and_exact_prompts(leadline):
     outcome = leadline("export", "run", "--format", "drb", "--out", "drb.jsonl")
     article = f"Red [0].\n\n## References\n\n[0] {url(1)}"
     assert rows("drb.jsonl") == [queries[0] | {"article": article}, queries[1] | {"article": ""}]
-    assert "1 tasks have no report" in outcome.err
+    assert "for 1 task with no report" in outcome.err
 
 
 def test_no_csv_cell_is_a_formula(leadline):
