@@ -6,11 +6,12 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 from hydra import compose, initialize
 from hydra._internal.callbacks import Callbacks
@@ -21,6 +22,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from leadline.agent.errors import InputError, RunStopped
+from leadline.agent.plurals import counted
 from leadline.agent.secrets import conceal
 from leadline.eval.cli.terminal import say
 from leadline.eval.cluster.driver import Cluster
@@ -91,10 +93,22 @@ def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolde
     )
     with redirect_stdout(sys.stderr), _ray_session(), _progress(shards):  # Ray prints a worker's death
         try:
-            returns = launcher.launch([[f"+shard={n}"] for n in range(len(shards))], initial_job_idx=0)
+            with _no_metadata_requests(config.hydra.launcher.ray.init):
+                returns = launcher.launch([[f"+shard={n}"] for n in range(len(shards))], initial_job_idx=0)
             return [returned.return_value for returned in returns]
         except Exception as error:  # Ray has many kinds, and what the workers stored is kept whichever it is
             raise RunStopped(f"Ray could not run the jobs. {type(error).__name__}: {error}") from None
+
+
+def _no_metadata_requests(init: DictConfig) -> AbstractContextManager[object]:
+    """Keep a new Ray from starting its API server, which asks the clouds' metadata addresses where it runs.
+
+    It asks even with statistics and the dashboard off, when it has no other job, and no setting stops it.
+    A Ray that lacks this function raises here, and is not started.
+    """
+    if init.include_dashboard:
+        return nullcontext()
+    return patch("ray._private.services.start_api_server", return_value=("", None))
 
 
 def _job(paths: Sequence[Path], config: DictConfig) -> Ending:
@@ -123,9 +137,11 @@ def _progress(shards: Sequence[RunFolder]) -> Iterator[None]:
 
     def report() -> None:
         while not ended.wait(_PROGRESS_EVERY_S):
-            say(f"{sum(1 for shard in shards for _ in shard.scores):,}/{total:,} tasks scored on Ray")
+            say(
+                f"{sum(1 for shard in shards for _ in shard.scores):,}/{counted(total, 'task')} scored on Ray"
+            )
 
-    say(f"{total:,} tasks go to Ray, in {len(shards):,} jobs.")
+    say(f"{counted(total, 'task goes', 'tasks go')} to Ray, in {counted(len(shards), 'job')}.")
     reporter = threading.Thread(target=report, daemon=True)
     reporter.start()
     try:

@@ -47,7 +47,7 @@ def start_again_inside(request, home):
         shlex.join([*UNSHARE, "ip link set lo up"]), shell=True, capture_output=True
     ).returncode:
         pytest.skip("no network namespace can be made: it takes Linux, unshare and ip")
-    # Without this file Ray asks the clouds' metadata services where it runs, even with its statistics off.
+    # With this file an API server asks no cloud's metadata address: that of `ray start`, or one that we let slip.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     test = [sys.executable, "-m", "pytest", "-q", f"--basetemp={home / 'inside'}", str(request.path)]
     with TemporaryDirectory() as short:  # the path of a socket has at most 107 bytes
@@ -74,6 +74,12 @@ def workers():
     return found
 
 
+def api_servers():
+    """The process of Ray's that would ask the metadata addresses. We see only our own namespace's."""
+    commands = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
+    return [command for command in commands if any(word.endswith("/dashboard.py") for word in command)]
+
+
 def sweep_with_a_kill(leadline, server):
     cell = [
         "dataset.limit=4",
@@ -95,7 +101,7 @@ def sweep_with_a_kill(leadline, server):
         if min(made["a"], made["b"]) >= 10:
             both = workers()
             both[0].kill()
-            killed.append(len(both))
+            killed.append((len(both), api_servers()))
         while not killed:
             await asyncio.sleep(0.05)
         return
@@ -103,7 +109,7 @@ def sweep_with_a_kill(leadline, server):
     server.intercept = kill_one_of_two
     on_ray(*sweep, "model.timeout_s=200", "out=ray", "hydra.launcher.ray.init.num_cpus=2")
     server.intercept = None
-    assert killed == [2]
+    assert killed == [(2, [])]
     cells = [cell.name for cell in Path("local").glob("*-model.name=*")]
     assert len(cells) == 2 and all(findings(f"ray/{cell}") == findings(f"local/{cell}") for cell in cells)
     assert len(server.requests) == local_calls + 1  # the one in flight
@@ -118,6 +124,7 @@ def shards_on_a_running_cluster(leadline, server):
     head = "start --head --port=6390 --num-cpus=2 --object-store-memory=80000000 --include-dashboard=false"
     ray = [sys.executable, "-m", "ray.scripts.scripts", *head.split(), "--disable-usage-stats"]
     subprocess.run(ray, check=True, cwd="/")
+    assert api_servers()  # so the sweep's would have been seen
 
     run = on(server, "dataset.limit=5", "repeats=2", "model.api_key_env=SOME_KEY")
     whole = leadline("run", *run, "out=whole", "--json").json
