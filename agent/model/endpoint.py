@@ -1,8 +1,11 @@
 """One HTTP exchange with an OpenAI-compatible server, through the `openai` SDK."""
 
 import base64
+import os
 import re
+import ssl
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import aiohttp
@@ -99,7 +102,7 @@ class Endpoint:
 def _http_client(*, is_local: bool) -> httpx2.AsyncClient:
     """A server on this machine is reached with no proxy, but its certificate may be in SSL_CERT_FILE."""
     try:
-        trusted = httpx2.create_ssl_context()
+        trusted = _trusted(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     except OSError as error:
         raise RunStopped(f"The certificates in SSL_CERT_FILE cannot be read: {error}") from None
     try:
@@ -108,6 +111,12 @@ def _http_client(*, is_local: bool) -> httpx2.AsyncClient:
         raise RunStopped(
             "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be used. A proxy is http://HOST:PORT."
         ) from None
+
+
+@cache
+def _trusted(*_places: str | None) -> ssl.SSLContext:
+    """Reading a bundle of certificates takes as long as dozens of calls, so all endpoints share one."""
+    return httpx2.create_ssl_context()
 
 
 def _retry_after(headers: httpx2.Headers) -> str | None:
