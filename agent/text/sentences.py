@@ -11,6 +11,7 @@ _STOPS = ".!?。！？"
 _MARKERS = r"(?: ?\[\^?(?:[a-z]{1,8}+_)?\d[a-z\d_, –-]{0,80}+\](?!\())*+"
 _CANDIDATE = re.compile(
     rf"[\n{_STOPS}\"“(（「《](?:(?<=\n)"
+    r"|(?P<plain>(?<=[a-z]{3}\.)(?= [A-Z]))"
     rf"|(?<=[{_STOPS}])(?P<stop>[{_STOPS}]*+[{_CLOSERS}]*+){_MARKERS}"
     # A short quotation or aside stays whole. The bound keeps a stray mark from swallowing a page.
     r"|(?P<enclosed>(?<=\")(?<![A-Za-z\d.!?,]\")(?!\s)[^\"\n]{1,300}+\"|(?<=“)[^“”\n]{1,300}+”"
@@ -36,6 +37,7 @@ _AMBIGUOUS = frozenset(
     """inc ltd co corp bros jr sr st al etc dept univ assn ave blvd rd sp spp subsp var ed eds intl
     govt natl calif fla yahoo jeopardy""".split()  # noqa: SIM905
 )
+_ABBREVIATION_ENDS = frozenset(f"{word[-3:]}." for word in _TITLES | _NUMBERING | _AMBIGUOUS)
 _OPENERS = frozenset(
     """A About According Additionally After All Also Although An And Another As At Because Before Both But By
     Consequently Despite During Each Even Finally For From Furthermore He Her Here His How However I If In
@@ -53,9 +55,11 @@ def split_sentences(text: str) -> list[str]:
     sentences = []
     start = 0
     for candidate in _CANDIDATE.finditer(text):
-        if candidate[0] == "\n" or _ends_sentence(text, start, candidate):
-            sentences.append(text[start : candidate.end()].strip())
-            start = candidate.end()
+        end = candidate.end()
+        is_plain = candidate.lastgroup == "plain" and text[end - 4 : end] not in _ABBREVIATION_ENDS
+        if is_plain or candidate[0] == "\n" or _ends_sentence(text, start, candidate):
+            sentences.append(text[start:end].strip())
+            start = end
     sentences.append(text[start:].strip())
     return [sentence for sentence in sentences if sentence]
 

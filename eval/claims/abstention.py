@@ -1,6 +1,7 @@
 """Sentences that report a failure to find an answer, and so state no fact about the world."""
 
 import re
+from collections.abc import Iterator
 
 _MATERIAL = (
     r"(?:(?:the|these|those|my|our|any|available|provided|retrieved|given|supplied|cited|collected|gathered"
@@ -91,7 +92,7 @@ def is_abstention(sentence: str) -> bool:
     if len(sentence) > _LONGEST or not any(map(sentence.__contains__, _NEGATIVES)):
         return False
     abstained = False
-    for part in _CLAUSE_BREAK.split(_LIST_COMMA.sub("", sentence)):
+    for part in _clauses(_LIST_COMMA.sub("", sentence)):
         clause = part.strip(' .。!！"“”')
         if _COURTESY.fullmatch(clause) or (abstained and _MORE_OF_THE_SAME.match(clause)):
             continue
@@ -99,6 +100,15 @@ def is_abstention(sentence: str) -> bool:
             return False
         abstained = True
     return abstained
+
+
+def _clauses(sentence: str) -> Iterator[str]:
+    """One at a time, since the first settles nearly every sentence."""
+    start = 0
+    for found in _CLAUSE_BREAK.finditer(sentence):
+        yield sentence[start : found.start()]
+        start = found.end()
+    yield sentence[start:]
 
 
 def opens_by_abstaining(sentences: list[str]) -> bool:

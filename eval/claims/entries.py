@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from leadline.eval.claims.inline import LINK, link_url, written_url
 from leadline.eval.claims.lines import Kind, Line
@@ -87,6 +88,7 @@ def url_follows(lines: list[Line], index: int) -> bool:
     return is_nested and bool(ONLY_URL.fullmatch(following.text))
 
 
+@lru_cache(maxsize=4)  # a line is asked whether it is an entry, and then read
 def first_url(text: str) -> str | None:
     """Prefer a link's target to a bare URL, which may be part of a title, and both to a DOI."""
     bare = doi = None

@@ -27,10 +27,11 @@ _TAGS = (
     "a|b|i|u|s|p|em|strong|span|div|sup|sub|small|mark|br|hr|li|ul|ol|h[1-6]|img|font|center|del|ins|cite|ref"
     "|blockquote|details|summary|section|caption|figcaption|figure|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
 )
-# A choice of literals is found several times faster than a token.
-_TOKEN_START = re.compile(
-    "|".join(map(re.escape, [*"[【［〔`$\\<*_~&\ue200", "![", "http", "ftp:", "file:", "corpus:", "www."]))
-)
+# A choice of literals is found several times faster than a token, and faster still if none is a word.
+_MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200", "![")
+_URL_STARTS = ("http", "ftp:", "file:", "corpus:", "www.")
+_MARKUP_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS)))
+_TOKEN_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS)))
 _TOKEN = re.compile(
     r"(?P<code>``(?:[^`]|`(?!`))++``|`[^`]++`|<code>[^<]*+</code>)"
     r"|(?P<math>\$\$[^$]++\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)|\\\((?:[^\\\n]|\\[^()])*+\\\))"
@@ -71,7 +72,7 @@ _POWER_BASE = re.compile(r"(?:\d|(?<![A-Za-z])(?:[A-Za-zα-ω]|[kcmnμ]m|ft|mi))
 _LATIN_OR_DIGIT = re.compile(rf"[^\W_{HAN}]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Cite:
     """A citation at `start:end` of the report, by URL or by labels that a reference list resolves."""
 
@@ -98,13 +99,14 @@ def link_url(link: re.Match[str]) -> str | None:
     """Return the target of a match of `LINK`, or None if it names no source."""
     if link["angled"] is not None:
         return _ANGLE_ESCAPE.sub(r"\1", link["angled"]) or None
-    target = written_url(_TITLE.sub("", link["destination"].strip()).strip())
+    target = link["destination"].strip()
+    target = written_url(_TITLE.sub("", target).strip() if target.endswith(('"', "'")) else target)
     return target if _IS_ADDRESS.match(target) and not target.startswith("mailto:") else None
 
 
 def written_url(text: str) -> str:
     """Undo Markdown's escapes, and give "www." the scheme that it implies."""
-    url = _ESCAPE.sub(r"\1", text).replace("&amp;", "&")
+    url = (_ESCAPE.sub(r"\1", text) if "\\" in text else text).replace("&amp;", "&")
     return f"https://{url}" if url.startswith("www.") else url
 
 
@@ -118,10 +120,11 @@ class _Masker:
     def __init__(self, text: str, offset: int, known: Container[str]) -> None:
         self.text, self.offset, self.known = text, offset, known
         self.cites: list[Cite] = []
+        self._starts = _TOKEN_START if "://" in text or "www." in text else _MARKUP_START
 
     def mask(self, start: int, end: int) -> str:
         parts = []
-        while found := _TOKEN_START.search(self.text, start, end):
+        while found := self._starts.search(self.text, start, end):
             token = _TOKEN.match(self.text, found.start(), end)
             masked = self._mask_token(token) if token else found[0][0]
             parts += [self.text[start : found.start()], masked]
@@ -172,10 +175,12 @@ class _Masker:
         return self.text[max(token.start() - 26, 0) : token.start()]
 
     def _is_literal(self, token: re.Match[str]) -> bool:
+        if token[0] == "**":
+            return False
         before = self.text[token.start() - 1 : token.start()] or " "
         after = self.text[token.end() : token.end() + 1] or " "
         inside_word = _LATIN_OR_DIGIT.match(before) and _LATIN_OR_DIGIT.match(after)
-        return token[0] != "**" and bool(inside_word or (before + after).isspace())
+        return bool(inside_word or (before + after).isspace())
 
     def _cite(self, start: int, length: int, url: str | None = None, labels: list[str] | None = None) -> str:
         start += self.offset

@@ -4,9 +4,10 @@ markdown-it gives no offsets within a line, and reads a reference list as one pa
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 
 BAR_IN_CELL = "\x04"
 
@@ -47,6 +48,7 @@ _PREFIX = re.compile(
     r"(?:(?P<hashes>#{1,6})(?:\s++|$|(?=[\u4e00-\u9fff]))|<h(?P<tag_level>[1-6])\b[^<>]*+>)?"
 )
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_LINE_FEED = re.compile("\n")  # a literal is found several times faster
 _RULE = re.compile(r"([-*_=])(?:[ \t]*+\1){2,}+")
 _TABLE_RULE = re.compile(r"\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?")
 _HTML_ROW = re.compile(r"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
@@ -73,11 +75,11 @@ def read_lines(markdown: str) -> list[Line]:
     fence = ""
     raw_until = 0
     after_blank = True
-    last_closer = {closer: markdown.rfind(closer) for closer in _RAW_BLOCKS.values()}
-    last_table_end = markdown.rfind("</table>")
+    last_of = cache(markdown.rfind)
+    line_breaks = _LINE_BREAK if "\r" in markdown else _LINE_FEED
     position = _body_start(markdown)
     while position < len(markdown):
-        line_break = _LINE_BREAK.search(markdown, position)
+        line_break = line_breaks.search(markdown, position)
         start, position = position, line_break.end() if line_break else len(markdown)
         raw = markdown[start:position].rstrip()
         if not raw.strip("> \t"):
@@ -93,13 +95,13 @@ def read_lines(markdown: str) -> list[Line]:
             line.kind = Kind.CODE
         elif opening := _FENCE.fullmatch(line.text):
             line.kind, fence = Kind.CODE, opening[1]
-        elif line.text.startswith("<table") and line.start < last_table_end:
+        elif line.text.startswith("<table") and line.start < last_of("</table>"):
             position = markdown.index("</table>", line.start + max(line.text.rfind("</table>"), 0)) + len(
                 "</table>"
             )
             lines += _html_rows(markdown, line.start, position)
             continue
-        elif raw_until := _raw_block_end(markdown, line, last_closer):
+        elif raw_until := _raw_block_end(markdown, line, last_of):
             line.kind = Kind.CODE
         elif lines:
             _read_in_context(line, lines[-1])
@@ -129,13 +131,13 @@ def _read_line(raw: str, line_start: int, line_end: int, after_blank: bool) -> L
     )
 
 
-def _raw_block_end(markdown: str, line: Line, last_closer: dict[str, int]) -> int:
+def _raw_block_end(markdown: str, line: Line, last_of: Callable[[str], int]) -> int:
     """Return where the display math, comment or code that fills this line ends, or 0 if there is none."""
     if not line.text.startswith(("$", "\\", "<")) or _ESCAPED_MARKER.match(line.text):
         return 0
     for opener, closer in _RAW_BLOCKS.items():
         inside = line.start + len(opener)
-        if line.text.startswith(opener) and last_closer[closer] >= inside:
+        if line.text.startswith(opener) and last_of(closer) >= inside:
             end = markdown.index(closer, inside) + len(closer)
             return end if end >= line.end else 0
     return 0

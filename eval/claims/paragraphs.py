@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from operator import attrgetter
 
 from leadline.agent.text.sentences import split_sentences
-from leadline.eval.claims.inline import CITE, LINK_OPEN, STYLE, Cite, Masked
+from leadline.eval.claims.inline import CITE, LINK_CLOSE, LINK_OPEN, STYLE, Cite, Masked
 from leadline.eval.claims.lines import BAR_IN_CELL, Kind, Line
 
 _SOURCE_WORD = (
@@ -16,13 +17,15 @@ _SOURCE_WORD = (
 _LINK = r"\x02++[^\x01-\x03]*+\x03++"
 _CITATIONS = rf"(?:\x01++|{_LINK})(?:(?:[\s\x00,;，；、]|and\b)*+(?:\x01++|{_LINK}))*+"
 _ASIDE = re.compile(
-    rf"[(（\[【][\s\x00]*+(?:{_SOURCE_WORD}[:：,]?[\s\x00]*+)?{_CITATIONS}(?:, \d{{4}})?[\s\x00]*+[)）\]】]"
-    r"|[(（](?:Sources?|来源)[:：][^()（）\x01]{0,80}+\x01++[)）]"
+    r"[(（\[【]"  # a pattern that opens with one set of characters is searched for much faster
+    rf"(?:[\s\x00]*+(?:{_SOURCE_WORD}[:：,]?[\s\x00]*+)?{_CITATIONS}(?:, \d{{4}})?[\s\x00]*+[)）\]】]"
+    r"|(?<=[(（])(?:Sources?|来源)[:：][^()（）\x01]{0,80}+\x01++[)）])"
 )
 _AFTERWORD = re.compile(
-    rf"(?:^|(?<=[.!?。！？]))[\s\x00]*+(?:{_SOURCE_WORD}\x00*+[:：][\s\x00]*+{_CITATIONS}[.。]?"
+    rf"[\s\x00]*+(?:{_SOURCE_WORD}\x00*+[:：][\s\x00]*+{_CITATIONS}[.。]?"
     rf"|(?<=.){_CITATIONS}(?=[\s\x00.。]*+$| [A-Z][a-z]*+ [a-z]))"
 )
+_STOP_AND_AFTERWORD = re.compile(rf"[.!?。！？](?={_AFTERWORD.pattern})")
 _WRAPPERS = (STYLE, "^")
 _VERB = re.compile(" [a-z]")
 _WORD_START = re.compile(r"[A-Za-z\d(]")
@@ -32,7 +35,7 @@ _CITED = re.compile(r"[\x01-\x03]")
 _CITED_STOP = re.compile(
     r"\x01(?:(?<=\.\x01)\x01*+(?:\.(?!\S) ?| (?=[A-Z]))|(?<!\x01\x01)\x01*+\.[\"”)\x00]*+ )"
 )
-_VISIBLE = re.compile(r"[^\x00-\x03]+")
+_VISIBLE = re.compile(r"[^\x01]+")
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
 SOURCE_COLUMN = re.compile(
     r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?"
@@ -87,7 +90,7 @@ def hide_asides(masked: Masked) -> None:
         return
     mask = _ASIDE.sub(_as_citation, masked.mask)
     if LINK_OPEN in mask or ":" in mask or "：" in mask:
-        mask = _AFTERWORD.sub(_as_citation, mask)
+        mask = _hide_afterwords(mask)
     parts = []
     position = 0
     subjects: dict[int, int] = {}
@@ -119,12 +122,32 @@ def hide_asides(masked: Masked) -> None:
         masked.cites = [replace(cite, start=subjects.get(cite.start, cite.start)) for cite in masked.cites]
 
 
+def _hide_afterwords(mask: str) -> str:
+    """One opens the paragraph, or follows the end of a sentence."""
+    parts = []
+    position = 0
+    for start in (0, *(stop.end() for stop in _STOP_AND_AFTERWORD.finditer(mask))):
+        if start >= position and (found := _AFTERWORD.match(mask, start)):
+            parts += [mask[position:start], _as_citation(found)]
+            position = found.end()
+    return "".join(parts) + mask[position:]
+
+
 def _as_citation(found: re.Match[str]) -> str:
     return CITE * len(found[0])
 
 
+def one_citation_filler(mask: str) -> str:
+    """A pattern finds one character several times faster than any of a set."""
+    return mask.replace(LINK_OPEN, CITE).replace(LINK_CLOSE, CITE)
+
+
+def _one_filler(mask: str) -> str:
+    return one_citation_filler(mask).replace(STYLE, CITE)
+
+
 def visible_text(mask: str) -> str:
-    return _one_line("".join(_VISIBLE.findall(mask)))
+    return _one_line("".join(_VISIBLE.findall(_one_filler(mask))))
 
 
 def _one_line(text: str) -> str:
@@ -133,9 +156,9 @@ def _one_line(text: str) -> str:
 
 def sentences_of(masked: Masked) -> list[Sentence]:
     """A citation goes to the last sentence that starts before it, so one after a full stop looks back."""
-    runs = list(_VISIBLE.finditer(_CITED_STOP.sub(_end_line, masked.mask)))
-    plain = "".join([run[0] for run in runs])
-    run_starts = [0, *accumulate(len(run[0]) for run in runs)]
+    runs = list(_VISIBLE.finditer(_one_filler(_CITED_STOP.sub(_end_line, masked.mask))))
+    texts = [run[0] for run in runs]
+    plain, run_starts = "".join(texts), [0, *accumulate(map(len, texts))]
 
     def offset_of(position: int) -> int:
         run = bisect_right(run_starts, position) - 1
@@ -146,10 +169,12 @@ def sentences_of(masked: Masked) -> list[Sentence]:
     for text in split_sentences(plain):
         start = plain.index(text, position)
         position = start + len(text)
-        if any(map(str.isalnum, text)):
+        if text[0].isalnum() or any(map(str.isalnum, text)):
             sentences.append(Sentence(_one_line(text), offset_of(start), offset_of(position - 1) + 1, []))
+    if not sentences or not masked.cites:
+        return sentences
     starts = [sentence.start for sentence in sentences]
-    for cite in sorted(masked.cites, key=lambda cite: cite.start) if sentences else ():
+    for cite in sorted(masked.cites, key=attrgetter("start")):
         last = max(bisect_left(starts, cite.end if cite.wraps_text else cite.start) - 1, 0)
         first = max(bisect_right(starts, cite.start) - 1, 0) if cite.wraps_text else last
         if first < last and sentences[first].end <= cite.start:

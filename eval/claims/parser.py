@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from leadline.agent.errors import InputError
 from leadline.agent.text.terms import STOP_WORDS, words
 from leadline.eval.claims.abstention import is_abstention, opens_by_abstaining
-from leadline.eval.claims.inline import Cite, Masked, mask_markup
+from leadline.eval.claims.inline import CITE, Cite, Masked, mask_markup
 from leadline.eval.claims.lines import Kind, Line, read_lines
 from leadline.eval.claims.paragraphs import (
     Sentence,
     cells_of,
     hide_asides,
     join_wrapped,
+    one_citation_filler,
     row_sentence,
     sentences_of,
     visible_text,
@@ -24,8 +25,8 @@ from leadline.eval.claims.urls import url_key
 
 MAX_REPORT_CHARS = 2_000_000
 
-_CONTROL = re.compile(r"[\x00-\x08]")
-_CITATION_FILLER = re.compile(r"[\x01-\x03][\x01-\x03]*")
+_CONTROLS = tuple(map(chr, range(9)))
+_CITATION_FILLER = re.compile(r"\x01\x01*")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
 _GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
@@ -60,7 +61,8 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
             f"The report has {len(markdown):,} characters, and the limit is {MAX_REPORT_CHARS:,}. "
             "Check that it holds one report and no embedded files, or split it."
         )
-    markdown = _CONTROL.sub(" ", markdown)
+    for control in _CONTROLS:
+        markdown = markdown.replace(control, " ")
     lines = split_run_on_lists(read_lines(markdown))
     listed = find_references(lines, references or {})
     body = [line for i, line in enumerate(lines) if i not in listed.lines and line.kind not in _UNREAD]
@@ -71,7 +73,7 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         hide_asides(masked)
 
     sentences, prose = _read_blocks(blocks, masks)
-    claims = tuple(_claim(sentence, listed) for sentence in sentences)
+    claims = tuple([_claim(sentence, listed) for sentence in sentences])
     listed_urls = tuple(
         dict.fromkeys(filter(None, [*(e.url for e in listed.entries), *(references or {}).values()]))
     )
@@ -145,24 +147,22 @@ def _targets(cite: Cite, listed: References) -> list[tuple[str, str | None]]:
 
 
 def _claim(sentence: Sentence, listed: References) -> Claim:
-    targets = [target for cite in sentence.cites for target in _targets(cite, listed)]
-    return Claim(
-        text=sentence.text,
-        urls=tuple(dict.fromkeys([url for _, url in targets if url])),
-        dangling=tuple(dict.fromkeys([label for label, url in targets if not url])),
-        # A sentence that cites is always judged, or a stock phrase could shield any assertion.
-        abstention=not targets and is_abstention(sentence.text),
-        start=sentence.start,
-        end=sentence.end,
-    )
+    urls: dict[str, None] = {}
+    dangling: dict[str, None] = {}
+    for cite in sentence.cites:
+        for label, url in _targets(cite, listed):
+            (urls if url else dangling)[url or label] = None
+    # A sentence that cites is always judged, or a stock phrase could shield any assertion.
+    abstention = not (urls or dangling) and is_abstention(sentence.text)
+    return Claim(sentence.text, tuple(urls), tuple(dangling), abstention, sentence.start, sentence.end)
 
 
 def _cleaned(markdown: str, masks: list[Masked], list_lines: list[Line]) -> str:
     cuts = [(line.line_start, line.line_end) for line in list_lines]
     for masked in masks:
-        cuts += [
-            (masked.start + c.start(), masked.start + c.end()) for c in _CITATION_FILLER.finditer(masked.mask)
-        ]
+        mask, offset = one_citation_filler(masked.mask), masked.start
+        if CITE in mask:
+            cuts += [(offset + run.start(), offset + run.end()) for run in _CITATION_FILLER.finditer(mask)]
     kept = []
     position = 0
     for start, end in sorted(cuts):

@@ -74,7 +74,7 @@ def mark_unbracketed(blocks: list[Line], masks: list[Masked], references: Refere
 
 
 def _raised(mask: str) -> Iterator[tuple[Span, str]]:
-    for found in _RAISED.finditer(mask):
+    for found in _RAISED.finditer(mask) if "^" in mask or not mask.isascii() else ():
         before = mask[max(found.start() - 5, 0) : found.start()]
         is_chemistry = _CHEMISTRY.match(mask, found.end())
         if before.strip() and not before.endswith("⁻") and not is_power(before) and not is_chemistry:
@@ -82,7 +82,7 @@ def _raised(mask: str) -> Iterator[tuple[Span, str]]:
 
 
 def _parenthesised(mask: str) -> Iterator[tuple[Span, str]]:
-    for found in _IN_PARENTHESES.finditer(mask):
+    for found in _IN_PARENTHESES.finditer(mask) if "(" in mask or "（" in mask else ():
         # "(1) plan and (2) write" enumerates, while a citation closes its clause.
         if found.start() and mask[found.end() : found.end() + 1] in ".,;(。，；（":
             yield found.span(), found[1]
@@ -90,7 +90,10 @@ def _parenthesised(mask: str) -> Iterator[tuple[Span, str]]:
 
 def _bare(mask: str) -> Iterator[tuple[Span, str]]:
     """Find digits set against punctuation: "debate.2 Next" and "争论 2。"."""
+    has_chinese_stop = "。" in mask or "，" in mask or "；" in mask
     for found in _BARE.finditer(mask):
+        if not has_chinese_stop and mask[found.start() - 1] == " ":
+            continue
         before = mask[max(found.start() - 8, 0) : found.start()]
         if mask.startswith(("。", "，", "；"), found.end()) and _CHINESE_WORD.search(before):
             yield found.span(), found[0]
