@@ -30,7 +30,7 @@ def add_directly(uri: str, run_id: str, tags: dict[str, str], files: Sequence[Pa
 
 
 def _add_to_file(database: Path, run_id: str, tags: dict[str, str], files: Sequence[Path]) -> bool:
-    with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", TIMEOUT_S, uri=True)) as db, db:
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", timeout=TIMEOUT_S, uri=True)) as db, db:
         row = db.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", (run_id,)).fetchone()
         if not row or not row[0].startswith("file:"):
             return False
