@@ -1,7 +1,9 @@
 """Takes a run folder from whatever state it is in to its summary. A new run is a resumed empty one."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Coroutine, Iterator, Sequence
+from itertools import count
 from typing import TypeVar
 
 from leadline.agent.budget import OverBudget
@@ -21,6 +23,8 @@ T = TypeVar("T")
 
 _GRACE_S = 5.0  # for calls in flight once the run must stop
 _LOSSES_IN_A_ROW = 20  # the provider is down, and further tasks would only wait out their retries
+# A task outlives the young collections, and Python's full ones are too rare to free its cycles in a long run.
+_TASKS_PER_COLLECTION = 500
 
 
 class Runner:
@@ -120,11 +124,13 @@ class Runner:
         at_once: int,
         go_on: Callable[[], bool],
     ) -> None:
-        allowance = self.allowance
+        allowance, begun = self.allowance, count()
 
         async def worker() -> None:
             try:
                 while go_on() and (item := next(items, None)) is not None:
+                    if (number := next(begun)) and not number % _TASKS_PER_COLLECTION:
+                        gc.collect()
                     # A task of its own takes its context variables with it, and lets a signal in.
                     await asyncio.create_task(handle(item))
             except RunStopped as reason:
@@ -152,22 +158,17 @@ class Runner:
 
     def _tidy(self, *, rescore: bool) -> None:
         """Put the files in task order, with one row per task and repeat, and nothing half stored."""
-        results = self.folder.results
-        latest: dict[Key, int] = {}
         self._researched, self._scored = set(), set()
-        for row in results:
-            latest[row.key] = latest.get(row.key, 0) + 1
-            if row.status == "lost":
-                self._losses[row.key] = row.losses
-            else:
-                self._researched.add(row.key)
 
         def place(row: Row) -> int:
             return self._places[row.task_id] * self.folder.info.repeats + row.repeat
 
-        def place_result(row: Result) -> int | None:
-            latest[row.key] -= 1  # a task that was lost has a later row
-            return None if latest[row.key] else place(row)
+        def place_result(row: Result) -> int:
+            if row.status == "lost":
+                self._losses[row.key] = row.losses
+            else:
+                self._researched.add(row.key)
+            return place(row)
 
         def place_score(row: Score) -> int | None:
             if rescore and row.judge_lost:
@@ -178,6 +179,6 @@ class Runner:
             self._scored.add(row.key)
             return place(row)
 
-        results.tidy(place_result)
+        self.folder.results.tidy(place_result, last_only=True)  # a task that was lost has a later row
         self.folder.scores.tidy(place_score)
         self.folder.claims.tidy(lambda row: place(row) if row.key in self._scored else None)

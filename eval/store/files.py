@@ -99,12 +99,21 @@ class RowFile(Generic[R]):
         except OSError as error:
             raise StorageError(self.path, error) from None
 
-    def tidy(self, rank: Callable[[R], int | None]) -> None:
-        """Put rows in the order of `rank`, without those that it gives none, and without a torn line."""
-        places = []
+    def tidy(self, rank: Callable[[R], int | None], *, last_only: bool = False) -> None:
+        """Put rows in the order of `rank`, without those that it gives none, and without a torn line.
+
+        With `last_only`, a row replaces the earlier ones of its rank.
+        """
+        places: list[tuple[int, int, int]] = []  # rank, offset and size of each stretch of rows
         for number, (offset, line) in enumerate(self._lines(), 1):
-            if (place := rank(_parse(line, self._shape, f"{self.path}, line {number},"))) is not None:
+            if (place := rank(_parse(line, self._shape, f"{self.path}, line {number},"))) is None:
+                continue
+            if not last_only and places and places[-1][0] == place and sum(places[-1][1:]) == offset:
+                places[-1] = (place, places[-1][1], places[-1][2] + len(line))
+            else:
                 places.append((place, offset, len(line)))
+        if last_only:
+            places = list({stretch[0]: stretch for stretch in places}.values())
         if not self.path.exists():
             replace_file(self.path, [])
         elif places != sorted(places) or sum(size for *_, size in places) != self.path.stat().st_size:

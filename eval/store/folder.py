@@ -72,10 +72,13 @@ class RunFolder:
             (self.path / SUMMARY).unlink(missing_ok=True)
 
     def tasks(self) -> list[Task]:
+        return list(self.each_task())
+
+    def each_task(self) -> Iterator[Task]:
         path = self.path / TASKS
         try:
             with path.open("rb") as file:
-                return [Task.model_validate_json(line) for line in file]
+                yield from map(Task.model_validate_json, file)
         except (OSError, ValueError):
             raise InputError(f"{path} is missing or damaged.") from None
 

@@ -57,7 +57,7 @@ def _write_table(path: Path, folder: RunFolder, metrics: list[str]) -> None:
 
 def _rows(folder: RunFolder, metrics: list[str]) -> Iterator[list[Any]]:
     """Every task and repeat has a row, scored or not."""
-    questions = {task.id: task.question[:_QUESTION_CHARS] for task in folder.tasks()}
+    questions = {task.id: task.question[:_QUESTION_CHARS] for task in folder.each_task()}
     missing = dict.fromkeys((task_id, n) for task_id in questions for n in range(folder.info.repeats))
     for score in folder.scores:
         missing.pop(score.key, None)

@@ -22,8 +22,8 @@ from leadline.eval.tracking.address import reaching
 _NICENESS = 5
 _POLL_S = 5.0
 _WORTH_RETRYING_S = 30.0
-# MLflow imports these where it finds them, for model flavours. They would double its time and memory.
-_UNUSED = ("pandas", "numpy", "scipy", "pyarrow", "sklearn", "matplotlib", "datasets", "torch")
+# MLflow imports these where it finds them, for model flavours and error pages, at twice the time and memory.
+_UNUSED = ("pandas", "numpy", "scipy", "pyarrow", "sklearn", "matplotlib", "datasets", "torch", "pygments")
 
 
 def follow_parent(done: threading.Event) -> None:

@@ -35,7 +35,7 @@ class Traces:
         self._folder = folder
 
     def log(self, count: int) -> None:
-        questions = {task.id: task.question for task in self._folder.tasks()}
+        questions = {task.id: task.question for task in self._folder.each_task()}
         places = {task_id: place for place, task_id in enumerate(questions)}
         chosen = heapq.nsmallest(
             count,
