@@ -120,9 +120,13 @@ class Journal:
         self._store("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
 
     def trace(self, task_id: str, repeat: int) -> list[Span]:
+        return [Span(**span) for span in self.stored_trace(task_id, repeat)]
+
+    def stored_trace(self, task_id: str, repeat: int) -> list[dict[str, Any]]:
+        """The fields of each span, for a reader of many traces: building spans costs more than parsing them."""
         query = "SELECT spans FROM traces WHERE task_id = ? AND repeat = ?"
         row = self._db.execute(query, (task_id, repeat)).fetchone()
-        return [Span(**span) for span in orjson.loads(row[0])] if row else []
+        return orjson.loads(row[0]) if row else []
 
     def _store(self, statement: str, values: Sequence[object]) -> None:
         try:

@@ -82,9 +82,9 @@ def _context_by_step(folder: RunFolder, scores: Snapshot) -> dict[int, float]:
     with folder.journal() as journal:
         for task_id in sample:
             largest: defaultdict[int, int] = defaultdict(int)
-            for span in journal.trace(task_id, 0):
-                if span.kind == "model" and span.step and span.context_tokens:
-                    largest[span.step] = max(largest[span.step], span.context_tokens)
+            for span in journal.stored_trace(task_id, 0):
+                if span["kind"] == "model" and (step := span["step"]) and span["context_tokens"]:
+                    largest[step] = max(largest[step], span["context_tokens"])
             for step, size in largest.items():
                 sizes[step].append(size)
     return {step: fmean(sizes[step]) for step in sorted(sizes) if 4 * len(sizes[step]) >= len(sample)}

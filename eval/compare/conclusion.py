@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Literal
 
 from leadline.eval.compare.cells import Run
 from leadline.eval.compare.difference import loss, size_shown
 from leadline.eval.compare.records import Conclusion, Standing
 from leadline.eval.compare.snapshot import MOST_UNSCORED
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.stats.paired import ALPHA
+from leadline.eval.stats.paired import ALPHA, MOST_TASKS, Paired
 
 _MOST_EXPLAINED = 2
+_FINDINGS = ("within", "undecided", "behind")  # from the easiest rival to the hardest
 
 
 def conclude(runs: Sequence[Run], quality: str, cost: str | None, margin: float) -> Conclusion:
     """Passing against all rivals needs no correction. Picking one cell of many does."""
     ranked = sorted(runs, key=lambda run: run.cell.value(cost) or 0)
-    alpha = ALPHA / len(runs)
-    standings = [
-        _hardest([_standing(run, rival, quality, margin, alpha) for rival in runs if rival is not run])
-        for run in ranked
-    ]
+    hardest = _standings(runs, quality, margin)
+    standings = [hardest[run.cell.label] for run in ranked]
     chosen = next((standing for standing in standings if standing.finding == "within"), None)
     cheaper = standings[: standings.index(chosen)] if chosen and cost else standings
     still_open = [standing for standing in cheaper if standing.tasks_needed]
@@ -48,41 +48,58 @@ def conclude(runs: Sequence[Run], quality: str, cost: str | None, margin: float)
     )
 
 
-def _standing(run: Run, rival: Run, quality: str, margin: float, alpha: float) -> Standing:
-    names = {"cell": run.cell.label, "rival": rival.cell.label}
-    paired = run.scores.against(rival.scores, quality)
-    if not paired or max(side.scores.unscored_share(quality) for side in (run, rival)) > MOST_UNSCORED:
-        return Standing(finding="undecided", **names)
-    shortfall, allowance = loss(quality, paired.change), paired.allowance(alpha)
-    finding = (
-        "within"
-        if shortfall + allowance < margin
-        else "behind"
-        if shortfall - allowance > margin
-        else "undecided"
-    )
-    needed = None
-    if (
-        finding == "undecided"
-        and shortfall < margin
-        and (tasks := paired.tasks_to_resolve(margin - shortfall, alpha))
-    ):
-        needed = math.ceil(tasks * len(run.scores.task_ids) / paired.tasks)
-    return Standing(
-        finding=finding,
-        shortfall=shortfall,
-        at_most=min(shortfall + allowance, 1),
-        tasks_needed=needed,
-        **names,
-    )
+def _standings(runs: Sequence[Run], quality: str, margin: float) -> dict[str, Standing]:
+    """Each cell against its hardest rival. A pair is measured once, for both of its sides."""
+    alpha = ALPHA / len(runs)
+    untrusted = {run.cell.label for run in runs if run.scores.unscored_share(quality) > MOST_UNSCORED}
+    hardest: dict[str, Standing] = {}
+
+    def offer(run: Run, rival: Run, paired: Paired | None) -> None:
+        names = {"cell": run.cell.label, "rival": rival.cell.label}
+        so_far = hardest.get(run.cell.label)
+        standing = Standing(finding="undecided", **names)
+        if paired:
+            shortfall, allowance = loss(quality, paired.change), paired.allowance(alpha)
+            finding, needed = _finding(shortfall, allowance, margin), None
+            if so_far and _FINDINGS.index(finding) < _FINDINGS.index(so_far.finding):
+                return
+            if finding == "undecided" and shortfall < margin:
+                gap, total = margin - shortfall, len(run.scores.task_ids)
+                if so_far and _is_settled_sooner(paired, gap, alpha, total, so_far):
+                    return
+                if tasks := paired.tasks_to_resolve(gap, alpha):
+                    needed = math.ceil(tasks * total / paired.tasks)
+            at_most = min(shortfall + allowance, 1)
+            standing = Standing(
+                finding=finding, shortfall=shortfall, at_most=at_most, tasks_needed=needed, **names
+            )
+        hardest[run.cell.label] = max(so_far or standing, standing, key=_difficulty)
+
+    for first, second in combinations(runs, 2):
+        is_trusted = untrusted.isdisjoint((first.cell.label, second.cell.label))
+        paired = second.scores.against(first.scores, quality) if is_trusted else None
+        offer(second, first, paired)
+        offer(first, second, paired and paired.reversed())
+    return hardest
 
 
-def _hardest(standings: Sequence[Standing]) -> Standing:
-    def difficulty(standing: Standing) -> tuple[int, float, float]:
-        rank = ("within", "undecided", "behind").index(standing.finding)
-        return rank, standing.tasks_needed or math.inf, 1 if standing.at_most is None else standing.at_most
+def _finding(shortfall: float, allowance: float, margin: float) -> Literal["within", "undecided", "behind"]:
+    if shortfall + allowance < margin:
+        return "within"
+    return "behind" if shortfall - allowance > margin else "undecided"
 
-    return max(standings, key=difficulty)
+
+def _is_settled_sooner(paired: Paired, gap: float, alpha: float, total: int, other: Standing) -> bool:
+    """One test of a count spares most rivals the search for theirs."""
+    if other.finding != "undecided":
+        return False
+    fewer = (other.tasks_needed - 1) * paired.tasks // total if other.tasks_needed else MOST_TASKS - 1
+    return fewer > paired.tasks and paired.allowance(alpha, fewer) < gap
+
+
+def _difficulty(standing: Standing) -> tuple[int, float, float]:
+    at_most = 1 if standing.at_most is None else standing.at_most
+    return _FINDINGS.index(standing.finding), standing.tasks_needed or math.inf, at_most
 
 
 def _explained(standing: Standing, run: Run, quality: str, *, is_cheaper: bool) -> Iterator[str]:

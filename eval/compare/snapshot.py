@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import PureWindowsPath
 from typing import Any, Self
 
@@ -16,9 +17,11 @@ from pydantic import Field
 from leadline.agent.errors import InputError
 from leadline.agent.records import Record, digest
 from leadline.eval.config.flat import flattened
+from leadline.eval.data.task import MinedFailure
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.stats.intervals import Ratio
 from leadline.eval.stats.paired import Paired, Tallies, pair
+from leadline.eval.store.files import RowFile
 from leadline.eval.store.folder import TASKS, RunFolder
 from leadline.eval.store.records import JudgeInfo, Score
 
@@ -51,6 +54,12 @@ class Origin(Record):
     settings: dict[str, Any] = Field(default_factory=dict)  # by dotted key
 
 
+class _PlainScore(Score):
+    """Half the time of reading a score goes on making each tuple a `Tally`."""
+
+    metrics: dict[str, tuple[float, float, int]]  # type: ignore[assignment]
+
+
 @dataclass(frozen=True)
 class Snapshot:
     origin: Origin
@@ -64,10 +73,11 @@ class Snapshot:
 
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
-        info, summary, tasks = folder.info, folder.summary(), []
+        info, summary = folder.info, folder.summary()
+        failures: dict[str, MinedFailure | None] = {}
         if summary or (folder.path / TASKS).exists():  # a cell that never began has none
-            tasks = folder.tasks()
-        mined = {run.strip() for task in tasks if task.failure for run in task.failure.run.split(",")}
+            failures = {task.id: task.failure for task in folder.each_task()}
+        mined = {run.strip() for failure in failures.values() if failure for run in failure.run.split(",")}
         origin = Origin(
             **info.model_dump(include=set(Origin.model_fields) - {"settings", "name", "dataset"}),
             name=_shareable(info.name),
@@ -83,7 +93,7 @@ class Snapshot:
             },
         )
         finished = summary is not None and summary.status == "finished"
-        return cls.from_scores(origin, (task.id for task in tasks), folder.scores, finished=finished)
+        return cls.from_scores(origin, failures, RowFile(folder.scores.path, _PlainScore), finished=finished)
 
     @classmethod
     def from_scores(
@@ -92,7 +102,8 @@ class Snapshot:
         places = {task_id: place for place, task_id in enumerate(sorted(set(task_ids)))}
         shape = (len(places), origin.repeats)
         ok, stops, failures = np.zeros(shape, bool), np.full(shape, "", object), np.full(shape, "", object)
-        columns: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        # Scores that have the same metrics make one table, with a row of place and tallies for each.
+        tables: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
         tags = {}
         for score in scores:
             place = (places.get(score.task_id, -1), score.repeat)
@@ -105,14 +116,17 @@ class Snapshot:
             ok[place], stops[place] = score.status == "ok", score.stop or score.status
             failures[place] = score.failure.type if score.failure else ""
             tags[score.task_id] = score.tags
-            for name, tally in score.metrics.items():
-                columns[name].extend(place + tally)
-        metrics = {}
-        for name, column in columns.items():
-            rows = np.frombuffer(column).reshape(-1, 5)
-            rows[~np.isfinite(rows).all(axis=1), 2:] = (0, 0, 1)  # a scorer's NaN is no score
-            metrics[name] = np.full((*shape, 3), np.nan)
-            metrics[name][rows[:, 0].astype(int), rows[:, 1].astype(int)] = rows[:, 2:]
+            tables[tuple(score.metrics)].fromlist([*place, *chain.from_iterable(score.metrics.values())])
+        metrics: dict[str, Tallies] = {}
+        for names, table in tables.items():
+            rows = np.frombuffer(table).reshape(-1, 2 + 3 * len(names))
+            task_places, repeats = rows[:, :2].T.astype(int)
+            tallies = rows[:, 2:].reshape(len(rows), len(names), 3)
+            tallies[~np.isfinite(tallies).all(axis=2)] = (0, 0, 1)  # a scorer's NaN is no score
+            for column, name in enumerate(names):
+                if name not in metrics:
+                    metrics[name] = np.full((*shape, 3), np.nan)
+                metrics[name][task_places, repeats] = tallies[:, column]
         finished &= bool(places) and bool((stops != "").all())
         return cls(origin, tuple(places), metrics, ok, stops, failures, tags, finished)
 

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from statistics import NormalDist
 
@@ -41,6 +41,13 @@ class Paired:
     @property
     def change(self) -> float:
         return self.after - self.before
+
+    def reversed(self) -> "Paired":
+        """The same pair with before and after exchanged."""
+        sides = [2, 3, 0, 1]
+        return replace(
+            self, before=self.after, after=self.before, changed=self.changed[:, sides], sums=self.sums[sides]
+        )
 
     def error(self, tasks: int | None = None) -> float:
         """The standard error, or what it would be with this many tasks.

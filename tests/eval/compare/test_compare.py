@@ -1,9 +1,13 @@
 import json
+import math
+import random
 
 import pytest
 
 from leadline.eval import api
+from leadline.eval.compare.snapshot import Snapshot
 from leadline.eval.plots.tradeoffs import frontier
+from leadline.eval.store.folder import RunFolder
 from support.cli import on
 from support.scored_runs import every, scored_run
 
@@ -147,3 +151,32 @@ def test_a_failure_to_plot_loses_no_result(leadline, tmp_path):
     outcome = leadline("compare", scored_run(tmp_path / "a"), scored_run(tmp_path / "b"))
     assert outcome.code == 0 and "plots were not drawn" in outcome.err
     assert "Conclusion" in (tmp_path / "comparison/comparison.md").read_text()
+
+
+@pytest.mark.parametrize("margin", [0.02, 0.15, 0.4])
+def test_each_of_many_cells_stands_against_its_hardest_rival(tmp_path, margin):
+    rng = random.Random(0)
+
+    def cell(number):
+        rate = rng.uniform(0.6, 0.9)
+        return scored_run(
+            tmp_path / str(number),
+            lambda _: {"task_completion": int(rng.random() < rate) if rng.random() < 0.9 else None},
+        )
+
+    runs = [cell(number) for number in range(8)]
+    cells = {label: Snapshot.of(RunFolder(run)) for label, run in zip("ABCDEFGH", runs, strict=True)}
+    alpha = 0.05 / len(cells)
+
+    def difficulty(label, rival):
+        paired = cells[label].against(cells[rival], "task_completion")
+        low, high = (-paired.change + sign * paired.allowance(alpha) for sign in (-1, 1))
+        is_open = high >= margin > -paired.change
+        tasks = is_open and paired.tasks_to_resolve(margin + paired.change, alpha)
+        needed = math.ceil(tasks * 40 / paired.tasks) if tasks else math.inf
+        return (high >= margin) + (low > margin), needed, min(high, 1)
+
+    for standing in api.compare(*runs, margin=margin).conclusions[0].standings:
+        rivals = {rival: difficulty(standing.cell, rival) for rival in cells if rival != standing.cell}
+        assert standing.rival == max(rivals, key=rivals.get)
+        assert (standing.tasks_needed or math.inf, standing.at_most) == rivals[standing.rival][1:]
