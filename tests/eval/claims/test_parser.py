@@ -288,3 +288,14 @@ def test_generated_reports_give_back_their_claims():
             markdown += rng.choice([" ", "\n", "\n\n", "\n- ", "\n\n> ", "\n\n## A title\n"])
             expected.append((text, *(url for _, url in cited)))
         assert read(markdown + LIST) == expected, markdown
+
+
+def test_each_afterword_of_a_paragraph_cites_the_sentence_before_it():
+    report = f"{FIRST} Source: [1]. Source: [2]. {SECOND} Source: [3]{LIST}"
+    assert read(report) == [(FIRST, A, B), (SECOND, C)]
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])
+def test_an_abbreviation_that_ends_like_a_word_ends_no_claim(line_break):
+    claims = ["Its maker is Acme Corp. Europe, says Prof. Li.", "It is waterproof.", "Tests agree."]
+    assert read(line_break.join(["# Dam", " ".join(claims)])) == [(claim,) for claim in claims]
