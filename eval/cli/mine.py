@@ -4,11 +4,13 @@ import argparse
 import shlex
 from pathlib import Path
 
+from leadline.agent.shortening import shortened
 from leadline.eval.cli.terminal import add_json_flag, printable, say, show, show_json
 from leadline.eval.failures.mining import Mined, mine
 from leadline.eval.tables import FittedTable
 
 _ROWS_SHOWN = 20
+_LONGEST_CELL = 45
 _STEADINESS = {False: "steady", True: "flaky", None: "once"}
 
 
@@ -40,7 +42,7 @@ def _table(mined: Mined) -> FittedTable:
     headings, rows = ("task", "type", "step", "seen", "expected", "actual"), []
     for task_id, failure in failures[:_ROWS_SHOWN]:
         step = "-" if failure.step is None else str(failure.step)
-        texts = (text if len(text) <= 45 else text[:44] + "…" for text in (failure.expected, failure.actual))
+        texts = (shortened(text, _LONGEST_CELL) for text in (failure.expected, failure.actual))
         rows.append(list(map(printable, (task_id, failure.type, step, _STEADINESS[failure.flaky], *texts))))
     if len(failures) > _ROWS_SHOWN:
         rows.append([f"and {len(failures) - _ROWS_SHOWN} more", *[""] * (len(headings) - 1)])

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from leadline.agent.plurals import counted
 from leadline.agent.secrets import conceal
+from leadline.agent.shortening import shortened
 from leadline.agent.text.terms import words
 from leadline.agent.trace import Span
 from leadline.eval.claims.urls import url_key
@@ -167,8 +168,8 @@ def _lost_in_writing(case: Case, trail: Trail) -> Failure:
 def _cut_short(case: Case, trail: Trail) -> Failure | None:
     """A fault in another section is not why the opening answer is wrong."""
     only_opening = trail.answer is not None and not case.task.key_points and bool(case.task.answers)
-    shortened = [span for span in trail.spans if span.fault == "context" and not span.detail.get("rejected")]
-    for span in (*trail.given_up, *shortened):
+    overflowed = [span for span in trail.spans if span.fault == "context" and not span.detail.get("rejected")]
+    for span in (*trail.given_up, *overflowed):
         in_answer = trail.answer is not None and (span.step, span.lane) == (
             trail.answer.step,
             trail.answer.lane,
@@ -211,7 +212,4 @@ def _type_of(span: Span) -> FailureType:
 
 
 def _failure(kind: FailureType, step: int | None, reason: str) -> Failure:
-    line = " ".join(reason.split())
-    if len(line) > _LONGEST_REASON:
-        line = line[: _LONGEST_REASON - 1] + "…"
-    return Failure(type=kind, step=step, reason=line)
+    return Failure(type=kind, step=step, reason=shortened(reason, _LONGEST_REASON))

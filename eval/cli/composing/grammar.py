@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 
 from leadline.agent.errors import InputError
 from leadline.agent.secrets import conceal
+from leadline.agent.shortening import shortened
 from leadline.eval.cli.composing.groups import GROUPS, MODEL_KEY, choices_of
 from leadline.eval.config.flat import flattened, nested
 
@@ -60,7 +61,7 @@ def split(override: str) -> tuple[str, str] | None:
 def axis(override: str, sweep: bool) -> list[Choice]:
     """Return the values that one override gives its key."""
     if not (parts := split(override)):
-        shown = override if len(override) <= _MOST_ECHOED else f"{override[:_MOST_ECHOED]}…"
+        shown = shortened(override, _MOST_ECHOED)
         raise InputError(
             f"{shown!r} is not a setting. Write KEY=VALUE, such as model=openai, and quote text that has spaces."
         )
