@@ -57,7 +57,8 @@ def last_prompt(leadline, server, memory, *more):
     assert leadline("run", *on(server, *files, *settings, *more)).code == 0
     assert list(rows("run/results.jsonl")[0]["sources"]) == ["https://a.test/ferry"]
     prompts = [text_of(request) for request in asking_for(server, "search")]
-    assert all("earlier in this" not in text for text in prompts if "Question: Who is Marrowby" in text)
+    others = [text for text in prompts if "Question: Who is Marrowby" in text]
+    assert others and all("earlier in this" not in text for text in others)
     return next(text for text in prompts if "Question: How long" in text)
 
 

@@ -38,7 +38,8 @@ def test_the_published_wildgraph_equals_its_reshaped_copy(shared_data):
     pages = {page.url: page for page in ours.corpus.pages()}
     copies = list(theirs.corpus.pages())
     assert len(pages) == len(copies) == 49
-    assert all(pages[copy.url] == copy for copy in copies if "REDACTED" not in copy.text)
+    whole = [copy for copy in copies if "REDACTED" not in copy.text]
+    assert whole and all(pages[copy.url] == copy for copy in whole)
 
 
 def test_wildgraph_keeps_a_task_whose_page_is_missing(tmp_path, caplog):
