@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -14,6 +15,9 @@ from leadline.eval.store.records import Key, Row
 
 M = TypeVar("M", bound=BaseModel)
 R = TypeVar("R", bound=Row)
+
+_SEARCHES_BEFORE_INDEXING = 20
+_ROW = re.compile(rb'(\{"task_id":"(?:[^"\\]|\\.)*+","repeat":\d++,).*+')
 
 
 def make_folder(path: Path) -> None:
@@ -65,12 +69,33 @@ def _parse(data: bytes, shape: type[M], where: str) -> M:
         raise InputError(f"{where} is damaged: {' '.join(map(str, first['loc']))} {first['msg']}.") from None
 
 
+class _Index:
+    """Where each task's rows lie in one version of a file. A few searches cost less than indexing it."""
+
+    def __init__(self, version: object) -> None:
+        self.version = version
+        self._searches = 0
+        self._spans: dict[bytes, tuple[int, int]] | None = None  # from the first row to the end of the last
+
+    def lines(self, data: mmap.mmap, opening: bytes) -> Iterator[bytes]:
+        self._searches += 1
+        if self._spans is None and self._searches > _SEARCHES_BEFORE_INDEXING:
+            spans: dict[bytes, tuple[int, int]] = {}
+            for row in _ROW.finditer(data):
+                spans[row[1]] = (spans.get(row[1], row.span())[0], row.end())
+            self._spans = spans
+        end, last = (0, len(data)) if self._spans is None else self._spans.get(opening, (0, 0))
+        while (start := data.find(opening, end, last)) >= 0 and (end := data.find(b"\n", start)) >= 0:
+            yield data[start:end]
+
+
 class RowFile(Generic[R]):
     """Rows keyed by task and repeat. A last line with no line break is a torn write, and does not count."""
 
     def __init__(self, path: Path, shape: type[R]) -> None:
         self.path = path
         self._shape = shape
+        self._index: _Index | None = None
 
     def __iter__(self) -> Iterator[R]:
         for number, (_, line) in enumerate(self._lines(), 1):
@@ -81,12 +106,12 @@ class RowFile(Generic[R]):
         if not self.path.exists() or not self.path.stat().st_size:
             return []
         opening = orjson.dumps({"task_id": key[0], "repeat": key[1]})[:-1] + b","
-        rows = []
         with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            end = 0
-            while (start := data.find(opening, end)) >= 0 and (end := data.find(b"\n", start)) >= 0:
-                rows.append(_parse(data[start:end], self._shape, str(self.path)))
-        return rows
+            facts = os.fstat(file.fileno())
+            version, index = (facts.st_ino, facts.st_mtime_ns, len(data)), self._index
+            if index is None or index.version != version:
+                index = self._index = _Index(version)
+            return [_parse(line, self._shape, str(self.path)) for line in index.lines(data, opening)]
 
     def append(self, rows: Sequence[R]) -> None:
         data = b"".join(row.model_dump_json().encode() + b"\n" for row in rows)
