@@ -68,7 +68,7 @@ def measure(command: Sequence[str | Path], server: LoopbackServer, folder: Path)
     return Measured(wall_s, usage.ru_utime + usage.ru_stime, peak / 1e6, server.calls, server.request_bytes)
 
 
-def leadline_command(folder: Path, server: LoopbackServer, count: int) -> list[str]:
+def run_settings(folder: Path, server: LoopbackServer, count: int) -> list[str]:
     """Twelve calls a task: search, choose, three reads, outline, and two calls for each of three parts."""
     tasks = BundledDataset(parts=("tasks", "extended")).load(0).tasks
     with (folder / "tasks.jsonl").open("wb") as file:
@@ -80,15 +80,7 @@ def leadline_command(folder: Path, server: LoopbackServer, count: int) -> list[s
             }
             file.write(orjson.dumps(row) + b"\n")
     return [
-        *(
-            sys.executable,
-            "-m",
-            "leadline.eval.cli.main",
-            "run",
-            "out=run",
-            "judge=lexical",
-            "agent.max_rounds=1",
-        ),
+        *("judge=lexical", "agent.max_rounds=1"),
         *("model=api", "model.name=scripted", f"model.base_url={server.url}", f"parallel.calls={AT_ONCE}"),
         *("dataset=file", "dataset.path=tasks.jsonl", f"search.path={bundled('datasets') / 'starter'}"),
     ]
@@ -127,7 +119,9 @@ def main() -> None:
         tempfile.TemporaryDirectory() as scratch,
     ):
         folder = Path(scratch)
-        results = {"leadline": measure(leadline_command(folder, server, arguments.tasks), server, folder)}
+        command = [sys.executable, "-m", "leadline.eval.cli.main", "run", "out=run"]
+        command += run_settings(folder, server, arguments.tasks)
+        results = {"leadline": measure(command, server, folder)}
         reply = {"content": "word " * (write_workload(folder) // 5)}
         server.intercept = lambda _: reply
         for name in ("sdk", "inspect"):

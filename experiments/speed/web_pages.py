@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 import httpx2
@@ -35,12 +36,16 @@ PAGES = (
 PARTS = ("/compare/verdict?baseline=large&candidate=large-too", "/runs/large/plots")  # they load afterwards
 
 
-def enlarge(small: RunFolder, path: Path) -> None:
+def enlarge(small: RunFolder, path: Path, count: int = TASKS) -> None:
+    """Each task takes the rows of one drawn at random, so that two such runs differ."""
     shutil.copytree(small.path, path, ignore=shutil.ignore_patterns("*.jsonl"))
-    large, tasks = RunFolder(path), small.tasks()
-    originals = {f"task-{number}": tasks[number % len(tasks)] for number in range(TASKS)}
-    large.write_info(small.info.model_copy(update={"task_count": TASKS}))
-    large.write_tasks(task.model_copy(update={"id": name}) for name, task in originals.items())
+    large, tasks, random = RunFolder(path), small.tasks(), Random(path.name)
+    originals = {f"task-{number}": random.choice(tasks) for number in range(count)}
+    large.write_info(small.info.model_copy(update={"id": path.name, "name": path.name, "task_count": count}))
+    large.write_tasks(
+        task.model_copy(update={"id": name, "question": f"{task.question} ({name})"})
+        for name, task in originals.items()
+    )
     for kind in ("results", "claims", "scores"):
         rows = {task.id: getattr(small, kind).of((task.id, 0)) for task in tasks}
         getattr(large, kind).append(
@@ -70,16 +75,16 @@ def started(runs: Path) -> Iterator[tuple[httpx2.Client, int]]:
             server.terminate()
 
 
-def timed(client: httpx2.Client, pid: int, url: str) -> str:
-    def cpu_ms() -> float:
-        return (
-            sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-            / 1e6
-        )
+def timed(client: httpx2.Client, pid: int, url: str) -> tuple[float, float]:
+    """Return seconds of the server's CPU, and of the clock."""
 
-    before, start = cpu_ms(), time.perf_counter()
+    def cpu_s() -> float:
+        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+        return sum(int(file.read_text().split()[0]) for file in threads) / 1e9
+
+    before, start = cpu_s(), time.perf_counter()
     client.get(url).raise_for_status()
-    return f"{cpu_ms() - before:5.0f} ({(time.perf_counter() - start) * 1000:5.0f})"
+    return cpu_s() - before, time.perf_counter() - start
 
 
 def main() -> None:
@@ -87,13 +92,14 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         runs = Path(scratch)
         enlarge(small, runs / "large")
-        shutil.copytree(runs / "large", runs / "large-too")
+        enlarge(small, runs / "large-too")
         for number in range(RUNS - 2):
             shutil.copytree(small.path, runs / f"run-{number}", ignore=shutil.ignore_patterns("journal*"))
         print("First request, then the second: ms of CPU (and of the clock)")
         for url in (*PAGES, *PARTS):
             with started(runs) as (client, pid):
-                print(timed(client, pid, url), timed(client, pid, url), url, flush=True)
+                times = [timed(client, pid, url) for _ in range(2)]
+            print(*(f"{cpu * 1000:5.0f} ({wall * 1000:5.0f})" for cpu, wall in times), url, flush=True)
 
 
 if __name__ == "__main__":
