@@ -13,8 +13,6 @@ from rich.console import Console, RenderableType
 
 from leadline.agent.errors import InputError
 from leadline.agent.secrets import conceal
-from leadline.eval.compare.document import Grid, clipped
-from leadline.eval.tables import FittedTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PROSE = re.compile(r".*[^\s./]\.")
@@ -38,9 +36,6 @@ def show(*parts: RenderableType) -> None:
     for part in parts:
         if isinstance(part, str):
             console.print(_wrapped(printable(part), console), soft_wrap=True)
-        elif isinstance(part, Grid):
-            headings, *rows = (list(map(clipped, row)) for row in (part.headings, *part.rows))
-            console.print(FittedTable(headings, rows, part.labels))
         else:
             console.print(part)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Literal
 
+from leadline.agent.plurals import counted
 from leadline.eval.compare.cells import Run
 from leadline.eval.compare.difference import loss, size_shown
 from leadline.eval.compare.records import Conclusion, Standing
@@ -109,7 +110,7 @@ def _explained(standing: Standing, run: Run, quality: str, *, is_cheaper: bool) 
     elif standing.tasks_needed:
         more = standing.tasks_needed - len(run.scores.task_ids)
         yield f"{subject}could be as much as {size_shown(quality, standing.at_most)} behind {standing.rival}."
-        yield f"If the results hold, about {more:,} more tasks ({standing.tasks_needed:,} in all) would tell."
+        yield f"If the results hold, about {counted(more, 'more task')} ({standing.tasks_needed:,} in all) would tell."
     else:
         proof = "shown to be past the margin" if standing.finding == "behind" else "which may yet be chance"
         yield f"{subject}measured {size_shown(quality, standing.shortfall)} behind {standing.rival}, {proof}."

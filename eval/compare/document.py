@@ -4,17 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, JustifyMethod
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
+
+from leadline.eval.tables import FittedTable
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
 _LINKED = re.compile(r"(@|://|(?<=www)\.|#(?=\d))")  # a forge links these, escaped or not
 _LONGEST_CELL = 120
-_GAP = 2  # between columns
 
 
 @dataclass(frozen=True)
@@ -33,29 +31,9 @@ class Grid:
     rows: Sequence[Sequence[str]]
     labels: int = 1  # how many columns hold words; the rest hold figures
 
-    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Table | str]:
-        """Figures that do not fit go into a further table with the same labels, so that none is broken."""
-        columns = [
-            [clipped(cell) for cell in column] for column in zip(self.headings, *self.rows, strict=True)
-        ]
-        widths = [max(map(cell_len, column)) + _GAP for column in columns]
-        room = max(options.max_width + _GAP - sum(widths[: self.labels]), options.max_width // 3)
-        parts: list[list[int]] = [[]]
-        for place in range(self.labels, len(columns)):
-            if parts[-1] and sum(widths[other] for other in (*parts[-1], place)) > room:
-                parts.append([])
-            parts[-1].append(place)
-        for part in parts:
-            places = [*range(self.labels), *part]
-            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-            for place in places:
-                justify: JustifyMethod = "right" if place in part else "left"
-                table.add_column(
-                    Text(columns[place][0]), justify=justify, overflow="fold", no_wrap=place in part
-                )
-            for row in zip(*(columns[place][1:] for place in places), strict=True):
-                table.add_row(*map(Text, row))
-            yield from (table,) if part is parts[0] else ("", table)
+    def __rich__(self) -> FittedTable:
+        headings, *rows = (list(map(clipped, row)) for row in (self.headings, *self.rows))
+        return FittedTable(headings, rows, self.labels)
 
 
 Block = Heading | Bullets | Grid | str

@@ -11,6 +11,7 @@ from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.errors import LeadlineError
 from leadline.agent.model.settings import ModelSettings
+from leadline.agent.plurals import counted
 from leadline.agent.records import digest
 from leadline.agent.secrets import conceal
 from leadline.agent.services import Services
@@ -59,7 +60,7 @@ async def examine(settings: Settings, shared: Shared) -> list[Check]:
 
 async def _dataset(settings: Settings) -> str:
     tasks = settings.dataset.built.load(settings.seed)
-    return f"{tasks.name}: {len(tasks.tasks):,} tasks."
+    return f"{tasks.name}: {counted(len(tasks.tasks), 'task')}."
 
 
 async def _agent(before_run: Callable[[], None]) -> str:
@@ -74,7 +75,7 @@ async def _search(settings: Settings) -> str:
     finally:
         await search.aclose()
     return (
-        f"{settings.search.name} answered, with {len(hits)} result(s)."
+        f"{settings.search.name} answered, with {counted(len(hits), 'result')}."
         if search.remote
         else "The corpus is indexed."
     )
