@@ -38,22 +38,22 @@ def choices_of(group: str) -> list[str]:
 
 @contextmanager
 def composing() -> Iterator[None]:
-    if _has_own_configs():  # which may have been edited since the last time
-        _compose.cache_clear()
+    _compose_own.cache_clear()  # the user's files may have been edited since the last time
     with initialize_config_dir(str(CONFIGS), version_base=None):
         yield
 
 
 def composed(groups: dict[str, Any]) -> dict[str, Any]:
-    picks = [_pick(group, value) for group, value in groups.items()]
-    if _has_own_configs():
+    picks = sorted(_pick(group, value) for group, value in groups.items())
+    has_own = USER_CONFIGS.is_dir() and USER_CONFIGS.resolve() != CONFIGS.resolve()
+    if has_own:
         defaults = yaml.safe_load((CONFIGS / "config.yaml").read_bytes())["defaults"]
         chosen = {group: name for entry in defaults if entry != "_self_" for group, name in entry.items()}
         for group, value in (chosen | groups).items():
             _refuse_hidden(group, value if isinstance(value, list) else [value])
-        picks.append(f"hydra.searchpath=[file://{USER_CONFIGS}]")
     try:
-        values: dict[str, Any] = _without_unset(resolved(_compose(*picks)))
+        config = _compose_own(*picks) if has_own else _compose_shipped(*picks)
+        values: dict[str, Any] = _without_unset(resolved(config))
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise InputError(f"The configs cannot be composed: {error}") from None
     return values
@@ -80,14 +80,15 @@ def with_own_model(given: Any) -> Any:
     return merged(composed({"model": name})["model"], changes) | {"preset": "api"}
 
 
-def _has_own_configs() -> bool:
-    return USER_CONFIGS.is_dir() and USER_CONFIGS.resolve() != CONFIGS.resolve()
+@lru_cache
+def _compose_shipped(*picks: str) -> DictConfig:
+    """Hydra takes about 0.1 s, and most cells of a sweep pick alike. Variables are resolved after this."""
+    return compose("config", list(picks))
 
 
 @lru_cache
-def _compose(*picks: str) -> DictConfig:
-    """Hydra takes over 0.1 s, and most cells of a sweep pick alike. Variables are resolved after this."""
-    return compose("config", list(picks))
+def _compose_own(*picks: str) -> DictConfig:
+    return compose("config", [*picks, f"hydra.searchpath=[file://{USER_CONFIGS}]"])
 
 
 def _pick(group: str, value: Any) -> str:
