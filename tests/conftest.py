@@ -1,12 +1,45 @@
+import gc
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+from leadline.agent.embedded.threads import model_threads
 from leadline.eval.cli.main import main
+from leadline.eval.tracking.address import resolve
 from leadline.experiments.loopback.server import LoopbackServer
 from support.cli import Outcome
+from support.tracking import Logged
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+MOST_WORKERS = 4  # each may hold a model in memory
+
+
+def pytest_xdist_auto_num_workers(config):
+    """A worker for each core, but none for one file, which would be done before they have started."""
+    is_one_file = len(config.args) == 1 and ".py" in config.args[0]
+    workers = min(model_threads(), MOST_WORKERS)
+    return 0 if is_one_file or workers == 1 else workers
+
+
+def pytest_configure(config):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts compiles Leadline
+    if worker := getattr(config, "workerinput", None):
+        # Workers share out the cores: a model with a thread on a busy one runs four times slower.
+        threads = str(max(1, model_threads() // worker["workercount"]))
+        os.environ.update(LEADLINE_THREADS=threads, OMP_NUM_THREADS=threads)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays to the end, so the garbage collector need not look through it again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +80,26 @@ def leadline(capsys, monkeypatch, tmp_path):
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("leadline.agent.retry.FIRST_WAIT_S", 0.001)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """For sweeps whose plots nobody looks at. Drawing them takes longer than the sweep."""
+    monkeypatch.setattr("leadline.eval.plots.gallery.PLOTS", {})
+
+
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty MLflow database to copy, since making one takes seconds."""
+    from leadline.eval.tracking.library import MlflowClient
+
+    file = tmp_path_factory.mktemp("mlflow") / "mlflow.db"
+    MlflowClient(f"sqlite:///{file}")
+    return file
+
+
+@pytest.fixture
+def logged(leadline, migrated):
+    """The default store of the working folder, empty."""
+    shutil.copyfile(migrated, "mlflow.db")
+    return Logged(resolve(None))

@@ -35,8 +35,7 @@ def values(metrics):
     return {name: estimate["value"] for name, estimate in metrics.items()}
 
 
-def test_a_sweep_compares_with_the_figures_that_it_stored(leadline, monkeypatch):
-    monkeypatch.setattr("leadline.eval.plots.gallery.PLOTS", {})  # drawing is slow, and reads no file
+def test_a_sweep_compares_with_the_figures_that_it_stored(leadline, no_plots):
     then = read("sweep/comparison.json")["cells"]
     now = leadline("compare", "sweep", "--json").json["cells"]
     assert len(now) == 2
@@ -83,8 +82,7 @@ def test_failures_are_mined(leadline):
     assert leadline("mine", "sweep", "--out=whole").code == 0 and rows("whole/corpus.jsonl")
 
 
-def test_the_web_app_shows_every_kind_of_page(monkeypatch):
-    monkeypatch.setattr("leadline.eval.plots.gallery.PLOTS", {})
+def test_the_web_app_shows_every_kind_of_page(no_plots):
     waiting, pages = ["/"], {}
     with serving("--runs", ".", "judge=lexical") as app:
         while waiting:

@@ -40,7 +40,7 @@ def test_the_documented_program_is_run_and_gated_and_never_replayed(leadline):
     assert (leadline("gate", "before", "same").code, leadline("gate", "before", "worse").code) == (0, 1)
 
 
-def test_the_documented_class_is_swept_and_gated(leadline, server):
+def test_the_documented_class_is_swept_and_gated(leadline, server, no_plots):
     assert len(CLASS.splitlines()) <= 20
     Path("one_search.py").write_text(CLASS)
     swept = on(server, "agent._target_=one_search.OneSearch", "agent.top_k=1,5", "out=sweep")

@@ -16,6 +16,8 @@ from support.faults import asking_for, error
 
 NEEDED = {"name": "x", "base_url": "http://127.0.0.1:1/v1", "path": "x", "command": "true"}
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def test_a_run_prints_its_table_and_stores_the_contract(leadline, server):
     outcome = leadline("run", *on(server, "dataset.limit=4", "repeats=2", "out=run"))

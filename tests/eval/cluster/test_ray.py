@@ -34,7 +34,7 @@ def test_ray_gives_the_local_scores_and_survives_the_loss_of_a_worker(request, t
     if not os.environ.get(INSIDE):
         return start_again_inside(request, tmp_path)
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
-    leadline, server = map(request.getfixturevalue, ("leadline", "server"))
+    leadline, server, _ = map(request.getfixturevalue, ("leadline", "server", "no_plots"))
     sweep_with_a_kill(leadline, server)
     shards_on_a_running_cluster(leadline, server)
     logs = [file for file in Path(os.environ["RAY_TMPDIR"]).rglob("*") if file.is_file()]
@@ -83,6 +83,7 @@ def api_servers():
 def sweep_with_a_kill(leadline, server):
     cell = [
         "dataset.limit=4",
+        "agent.max_rounds=1",
         "model.name=a,b",
         "model.api_key_env=SOME_KEY",
         "parallel.calls=1",
@@ -122,11 +123,12 @@ def shards_on_a_running_cluster(leadline, server):
         "RAY_USAGE_STATS_REPORT_URL": server.url,  # `ray start` reports that its statistics are off
     }
     head = "start --head --port=6390 --num-cpus=2 --object-store-memory=80000000 --include-dashboard=false"
-    ray = [sys.executable, "-m", "ray.scripts.scripts", *head.split(), "--disable-usage-stats"]
+    unused = ["--disable-usage-stats", "--no-monitor", "--include-log-monitor=false"]
+    ray = [sys.executable, "-m", "ray.scripts.scripts", *head.split(), *unused]
     subprocess.run(ray, check=True, cwd="/")
     assert api_servers()  # so the sweep's would have been seen
 
-    run = on(server, "dataset.limit=5", "repeats=2", "model.api_key_env=SOME_KEY")
+    run = on(server, "dataset.limit=5", "repeats=2", "agent.max_rounds=1", "model.api_key_env=SOME_KEY")
     whole = leadline("run", *run, "out=whole", "--json").json
     address = "hydra.launcher.ray.init.address=127.0.0.1:6390"
     sharded = on_ray(*run, "out=sharded", "shards=3", address, "tracking.enabled=true")

@@ -20,6 +20,8 @@ from leadline.experiments.loopback.server import HANG, Raw
 from support.cli import on, rows, write_rows
 from support.cluster import PRICED, findings, names_in
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def in_turn(shards):
     return [work_on(shard.path) for shard in shards]

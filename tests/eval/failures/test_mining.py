@@ -20,6 +20,8 @@ TEXTS = {
     "private": "Salaries rose by nine percent during spring.",
 }
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def url(name):
     return f"https://example.org/{name}"

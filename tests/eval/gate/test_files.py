@@ -97,7 +97,7 @@ def test_real_judge_noise_is_no_alarm_and_a_worse_agent_is(leadline, shared_data
     assert api.gate(repeats[0], "race", policy).status == "regression"
 
 
-def test_a_named_baseline_in_mlflow(leadline, tmp_path):
+def test_a_named_baseline_in_mlflow(leadline, logged, tmp_path):
     scored_run(tmp_path / "old")
     scored_run(tmp_path / "new", every({"steps": 20}))
     assert leadline("promote", "old", "--name", "main").code == 0

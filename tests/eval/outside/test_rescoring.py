@@ -38,7 +38,7 @@ def test_another_judge_scores_a_run_without_the_agent(leadline, server):
     assert (values(leadline("resume", "new", "--json")), server.calls) == (values(second), calls)
 
 
-def test_a_sweep_gives_a_sweep(leadline, server):
+def test_a_sweep_gives_a_sweep(leadline, server, no_plots):
     leadline("run", "-m", *on(server, "dataset.limit=1", "agent.max_rounds=1,2", "out=old"))
     assert leadline("score", "old", "--json", *LEXICAL, "out=new").code == 0
     rounds = [

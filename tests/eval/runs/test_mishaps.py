@@ -20,7 +20,7 @@ from support.faults import error, recorded
 PRICE = ["model.price.input=2", "model.price.output=10"]
 ONE_CALL = ["agent._target_=support.agents.OneCall", "dataset.limit=2"]
 
-pytestmark = pytest.mark.usefixtures("quick_retries")
+pytestmark = pytest.mark.usefixtures("quick_retries", "no_plots")
 
 
 class Fragile:

@@ -11,6 +11,8 @@ from support.faults import asking_for, error
 PRICE = ["model.price.input=2", "model.price.output=10"]
 CANARY = "sk-canary-7f3a9c1e5b2d4680"
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def billed(server):
     """Count dollars as the provider would."""
@@ -80,6 +82,7 @@ def test_cached_and_reasoning_tokens_are_priced(leadline, server):
 def test_a_dry_run_comes_close_and_its_calls_are_reused(leadline, server):
     bill = billed(server)
     sweep = ["-m", *on(server, *PRICE, "roles.writer.name=a,b", "roles.writer.price={input:2,output:10}")]
+    sweep += ["agent.max_rounds=1"]
     expected = leadline("run", *sweep, "--dry-run", "--json").json
     assert expected["sample_usd"] == pytest.approx(sum(bill))
     leadline("run", *sweep, f"reuse={expected['sample']}")
