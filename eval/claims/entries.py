@@ -12,6 +12,7 @@ from leadline.eval.claims.urls import BARE_URL, trim_url
 LABEL = re.compile(
     r"[*|\s]*+\\?[\[【［〔]{1,2}([^\[\]【】［］〔〕\\]{1,80}+)\\?[\]】］〕]{1,2}+\**+(?P<colon>[:：])?"
 )
+_KEY = re.compile(r"0|\d{4,5}|[A-Za-z]+\d+[a-z]?")
 _LOOSE_LABEL = re.compile(
     r"[*|\s]*+(?:<sup>|[(（]|(?:source|ref|来源) ?)?(\d{1,3}(?=[\s)）:：.|<*])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}|[①-⑳])",
     re.IGNORECASE,
@@ -67,7 +68,7 @@ def leading_labels(text: str) -> tuple[list[str], str]:
     while label := LABEL.match(text, position):
         if text.startswith("(", label.end()):  # a link: only [1](URL) is labelled
             return labels or labels_in(label[1], ()), text[position:]
-        is_key = label["colon"] or re.fullmatch(r"0|\d{4,5}|[A-Za-z]+\d+[a-z]?", label[1])
+        is_key = label["colon"] or _KEY.fullmatch(label[1])
         more = labels_in(label[1], ()) or ([label_key(label[1])] if is_key and not labels else [])
         if not more:
             break

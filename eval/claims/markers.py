@@ -8,6 +8,7 @@ from leadline.agent.text.terms import fold
 MAX_LABELS = 50
 _PREFIX = r"(?:\^|#|(?:sources?|refs?|references?|cite|citation|doc|web|id|ev|s|来源|文献|资料)[ _:.-]{0,2})"
 _NUMBERED = re.compile(rf"{_PREFIX}?(\d{{1,5}})(?: ?[-–—~‑−] ?{_PREFIX}?(\d{{1,5}}))?")
+_PLAIN = re.compile("[1-9][0-9]{0,2}")
 _SEPARATOR = re.compile(r"[,;、&]|\band\b|(?<=\d) (?=\d)")
 _LOCATOR = re.compile(r"(?::\d{1,4})?†.*|(?<=\d)[,:] ?(?:pp?\.|pages?|sec\.|ch\.|§|table|fig\.?) ?[\d.–-]+$")
 _INDEXED_NAME = re.compile(r"(?:(?<![\w'’/.-])[a-z]|[a-z]_[a-z]+|\b(?:arr|argv|args))$")
@@ -27,7 +28,7 @@ def labels_in(content: str, known: Container[str], before: str = "") -> list[str
     """Return the labels that `[content]` cites after the text `before`; none if it is not a marker."""
     if len(content) > 400:
         return []
-    labels = [content] if content in known else _listed_labels(content, known)
+    labels = [content] if content in known or _PLAIN.fullmatch(content) else _listed_labels(content, known)
     if labels and content[:1].isdigit():
         is_index = len(labels) == 1 and before[-1:].islower() and _INDEXED_NAME.search(before)
         is_interval = len(labels) == 2 and _INTERVAL.search(before)

@@ -54,7 +54,7 @@ class References:
         targets = self.targets.get(label)
         if not targets:
             return None
-        return targets[min(bisect_left(targets, (offset, "")), len(targets) - 1)][1] or None
+        return targets[bisect_left(targets, (offset, ""), hi=len(targets) - 1)][1] or None
 
 
 def split_run_on_lists(lines: list[Line]) -> list[Line]:
