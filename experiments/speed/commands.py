@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import chdir
 from datetime import UTC, datetime
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -111,8 +112,9 @@ def write_runs(settings: list[str]) -> None:
     seconds("run SETTINGS dataset.limit=20 out=real", settings)  # also makes the index and MLflow's store
     real, cells = RunFolder(Path("real")), tuple(map(str, range(CELLS)))
     counts = {"small": 20, "small-too": 20, "large": 10_000, "large-too": 10_000}
-    for name, count in (counts | {f"sweep/{cell}": 100 for cell in cells}).items():
-        enlarge(real, Path(name), count)
+    counts |= {f"sweep/{cell}": 100 for cell in cells}
+    with get_context("spawn").Pool(2) as pool:
+        pool.starmap(enlarge, [(real, Path(name), count) for name, count in counts.items()], chunksize=1)
     write_json(Path("sweep", SWEEP), SweepInfo(id="0", name="sweep", created=datetime.now(UTC), cells=cells))
 
 
