@@ -1,5 +1,6 @@
 """Each kind of provider fault, served to a whole run."""
 
+import itertools
 import json
 import random
 import time
@@ -228,22 +229,29 @@ MALFORMED = {
 }
 
 
-@pytest.mark.parametrize("kind", TRANSPORT | MALFORMED)
-def test_fifty_tasks_survive_a_fault_on_a_fifth_of_requests(leadline, server, kind):
-    chance, fault = random.Random(1), (TRANSPORT | MALFORMED)[kind]
-    server.intercept = lambda request: fault(request, server.script) if chance.random() < 0.2 else None
+@pytest.mark.parametrize(
+    ("kinds", "tasks", "most_failed"),
+    [
+        *(pytest.param([kind], 15, 2 * (kind in MALFORMED), id=kind) for kind in TRANSPORT | MALFORMED),
+        pytest.param([kind for kind in TRANSPORT if kind != "hang"], 50, 0, id="any of transport"),
+        pytest.param(list(MALFORMED), 50, 2, id="any malformed"),
+    ],
+)
+def test_tasks_survive_a_fault_on_a_fifth_of_requests(leadline, server, kinds, tasks, most_failed):
+    chance, faults = random.Random(1), itertools.cycle((TRANSPORT | MALFORMED)[kind] for kind in kinds)
+    server.intercept = lambda request: next(faults)(request, server.script) if chance.random() < 0.2 else None
     server.script.queries = server.script.sections = 1
     small = ["model.limits.pages=2", "model.limits.reads=false", "agent.max_rounds=1", "parallel.calls=50"]
-    overrides = ["dataset=starter_extended", "dataset.limit=50", "out=run", *small]
+    overrides = ["dataset=starter_extended", f"dataset.limit={tasks}", "out=run", *small]
     summary = leadline(
-        "run", *on(server, *overrides, *["model.timeout_s=0.7"] * (kind == "hang")), "--json"
+        "run", *on(server, *overrides, *["model.timeout_s=0.7"] * ("hang" in kinds)), "--json"
     ).json
 
-    assert summary["tasks"]["ok"] >= (50 if kind in TRANSPORT else 48)
+    assert summary["tasks"]["ok"] >= tasks - most_failed
     assert not any(
         word in row["report"] for row in rows("run/results.jsonl") for word in ("PROVIDER", "REASONING")
     )
-    if kind != "hang":  # on a busy machine a sound reply can miss so short a timeout
+    if "hang" not in kinds:  # on a busy machine a sound reply can miss so short a timeout
         assert summary["usage"]["paid_tokens"] == server.delivered_tokens
 
 
