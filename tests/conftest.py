@@ -1,16 +1,13 @@
 import gc
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 from leadline.agent.embedded.threads import model_threads
 from leadline.eval.cli.main import main
-from leadline.eval.tracking.address import resolve
 from leadline.experiments.loopback.server import LoopbackServer
 from support.cli import Outcome
-from support.tracking import Logged
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MOST_WORKERS = 4  # each may hold a model in memory
@@ -24,22 +21,12 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000, 20)  # as the command line does, but before the tests' imports
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts compiles Leadline
     if worker := getattr(config, "workerinput", None):
         # Workers share out the cores: a model with a thread on a busy one runs four times slower.
         threads = str(max(1, model_threads() // worker["workercount"]))
         os.environ.update(LEADLINE_THREADS=threads, OMP_NUM_THREADS=threads)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_collection():
-    """What is imported stays to the end, so the garbage collector need not look through it again and again."""
-    gc.disable()
-    try:
-        return (yield)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -86,20 +73,3 @@ def quick_retries(monkeypatch):
 def no_plots(monkeypatch):
     """For sweeps whose plots nobody looks at. Drawing them takes longer than the sweep."""
     monkeypatch.setattr("leadline.eval.plots.gallery.PLOTS", {})
-
-
-@pytest.fixture(scope="session")
-def migrated(tmp_path_factory):
-    """An empty MLflow database to copy, since making one takes seconds."""
-    from leadline.eval.tracking.library import MlflowClient
-
-    file = tmp_path_factory.mktemp("mlflow") / "mlflow.db"
-    MlflowClient(f"sqlite:///{file}")
-    return file
-
-
-@pytest.fixture
-def logged(leadline, migrated):
-    """The default store of the working folder, empty."""
-    shutil.copyfile(migrated, "mlflow.db")
-    return Logged(resolve(None))

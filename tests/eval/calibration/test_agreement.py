@@ -1,12 +1,13 @@
 import random
 
 import pytest
-from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
 from leadline.eval.calibration.agreement import LABELS, calibration
 
 
 def test_figures_match_scikit_learn():
+    from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
+
     rng = random.Random(0)
     pairs = [(rng.choice(LABELS), rng.choice(LABELS)) for _ in range(200)]
     truth, said = ([label == "supported" for label in side] for side in zip(*pairs, strict=True))

@@ -95,11 +95,3 @@ def test_real_judge_noise_is_no_alarm_and_a_worse_agent_is(leadline, shared_data
     policy = Policy(metrics=["race/overall"])
     assert sum(api.gate(*runs, policy).exit_code != 0 for runs in combinations(repeats, 2)) <= 3
     assert api.gate(repeats[0], "race", policy).status == "regression"
-
-
-def test_a_named_baseline_in_mlflow(leadline, logged, tmp_path):
-    scored_run(tmp_path / "old")
-    scored_run(tmp_path / "new", every({"steps": 20}))
-    assert leadline("promote", "old", "--name", "main").code == 0
-    assert leadline("gate", "mlflow:main", "new").code == 1
-    assert leadline("gate", "mlflow:other", "new").code == 2

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 from leadline.eval.stats.intervals import Ratio
 from leadline.eval.stats.paired import holm, pair
@@ -16,12 +15,16 @@ def tallies(totals, counts=1):
 
 @pytest.mark.parametrize(("lost", "won"), [(5, 0), (7, 0), (9, 2), (11, 1)])
 def test_few_changed_tasks_are_never_surer_than_the_exact_sign_test(lost, won):
+    from scipy import stats
+
     before, after = [1] * lost + [0] * won + [1] * 20, [0] * lost + [1] * won + [1] * 20
     exact = stats.binomtest(won, lost + won, alternative="less").pvalue
     assert exact - 1e-12 <= pair(tallies(before), tallies(after), is_rate=True).p_value <= 2 * exact
 
 
 def test_many_tasks_give_the_paired_t_test():
+    from scipy import stats
+
     before, noise = np.random.default_rng(0).normal(5, 1, (2, 500))
     after = before + noise - 4.9
     paired, expected = pair(tallies(before), tallies(after), is_rate=False), stats.ttest_rel(after, before)

@@ -7,6 +7,7 @@ import pytest
 from leadline.agent.errors import InputError
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking.baselines import fetch_baseline, record_verdict, store_baseline
+from support.scored_runs import every, scored_run
 from support.tracking import edit
 
 RECORD = """
@@ -79,3 +80,11 @@ def test_looking_for_a_baseline_creates_no_database(leadline):
     with pytest.raises(InputError, match="no baseline"):
         fetch_baseline("main")
     assert not list(Path().iterdir())
+
+
+def test_the_gate_takes_a_named_baseline(leadline, logged, tmp_path):
+    scored_run(tmp_path / "old")
+    scored_run(tmp_path / "new", every({"steps": 20}))
+    assert leadline("promote", "old", "--name", "main").code == 0
+    assert leadline("gate", "mlflow:main", "new").code == 1
+    assert leadline("gate", "mlflow:other", "new").code == 2
