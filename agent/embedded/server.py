@@ -18,8 +18,11 @@ from leadline.agent.embedded.weights import Weights
 from leadline.agent.errors import InputError
 
 _CHILD = Path(__file__).with_name("child.py")
-# By default a waiting thread spins 30 times as long, which starves its partner whenever a core is busy.
-_SHORT_SPINS = {"GOMP_SPINCOUNT": "10000"}
+_TUNING = {
+    # By default a waiting thread spins 30 times as long, which starves its partner whenever a core is busy.
+    "GOMP_SPINCOUNT": "10000",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # every token reads all the weights, so large pages pay
+}
 
 
 class EmbeddedServer:
@@ -43,7 +46,7 @@ class EmbeddedServer:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                env={**_SHORT_SPINS, **os.environ},
+                env={**_TUNING, **os.environ},
                 start_new_session=True,
             )
             self._stop = weakref.finalize(self, _stop, child)

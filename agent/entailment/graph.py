@@ -1,4 +1,4 @@
-"""Build an ONNX graph from a DeBERTa-v3 or RoBERTa classifier's weights, with no PyTorch.
+"""Build an ONNX graph from a DeBERTa-v3, RoBERTa or BERT classifier's weights, with no PyTorch.
 
 The graph reads one unpadded pair of texts, so an answer never depends on what else was in a batch.
 Only the embedding table is stored in 8 bits. DeBERTa's activations have outliers: 8-bit products moved its
@@ -79,12 +79,31 @@ def _roberta(graph: _Graph) -> str:
         graph.lookup("roberta.embeddings.position_embeddings", places),
         graph.weight("roberta.embeddings.token_type_embeddings.weight"),
     )
-    x = graph.norm(x, "roberta.embeddings")
+    x = _plain_encoder(graph, x, "roberta")
+    return graph.linear(op("Tanh", graph.linear(x, "classifier.dense")), "classifier.out_proj")
+
+
+def _bert(graph: _Graph) -> str:
+    op = graph.op
+    separators = op("Cast", op("Equal", "tokens", np.array(_BERT_SEPARATOR)), to=TensorProto.INT64)
+    in_second_text = op("CumSum", separators, np.array(0), exclusive=1)
+    x = op(
+        "Sum",
+        graph.lookup("bert.embeddings.word_embeddings", "tokens"),
+        graph.lookup("bert.embeddings.position_embeddings", graph.positions()),
+        graph.lookup("bert.embeddings.token_type_embeddings", in_second_text),
+    )
+    x = _plain_encoder(graph, x, "bert")
+    return graph.linear(op("Tanh", graph.linear(x, "bert.pooler.dense")), "classifier")
+
+
+def _plain_encoder(graph: _Graph, x: str, model: str) -> str:
+    x = graph.norm(x, f"{model}.embeddings")
     for layer in range(graph.config["num_hidden_layers"]):
-        name = f"roberta.encoder.layer.{layer}"
+        name = f"{model}.encoder.layer.{layer}"
         query, key, value = (graph.by_head(x, f"{name}.attention.self.{part}") for part in _PARTS)
         x = graph.finish_layer(x, graph.match(query, key), value, 1, layer, name)
-    return graph.linear(op("Tanh", graph.linear(x, "classifier.dense")), "classifier.out_proj")
+    return x
 
 
 def _deberta(graph: _Graph) -> str:
@@ -136,20 +155,22 @@ def _buckets(longest: int, count: int) -> Array:
 
 
 _PARTS = ("query", "key", "value")
-_ENCODERS = {"deberta-v2": _deberta, "roberta": _roberta}
+_BERT_SEPARATOR = 102
+_ENCODERS = {"deberta-v2": _deberta, "roberta": _roberta, "bert": _bert}
 
 
 def build_graph(config: Mapping[str, Any], weight: Callable[[str], Array]) -> ModelProto:
-    """Return a model from `tokens` to the probabilities of entailment, neutral and contradiction."""
+    """Return a model from `tokens` to its one score, or the probabilities of entailment, neutral and contradiction."""
     graph = _Graph(config, weight)
-    probabilities = graph.op("Softmax", _ENCODERS[config["model_type"]](graph))
-    order = [config["label2id"][label] for label in ("entailment", "neutral", "contradiction")]
-    output = graph.op("Gather", probabilities, np.array(order), axis=1)
+    output, labels = _ENCODERS[config["model_type"]](graph), config["label2id"]
+    if len(labels) > 1:
+        order = [labels[label] for label in ("entailment", "neutral", "contradiction")]
+        output = graph.op("Gather", graph.op("Softmax", output), np.array(order), axis=1)
     body = helper.make_graph(
         graph.nodes,
         "entailment",
         [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])],
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, 3])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, len(labels)])],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]

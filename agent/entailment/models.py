@@ -1,4 +1,4 @@
-"""Entailment models: downloaded once, converted once, and loaded at first use."""
+"""Models that read a pair of texts: downloaded once, converted once, and loaded at first use."""
 
 import logging
 import tempfile
@@ -36,7 +36,7 @@ Entails = Callable[[str, str], Entailment]
 
 
 @dataclass(frozen=True)
-class EntailmentModel:
+class PairModel:
     """A Hugging Face classifier at a fixed commit. Calling it blocks, so keep it off the event loop."""
 
     repository: str
@@ -46,11 +46,22 @@ class EntailmentModel:
     def identity(self) -> str:
         return f"{self.repository.replace('/', '--')}-{self.revision[:12]}-v{GRAPH_VERSION}"
 
-    def __call__(self, premise: str, hypothesis: str) -> Entailment:
+    def outputs(self, first: str, second: str) -> list[float]:
         with _loading:
-            entails = _load(self)
+            run = _load(self)
         with _running:
-            return entails(premise, hypothesis)
+            return run(first, second)
+
+
+class EntailmentModel(PairModel):
+    def __call__(self, premise: str, hypothesis: str) -> Entailment:
+        return Entailment(*self.outputs(premise, hypothesis))
+
+
+class RelevanceModel(PairModel):
+    def __call__(self, question: str, passage: str) -> float:
+        """Return the log-odds that the passage answers the question."""
+        return self.outputs(question, passage)[0]
 
 
 ENGLISH = EntailmentModel(
@@ -63,10 +74,11 @@ MULTILINGUAL = EntailmentModel(
 SMALL_ENGLISH = EntailmentModel(
     "cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 )
+RELEVANCE = RelevanceModel("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
 
 
 @cache
-def _load(model: EntailmentModel) -> Entails:
+def _load(model: PairModel) -> Callable[[str, str], list[float]]:
     import numpy as np
     from tokenizers import Tokenizer, Truncation
 
@@ -78,20 +90,20 @@ def _load(model: EntailmentModel) -> Entails:
     session = onnx_session(folder / "model.onnx")
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
 
-    def entails(premise: str, hypothesis: str) -> Entailment:
-        # A page that holds "[SEP]" must not be able to end the premise.
+    def run(first: str, second: str) -> list[float]:
+        # A page that holds "[SEP]" must not be able to end the first text.
         pair = tokenizer.encode(
-            (premise, hypothesis),
+            (first, second),
             encode_special_tokens=True,
             padding=None,
             truncation=Truncation(LONGEST_PAIR),
         )
-        return Entailment(*session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0].tolist())
+        return list(session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0].tolist())
 
-    return entails
+    return run
 
 
-def _convert(model: EntailmentModel, folder: Path) -> None:
+def _convert(model: PairModel, folder: Path) -> None:
     import numpy as np
     import onnx
     from safetensors import safe_open

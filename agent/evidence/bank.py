@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -22,6 +22,11 @@ def respelled(evidence_id: str) -> str:
 EvidenceId = Annotated[str, AfterValidator(respelled)]
 
 
+class Passage(NamedTuple):
+    text: str
+    relevance: float  # to the question
+
+
 @dataclass(frozen=True)
 class Evidence:
     source_url: str
@@ -31,6 +36,7 @@ class Evidence:
     trust: Trust
     published: str | None = None
     evidence_id: str = ""  # given by the bank
+    passages: tuple[Passage, ...] = ()  # the parts of `raw_snippet`, best first, where the reader ranked them
 
 
 class MemoryBank:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from pydantic import Field
 
@@ -11,17 +12,19 @@ from leadline.agent.dialogue.actions import Action, Offer, Rejected
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, ask
 from leadline.agent.errors import ToolError
-from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+from leadline.agent.evidence.bank import Evidence, MemoryBank, Passage, one_line
+from leadline.agent.evidence.relevance import HITS_RANKED, PASSAGES_RANKED, reranked, scored
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.wire import Json
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.search.base import Hit, Page
 from leadline.agent.session import Session
-from leadline.agent.text.passages import best_passages, best_sentences, split_passages
+from leadline.agent.text.passages import best_passages, best_sentences, split_passages, top_passages
+from leadline.agent.text.terms import estimate_tokens, is_chinese
 
 MOST_HITS = 20
 _SUMMARY_CHARACTERS = 600
-_EXCERPT_CHARACTERS = 200
+_EXCERPT_CHARACTERS = 160
 _FOOTNOTE = re.compile(r" ?\[(?:\d{1,3}|ev_\d+)\]")  # a page's own markers must not pass for ours
 
 
@@ -81,6 +84,7 @@ class Reader:
         self._question = question
         self._bank = bank
         self._limits = session.model("reader").limits
+        self._reranks = self._limits.reranks and not self._limits.reads and not is_chinese(question)
         self._useless: set[str] = set()
 
     async def search(
@@ -122,11 +126,14 @@ class Reader:
         ]
 
     async def _choose(self, search: SearchAction) -> _Choice:
+        wanted = max(search.top_k, HITS_RANKED) if self._reranks else search.top_k
         try:
-            found = await self._session.search(search.query, min(search.top_k, MOST_HITS))
+            found = await self._session.search(search.query, min(wanted, MOST_HITS))
         except ToolError as error:
             return _Choice(search.query, search.gap, [], str(error))
         hits = [hit for hit in found if hit.url not in self._useless]
+        if self._reranks and len(hits) > self._limits.pages:
+            hits = await reranked(self._session, search.query, hits)
         if self._limits.reads and len(hits) > 1 and not all(self._bank.at(hit.url) for hit in hits):
             prompt = PROMPTS.render("reader/choose", question=self._question, search=search, hits=hits)
             with suppress(UnusableReply):  # the engine's own order is the next best choice
@@ -151,17 +158,28 @@ class Reader:
         except ToolError:
             return None
         focus = f"{self._question} {choice.query}"
-        extract = None
-        if self._limits.reads:
+        title, extract = unmarked(hit.title or page.title), None
+        passages = await self._best_passages(page, title, focus) if self._reranks else ()
+        if self._reranks:
+            text = " ".join(passage.text for passage in passages)
+            extract = _summary(passages[0].text if passages else "", focus), text
+        elif self._limits.reads:
             with suppress(UnusableReply):
                 extract = await self._extract(page, choice, focus)
         summary, text = extract or excerpt(page, focus, self._limits.evidence_tokens)
         if not text.strip():
             return None
         assert self._session.services.search
-        title, summary, text = map(unmarked, (hit.title or page.title, summary, text))
-        trust = self._session.services.search.trust
-        return Evidence(hit.url, title, summary, text, trust, page.published or hit.published)
+        trust, published = self._session.services.search.trust, page.published or hit.published
+        return Evidence(
+            hit.url, title, unmarked(summary), unmarked(text), trust, published, passages=passages
+        )
+
+    async def _best_passages(self, page: Page, title: str, focus: str) -> tuple[Passage, ...]:
+        candidates = list(dict.fromkeys(map(unmarked, top_passages(page.text, focus, PASSAGES_RANKED))))
+        passages = await scored(self._session, self._question, title, candidates)
+        sizes = accumulate(estimate_tokens(passage.text) for passage in passages)
+        return tuple(passages[: max(sum(size <= self._limits.evidence_tokens for size in sizes), 1)])
 
     async def _extract(self, page: Page, choice: _Choice, focus: str) -> tuple[str, str]:
         """The model picks passages by number, so evidence is always the page's own words."""
@@ -190,8 +208,11 @@ def unmarked(text: str) -> str:
 
 def excerpt(page: Page, focus: str, tokens: int) -> tuple[str, str]:
     """Return a summary and the evidence, chosen with no model."""
-    summary = "".join(best_sentences(page.text, focus, 1))[:_EXCERPT_CHARACTERS]
-    return summary, best_passages(page.text, focus, tokens)
+    return _summary(page.text, focus), best_passages(page.text, focus, tokens)
+
+
+def _summary(text: str, focus: str) -> str:
+    return "".join(best_sentences(text, focus, 1))[:_EXCERPT_CHARACTERS]
 
 
 def _numbers(count: int) -> dict[str, object]:

@@ -82,16 +82,21 @@ def before_own_references(text: str) -> str:
 
 
 def without_repeats(parts: Sequence[Part]) -> list[Part]:
-    """A small model that is shown the same evidence twice writes the same sentence twice."""
+    """A small model that is shown the same evidence twice writes the same sentence twice.
+
+    Parts in a row with the same heading become one.
+    """
     seen: set[tuple[str, ...]] = set()
-    result = []
+    result: list[Part] = []
     for part in parts:
         kept = []
         for sentence in split_sentences(part.text):
             if (key := tuple(words(MARKER.sub("", sentence)))) not in seen:
                 seen.add(key)
                 kept.append(sentence)
-        result.append(Part(part.heading, " ".join(kept)))
+        if result and result[-1].heading == part.heading:
+            kept.insert(0, result.pop().text)
+        result.append(Part(part.heading, " ".join(kept).strip()))
     return result
 
 

@@ -1,4 +1,7 @@
-"""The writer's check on itself: each cited sentence is kept, repaired or dropped."""
+"""The writer's check on itself: each cited sentence is kept, repaired or dropped.
+
+Only the opening answer may stay unconfirmed. It then loses its citation, and says that it is unverified.
+"""
 
 import asyncio
 import re
@@ -11,18 +14,20 @@ from pydantic import Field
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.entailment import exact
+from leadline.agent.entailment.evidence import Evidence as SourceText
 from leadline.agent.entailment.evidence import evidence_of, plain
 from leadline.agent.entailment.models import SMALL_ENGLISH
 from leadline.agent.evidence.bank import Evidence
 from leadline.agent.evidence.report import MARKER, cited_ids, tidied
-from leadline.agent.evidence.writing import cite, shown, to_writer
+from leadline.agent.evidence.writing import cite, closed_with, shown, to_writer
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import is_chinese, terms, words
 
-_ENOUGH_TERMS = 0.75
-_ENOUGH_ENTAILMENT = 0.6
+_VERSION = 2  # raise it whenever a change to the code could change an outcome
+_ENOUGH_TERMS = 0.65
+_ENOUGH_ENTAILMENT = 0.9
 _FEWEST_WORDS = 5
 _MOST_CUTS = 4
 _CLAUSE_BREAK = re.compile(r"[,;] |[，；]| (?=(?:and|but|which|while|because|making|allowing)\b)")
@@ -42,14 +47,22 @@ class _Sentence:
     text: str
 
 
-async def self_checked(session: Session, text: str, evidence: Sequence[Evidence]) -> str:
+async def self_checked(session: Session, text: str, evidence: Sequence[Evidence], answers: str = "") -> str:
+    """`answers` is the question, where the text opens with its answer."""
     lines = text.split("\n")
     cited = [_Sentence(at, part) for at, line in enumerate(lines) for part in _parts(line) if cited_ids(part)]
-    mended = {sentence: await _mended(session, sentence.text, evidence) for sentence in cited}
+    opening = next((sentence for sentence in cited[:1] if answers and text.startswith(sentence.text)), None)
+    # The answer often stands in the last clause, so that sentence is not cut.
+    mended = {
+        each: await _mended(session, each.text, evidence, may_cut=each is not opening) for each in cited
+    }
     failing = [sentence for sentence, outcome in mended.items() if not outcome]
     if failing and session.model("writer").limits.cites:  # a small model's second try is no better
         for sentence, rewritten in zip(failing, await _rewrites(session, failing, evidence), strict=False):
             mended[sentence] = await _mended(session, rewritten, evidence) if cited_ids(rewritten) else ""
+    unverified = opening and not mended[opening] and _unverified(opening.text, answers, evidence)
+    if opening and unverified:
+        mended[opening] = unverified
 
     changed = {sentence: outcome for sentence, outcome in mended.items() if outcome != sentence.text}
     for sentence, outcome in changed.items():
@@ -58,7 +71,8 @@ async def self_checked(session: Session, text: str, evidence: Sequence[Evidence]
     emptied = {sentence.line for sentence in changed if _LIST_MARK.fullmatch(lines[sentence.line])}
     session.trace.note(
         "self_check",
-        sentences_repaired=sum(map(bool, changed.values())),
+        sentences_repaired=sum(map(bool, changed.values())) - bool(unverified),
+        answers_unverified=int(bool(unverified)),
         sentences_dropped=sum(not outcome for outcome in changed.values()),
         changes=[{"before": sentence.text, "after": outcome} for sentence, outcome in changed.items()],
     )
@@ -80,20 +94,33 @@ def _parts(line: str) -> list[str]:
     return [body[start:end].strip() for start, end in pairwise(ends)]
 
 
-async def _mended(session: Session, sentence: str, evidence: Sequence[Evidence]) -> str:
+def _unverified(sentence: str, question: str, evidence: Sequence[Evidence]) -> str:
+    """Return the sentence uncited and marked, or nothing where it invents a name or a figure."""
+    claim = MARKER.sub("", sentence)
+    if _invents(claim, evidence_of([question, *_sources(evidence).values()])):
+        return ""
+    return closed_with(claim, "（未经核实）" if is_chinese(claim) else " (unverified)")
+
+
+def _sources(evidence: Sequence[Evidence]) -> dict[str, str]:
+    return {item.evidence_id: f"{item.title}\n{item.raw_snippet}" for item in evidence}
+
+
+async def _mended(session: Session, sentence: str, evidence: Sequence[Evidence], may_cut: bool = True) -> str:
     """Return the sentence, or as much of it as the evidence supports with the ids that do, or nothing."""
-    sources = {item.evidence_id: f"{item.title}\n{item.raw_snippet}" for item in evidence}
-    call = session.call("self_check", SMALL_ENGLISH.identity, {"sentence": sentence, "sources": sources})
+    sources = _sources(evidence)
+    request = {"sentence": sentence, "sources": sources, "may_cut": may_cut, "version": _VERSION}
+    call = session.call("self_check", SMALL_ENGLISH.identity, request)
     mended, _ = await session.services.recall.answer(
-        call, lambda: asyncio.to_thread(_mend, sentence, sources), free=True
+        call, lambda: asyncio.to_thread(_mend, sentence, sources, may_cut), free=True
     )
     return str(mended)
 
 
-def _mend(sentence: str, sources: dict[str, str]) -> str:
+def _mend(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
     claim, cited = MARKER.sub("", sentence), list(dict.fromkeys(cited_ids(sentence)))
     is_row = sentence.lstrip().startswith("|")
-    for version in [claim] if is_row else _shortenings(claim):
+    for version in _shortenings(claim) if may_cut and not is_row else [claim]:
         ids = [key for key in cited if _supports([sources[key]], version)]
         if not ids and len(cited) > 1 and _supports([sources[key] for key in cited], version):
             ids = cited
@@ -137,17 +164,21 @@ def _supports(sources: Sequence[str], claim: str) -> bool:
     claim, evidence = plain(claim.replace("|", " ")).strip(), evidence_of(sources)
     wanted = set(terms(claim))
     chosen = evidence.cover(wanted, 3)
-    passage, closest = evidence.text(evidence.passage(chosen)), evidence.text(chosen[:1])
-    if evidence.share(wanted, evidence.passage(chosen)) < _ENOUGH_TERMS or exact.conflict(claim, closest):
+    places = [0, *evidence.passage(chosen)]  # the title names what a sentence may only point at
+    passage, closest = evidence.text(places), evidence.text(chosen[:1])
+    if evidence.share(wanted, places) < _ENOUGH_TERMS or exact.conflict(claim, closest):
         return False
-    if (
-        exact.missing_numbers(claim, exact.values(passage))
-        or exact.names(claim).keys() - evidence.postings.keys()
-    ):
+    if _invents(claim, evidence) or exact.missing_numbers(claim, exact.values(passage)):
         return False
     if is_chinese(claim):  # the model reads English only
         return True
     return any(SMALL_ENGLISH(premise, claim).entailed >= _ENOUGH_ENTAILMENT for premise in (closest, passage))
+
+
+def _invents(claim: str, known: SourceText) -> bool:
+    return bool(
+        exact.missing_numbers(claim, known.numbers) or exact.names(claim).keys() - known.postings.keys()
+    )
 
 
 async def _rewrites(

@@ -12,6 +12,7 @@ from leadline.agent.dialogue.formats import assistant, system, user
 from leadline.agent.dialogue.turns import REPAIRS, Prose, act, say
 from leadline.agent.entailment.exact import names
 from leadline.agent.evidence.bank import Evidence, check_ids, fitted
+from leadline.agent.evidence.relevance import are_ranked, narrowed
 from leadline.agent.evidence.report import cited_ids, tidied
 from leadline.agent.model.wire import Message
 from leadline.agent.prompting import PROMPTS
@@ -68,6 +69,8 @@ def within_room(
 ) -> list[Evidence]:
     model = session.model("writer")
     room = min(model.limits.section_tokens, model.prompt_tokens * 2 // 3)
+    if are_ranked(evidence) and not model.limits.cites:
+        return narrowed(evidence, room)
     return fitted(evidence, f"{brief.title} {brief.goal} {question.text}", room)
 
 
@@ -135,7 +138,7 @@ async def _write_plainly(
     """A small model cites sources in the order shown, whatever it writes. So it writes, and code cites."""
     words = session.model("writer").limits.section_words
     messages = [
-        system(PROMPTS.render("writer/plain_system")),
+        system(PROMPTS.render("writer/plain_system", brief=brief)),
         user(PROMPTS.render("writer/plain_example", brief=brief)),
         assistant(PROMPTS.render("writer/plain_example_reply", brief=brief)),
         user(PROMPTS.render("writer/plain", question=question, brief=brief, evidence=evidence)),
@@ -149,8 +152,16 @@ async def _write_plainly(
         max_tokens=words * _TOKENS_PER_WORD,
     )
     written = split_sentences(tidied(prose.text, brief.title, ()))
+    if prose.truncated and len(written) == 1:
+        written = [_whole_clauses(written[0])]
     sentences = dict.fromkeys([sentence for sentence in written if not sentence.endswith("?")] or written)
     return Prose(" ".join(_with_citation(sentence, evidence) for sentence in sentences), prose.truncated)
+
+
+def _whole_clauses(sentence: str) -> str:
+    """A sentence that ran on until it was cut off is kept up to its last comma, if half of it is left."""
+    last = sentence.rfind(", ", len(sentence) // 2)
+    return sentence if last < 0 or sentence.endswith(".") else sentence[:last]
 
 
 def _with_citation(sentence: str, evidence: Sequence[Evidence]) -> str:
@@ -168,6 +179,11 @@ def _with_citation(sentence: str, evidence: Sequence[Evidence]) -> str:
 
 
 def cite(sentence: str, ids: Sequence[str]) -> str:
+    return closed_with(sentence, " " + "".join(f"[{evidence_id}]" for evidence_id in ids))
+
+
+def closed_with(sentence: str, mark: str) -> str:
+    """Put `mark` before the full stop."""
     body = sentence.rstrip(".!?。！？:;, ")
     ending = sentence[len(body) :].strip(":;, ")[:1] or ("" if body.endswith(('."', ".”")) else ".")
-    return f"{body} {''.join(f'[{evidence_id}]' for evidence_id in ids)}{ending}"
+    return f"{body}{mark}{ending}"

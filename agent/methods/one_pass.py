@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import Evidence, MemoryBank, fitted
+from leadline.agent.evidence.relevance import foremost
 from leadline.agent.evidence.report import Part, assemble, before_own_references, tidied
 from leadline.agent.evidence.writing import Brief, draft_cited, shown, to_writer, write_part
 from leadline.agent.model.settings import ModelSettings
@@ -31,7 +32,7 @@ async def write_report(
     model, brief = session.model("writer"), Brief()
     session.trace.note("stage", stage="reporting")
     most = model.limits.sources * (model.limits.sections if model.limits.cites else 1)
-    evidence = evidence[:most]
+    evidence = foremost(evidence, most)
     with session.step(
         "write", "writer", section=brief.section_id, urls=[e.source_url for e in evidence]
     ) as span:

@@ -11,6 +11,7 @@ from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.reader import Reader, SearchAction
+from leadline.agent.evidence.relevance import dealt, foremost
 from leadline.agent.evidence.report import Part, assemble, cited_ids, no_evidence, without_repeats
 from leadline.agent.evidence.writing import Brief, write_part
 from leadline.agent.methods.one_pass import write_report
@@ -63,12 +64,16 @@ class Todo(Options):
         if not bank:
             return no_evidence(question.language)
 
-        work = _Summaries(session, question, bank, subtasks, [found.evidence for found in findings[unasked:]])
+        limits = session.model("writer").limits
+        groups = [found.evidence for found in findings[unasked:]]
+        if not limits.cites:
+            best = dict(reversed(dealt(groups, limits.sections)))
+            groups = [best.get(place, []) for place in range(len(groups))]
+        work = _Summaries(session, question, bank, subtasks, groups)
         parts = await session.each(work.write, range(len(subtasks)), session.services.parallel.sections)
         partial = any(found.error for found in findings) or any(work.stops)
         stop = next(filter(None, work.stops), "partial") if partial else "finished"
         evidence = by_rank([found.evidence for found in findings])
-        limits = session.model("writer").limits
         if limits.cites:
             # The report writer works from the summaries, and sees of each source only what it is about.
             cited = bank.retrieve(key for part in parts for key in cited_ids(part.text))
@@ -79,7 +84,7 @@ class Todo(Options):
         # A small model cannot carry citations over, so it writes the answer and the summaries follow it.
         session.trace.note("stage", stage="reporting")
         with session.step("write", "writer", section="answer"):
-            answer = await write_part(session, question, Brief(), evidence[: limits.sources])
+            answer = await write_part(session, question, Brief(), foremost(evidence, limits.sources))
         parts = without_repeats([Part("", answer.text), *parts])
         return assemble(parts, bank, question.language, "truncated" if answer.truncated else stop)
 

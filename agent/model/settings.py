@@ -46,6 +46,9 @@ class Limits(Options):
     section_words: PositiveInt = 500
     searches_question: bool = False  # true: the question itself joins the first batch of searches
     reads: bool = True  # false: BM25 chooses pages and passages, with no model call
+    reranks: bool = (
+        False  # true: where `reads` is false, a small English cross-encoder reorders BM25's choice
+    )
     cites: bool = True  # false: the model writes plain sentences, and code cites the closest evidence
 
 

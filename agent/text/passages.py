@@ -42,6 +42,12 @@ def best_passages(text: str, query: str, max_tokens: int) -> str:
     return "\n\n".join(parts[position] for position in sorted(parts))
 
 
+def top_passages(text: str, query: str, count: int) -> list[str]:
+    """Return up to `count` whole passages, best first."""
+    page = _cache.page(text)
+    return [_join(page.passages[position]) for position in page.passage_ranker.rank(query)[:count]]
+
+
 def best_sentences(text: str, query: str, count: int) -> list[str]:
     """Return up to `count` distinct sentences, best first. Those that match nothing follow in page order."""
     page = _cache.page(text)

@@ -13,9 +13,10 @@ limits:
   pages: 2
   sections: 2
   sources: 3
-  evidence_tokens: 200
-  section_tokens: 400
+  evidence_tokens: 400
+  section_tokens: 420
   section_words: 35
   searches_question: true
   reads: false
+  reranks: true
   cites: false

@@ -48,7 +48,9 @@ METRICS = {
         *_group("result", "count", False, "dangling_markers unretrieved_urls uncited_references"),
         *_group("process", "count", False, "steps model_calls tool_calls retries invalid_tool_calls"),
         *_group("process", "count", False, "outline_rounds peak_context_tokens report_words"),
-        *_group("process", "count", False, "sentences_repaired sentences_dropped cache_hits"),
+        *_group(
+            "process", "count", False, "sentences_repaired sentences_dropped answers_unverified cache_hits"
+        ),
         *_group("process", "seconds", False, "latency_s model_seconds"),
         *_group("cost", "count", False, "tokens"),
         *_group("cost", "usd", False, "cost_usd list_cost_usd cost_per_completed_task"),

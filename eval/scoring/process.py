@@ -7,7 +7,10 @@ from leadline.agent.trace import Span
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Tally
 
-_COUNTED_NOTES = {"self_check": ("sentences_repaired", "sentences_dropped"), "search_cache": ("cache_hits",)}
+_COUNTED_NOTES = {
+    "self_check": ("sentences_repaired", "sentences_dropped", "answers_unverified"),
+    "search_cache": ("cache_hits",),
+}
 
 
 def process_metrics(case: Case, completion: Tally) -> dict[str, Tally]:

@@ -25,7 +25,12 @@ class Script:
         text = "\n".join(str(m.get("content") or "") for m in request["messages"] if m["role"] != "system")
         tools = offered(request)
         if not tools:
-            sources = re.findall(r"^Source: .*?\. (.*)$", request["messages"][-1]["content"], re.MULTILINE)
+            shown = (
+                r"^.*?\. (.*)$"
+                if "Summarize the text" in str(request["messages"][0])
+                else r"^Source: .*?\. (.*)$"
+            )
+            sources = re.findall(shown, request["messages"][-1]["content"], re.MULTILINE)
             return {"content": " ".join(f"{first_sentence(source)}." for source in sources) or "OK."}
         if "terminate" in tools and self.terminates:
             return message(request, [("terminate", {})])

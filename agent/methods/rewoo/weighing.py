@@ -8,6 +8,7 @@ from datetime import date
 from pydantic import NonNegativeInt
 
 from leadline.agent.evidence.bank import Evidence
+from leadline.agent.plurals import counted
 from leadline.agent.records import Options
 from leadline.agent.session import Session
 from leadline.agent.text.terms import terms, words
@@ -27,7 +28,9 @@ class Validator(Options):
         for item in evidence:
             age = age_days(item, session.services.as_of)
             if self.max_age_days is not None and age is not None and age > self.max_age_days:
-                session.trace.note("rejected", url=item.source_url, reason=f"It is {age:,} days old.")
+                session.trace.note(
+                    "rejected", url=item.source_url, reason=f"It is {counted(age, 'day')} old."
+                )
             elif len(words(item.raw_snippet)) < _ENOUGH_OF_EXPECTED * self.expected_words:
                 session.trace.note("rejected", url=item.source_url, reason="It is too short.")
             else:

@@ -51,7 +51,7 @@ class WebWeaver(Options):
         if self.self_check:
             with session.trace.under_last_step():
                 parts = await session.each(
-                    partial(_checked, session), written, session.services.parallel.sections
+                    partial(_checked, session, question), written, session.services.parallel.sections
                 )
         if not any(part.text for part in parts):
             return no_evidence(question.language)
@@ -63,5 +63,6 @@ class WebWeaver(Options):
         return assemble(parts, bank, question.language, stop)
 
 
-async def _checked(session: Session, section: Written) -> Part:
-    return Part(section.brief.title, await self_checked(session, section.text, section.evidence))
+async def _checked(session: Session, question: Question, section: Written) -> Part:
+    answers = question.text if section.brief.is_answer else ""
+    return Part(section.brief.title, await self_checked(session, section.text, section.evidence, answers))

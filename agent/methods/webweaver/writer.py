@@ -11,6 +11,7 @@ from leadline.agent.dialogue.actions import Action, Offer
 from leadline.agent.dialogue.formats import shared_result
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act
 from leadline.agent.evidence.bank import Evidence, EvidenceId, MemoryBank, check_ids
+from leadline.agent.evidence.relevance import are_ranked, dealt, foremost
 from leadline.agent.evidence.report import Part
 from leadline.agent.evidence.writing import (
     Brief,
@@ -57,11 +58,14 @@ class Writer:
         self._titles = [section.title for section in outline]
         # The answer sees each section's best evidence, then each one's second best, as far as room allows.
         by_rank = chain.from_iterable(zip_longest(*(section.citations for section in outline)))
-        jobs = [(Brief(), [citation for citation in by_rank if citation])]
-        jobs += [
-            (Brief(section.section_id, section.title, section.goal), section.citations) for section in outline
+        # A planner that needs its evidence ranked for it also overlooks some of the best.
+        for_answer = list(bank) if are_ranked(list(bank)) else bank.retrieve(filter(None, by_rank))
+        cited = [bank.retrieve(section.citations)[: self._limits.sources] for section in outline]
+        hands = list(enumerate(cited)) if self._limits.cites else dealt(cited, self._limits.sections)
+        briefs = [Brief(section.section_id, section.title, section.goal) for section in outline]
+        self._jobs = [Written(Brief(), foremost(for_answer, self._limits.sources))] + [
+            Written(briefs[place], evidence) for place, evidence in hands
         ]
-        self._jobs = [Written(brief, bank.retrieve(ids)[: self._limits.sources]) for brief, ids in jobs]
 
     async def write_in_parallel(self) -> list[Written]:
         return await self._session.each(self._write, self._jobs, self._session.services.parallel.sections)

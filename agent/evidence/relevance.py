@@ -1,0 +1,99 @@
+"""Ranks search results and passages with a small cross-encoder, for models too small to choose for themselves."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from leadline.agent.entailment.models import RELEVANCE
+from leadline.agent.evidence.bank import Evidence, Passage
+from leadline.agent.records import digest
+from leadline.agent.search.base import Hit
+from leadline.agent.session import Session
+from leadline.agent.text.terms import estimate_tokens
+
+HITS_RANKED = 8
+PASSAGES_RANKED = 5  # of one page, chosen by BM25
+# These are in the model's log-odds, which run from about -11 to 11.
+_PER_PLACE = 0.3  # what the engine's own order counts for
+_OFF_THE_SUBJECT = -10.0
+_WORTH_SHOWING = 7.0  # behind the best passage
+_WORTH_WRITING_UP = 4.0
+
+
+async def reranked(session: Session, query: str, hits: Sequence[Hit]) -> list[Hit]:
+    scores = await _scores(session, query, [f"{hit.title}. {hit.snippet}" for hit in hits])
+    return [hits[at] for at in sorted(range(len(hits)), key=lambda at: _PER_PLACE * at - scores[at])]
+
+
+async def scored(session: Session, question: str, title: str, texts: Sequence[str]) -> list[Passage]:
+    """Return those of a page's passages that are on the subject, best first."""
+    scores = await _scores(session, question, [f"{title}. {text}" for text in texts])
+    passages = sorted(map(Passage, texts, scores), key=lambda passage: -passage.relevance)
+    return [passage for passage in passages if passage.relevance > _OFF_THE_SUBJECT]
+
+
+async def _scores(session: Session, query: str, texts: Sequence[str]) -> list[float]:
+    """They are recorded, so that a replay on another processor cannot break a near tie the other way."""
+    call = session.call("relevance", RELEVANCE.identity, {"query": query, "texts": digest(texts)})
+    scores, _ = await session.services.recall.answer(
+        call,
+        lambda: asyncio.to_thread(lambda: [round(RELEVANCE(query, text), 2) for text in texts]),
+        free=True,
+    )
+    return list(scores)
+
+
+def are_ranked(evidence: Sequence[Evidence]) -> bool:
+    return bool(evidence) and all(item.passages for item in evidence)
+
+
+def foremost(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
+    """Return the `count` most relevant. Evidence that was not ranked keeps its order."""
+    if are_ranked(evidence):
+        evidence = sorted(evidence, key=lambda item: -item.passages[0].relevance)
+    return list(evidence[:count])
+
+
+def narrowed(evidence: Sequence[Evidence], tokens: int) -> list[Evidence]:
+    """Keep the best passages that fit. The second source comes early, as an answer may need two."""
+    openers = [(item, item.passages[0]) for item in foremost(evidence, 2)]
+    kept: list[tuple[Evidence, Passage]] = []
+    for item, passage in dict.fromkeys([*openers, *_contenders(evidence, _WORTH_SHOWING)]):
+        if (size := estimate_tokens(passage.text)) <= tokens or not kept:
+            kept.append((item, passage))
+            tokens -= size
+    return _holding_only(kept)
+
+
+def dealt(groups: Sequence[Sequence[Evidence]], count: int) -> list[tuple[int, list[Evidence]]]:
+    """Return the `count` best passages, each alone and with the place of the first group that holds it.
+
+    A small model would write a passage up in every section that cites it, and mixes up two that it sees at once.
+    Groups whose evidence was not ranked come back whole.
+    """
+    everything = list(dict.fromkeys(item for group in groups for item in group))
+    if not are_ranked(everything):
+        return [(place, list(group)) for place, group in enumerate(groups)]
+    hands = [
+        (next(place for place, group in enumerate(groups) if item in group), _holding_only([(item, passage)]))
+        for item, passage in _contenders(everything, _WORTH_WRITING_UP)[:count]
+    ]
+    return sorted(hands, key=lambda hand: hand[0])
+
+
+def _contenders(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evidence, Passage]]:
+    pairs = [(item, passage) for item in evidence for passage in item.passages]
+    pairs.sort(key=lambda pair: -pair[1].relevance)
+    return [pair for pair in pairs if pair[1].relevance >= pairs[0][1].relevance - behind]
+
+
+def _holding_only(pairs: Sequence[tuple[Evidence, Passage]]) -> list[Evidence]:
+    by_source: dict[str, tuple[Evidence, list[Passage]]] = {}
+    for item, passage in pairs:
+        _, held = by_source.setdefault(item.source_url, (item, []))
+        if passage not in held:
+            held.append(passage)
+    return [
+        replace(item, raw_snippet=" ".join(passage.text for passage in passages), passages=tuple(passages))
+        for item, passages in by_source.values()
+    ]
