@@ -1,3 +1,4 @@
+# It runs on the starter set unless you add dataset=file dataset.path=FOLDER.
 question: What does each local tier buy?
 overrides: [dataset=starter]
 cells:

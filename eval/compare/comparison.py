@@ -61,7 +61,12 @@ def compare(*runs: RunFolder | Path | str, margin: float = MARGIN, metric: str |
         conclusions=[
             conclude(group, quality, cost, margin) for group in groups if quality and len(group) > 1
         ],
-        notes=[*_warnings(read, groups), *([_COSTS[cost]] if whole else []), *_judges(read)],
+        notes=[
+            *_warnings(read, groups),
+            *([_COSTS[cost]] if whole else []),
+            *_sharing(folders),
+            *_judges(read),
+        ],
     )
 
 
@@ -135,6 +140,20 @@ def _warnings(runs: Sequence[Run], groups: Sequence[Sequence[Run]]) -> Iterator[
         if unscored := [name for name in _TESTED if run.scores.unscored_share(name)]:
             shares = ", ".join(f"{run.scores.unscored_share(name):.1%} of {name}" for name in unscored)
             yield f"Unscored in {run.cell.label}, and left out: {shares}."
+
+
+def _sharing(folders: Sequence[RunFolder]) -> Iterator[str]:
+    """Say what calls that were shared or reused have saved. No cell's cost is lowered by it."""
+    usages = [
+        summary.usage for folder in folders if folder.info.kind == "agent" and (summary := folder.summary())
+    ]
+    apart = sum(usage.tokens for usage in usages)
+    paid = sum(usage.paid_tokens + usage.estimated_tokens - usage.judge_tokens for usage in usages)
+    if paid < apart:
+        yield (
+            f"Run apart, the agents would use {apart:,} tokens. With calls shared or reused they used "
+            f"{paid:,}, which saved {1 - paid / apart:.1%}."
+        )
 
 
 def _judges(runs: Sequence[Run]) -> Iterator[str]:

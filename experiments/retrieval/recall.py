@@ -14,9 +14,11 @@ import tantivy
 from scipy import stats
 from tantivy import Occur, Query
 
+from leadline.agent.evidence.relevance import HITS_RANKED, reranked
 from leadline.agent.search.corpus import CorpusSearch
+from leadline.agent.session import Session
 from leadline.agent.text.passages import split_passages
-from leadline.agent.text.terms import terms
+from leadline.agent.text.terms import is_chinese, terms
 
 TOP = 5
 
@@ -61,16 +63,23 @@ async def measure(folder):
     ours = recalls(tasks, rankings)
     by_page = recalls(tasks, plain_bm25(search.pages(), questions, lambda text: [text]))
     by_passage = recalls(tasks, plain_bm25(search.pages(), questions, split_passages))
-    gain = 100 * (ours - by_passage)
+    best = ours
+    if not is_chinese(questions[0]):
+        session = Session.detached()
+        ranked = [await reranked(session, text, await search.search(text, HITS_RANKED)) for text in questions]
+        best = recalls(tasks, ([hit.url for hit in hits[:TOP]] for hits in ranked))
+    gain = 100 * (best - by_passage)
     margin = stats.t.ppf(0.975, len(gain) - 1) * stats.sem(gain)
     print(
         f"| {folder.name} | {len(tasks)} | {by_page.mean():.1%} | {by_passage.mean():.1%} "
-        f"| {ours.mean():.1%} | {gain.mean():+.1f} ± {margin:.1f} | {search_ms:.2f} |"
+        f"| {ours.mean():.1%} | {best.mean():.1%} | {gain.mean():+.1f} ± {margin:.1f} | {search_ms:.2f} |"
     )
 
 
 if __name__ == "__main__":
-    print("| Set | Tasks | BM25, pages | BM25, passages | Leadline | Over passages | CPU ms a search |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Set | Tasks | BM25, pages | BM25, passages | Leadline | Reranked | Over passages | CPU ms a search |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
     for name in sys.argv[1:]:
         asyncio.run(measure(Path(name)))

@@ -1,5 +1,6 @@
 """Times one WebWeaver task, at 200 ms a call, against its critical path and against a serial design."""
 
+import argparse
 import time
 
 from leadline.agent.methods.webweaver.agent import WebWeaver
@@ -9,7 +10,6 @@ from leadline.experiments.loopback.script import Script
 from leadline.experiments.loopback.server import LoopbackServer
 
 DELAY_S = 0.2
-ROUNDS = 3
 QUESTION = "Who designed the Tarnwick Bridge, and what did it change for the island?"
 # The reference code runs queries and sections one at a time, and reads up to five pages of a query at once.
 DESIGNS = {
@@ -19,11 +19,11 @@ DESIGNS = {
 }
 
 
-def main() -> None:
+def main(rounds: int) -> None:
     with LoopbackServer(Script(queries=4, sections=8, terminates=False)) as server:
         model = {"name": "scripted", "base_url": server.url}
         base = {
-            "agent": WebWeaver(max_rounds=ROUNDS, stop_early=False),
+            "agent": WebWeaver(max_rounds=rounds, stop_early=False),
             "model": model,
             "judge": LexicalJudge(),
         }
@@ -46,4 +46,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    main(parser.parse_args().rounds)

@@ -63,6 +63,7 @@ def read_experiment(name: str) -> tuple[list[list[Choice]], dict[str, list[Choic
 def _find(name: str) -> Path:
     folders = (EXPERIMENTS, USER_CONFIGS / "experiment", Path("experiments"))
     known = {file.stem: file for folder in folders for file in folder.glob("*.yaml")}
+    known |= {f"hosted/{file.stem}": file for file in EXPERIMENTS.glob("hosted/*.yaml")}
     path = Path(name) if name.endswith((".yaml", ".yml")) else known.get(name)
     if path is None or not path.is_file():
         raise InputError(

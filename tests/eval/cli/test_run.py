@@ -109,7 +109,7 @@ def test_a_sweep_shares_planning_and_scores_like_its_cells_apart(leadline, serve
         "parallel.cells=3",
         "out=sweep",
     )
-    shared = planning()
+    shared, paid, alone = planning(), server.delivered_tokens, 0
     cells = json.loads(Path("sweep/sweep.json").read_text())["cells"]
     for number, (rounds, writer) in enumerate((rounds, writer) for rounds in range(1, 5) for writer in "ab"):
         server.requests.clear()
@@ -119,7 +119,10 @@ def test_a_sweep_shares_planning_and_scores_like_its_cells_apart(leadline, serve
         swept = json.loads(Path("sweep", cells[number], "summary.json").read_text())
         for name in apart["metrics"].keys() - {"latency_s", "model_seconds"}:
             assert swept["metrics"][name] == apart["metrics"][name]
+        alone += apart["usage"]["paid_tokens"]
     assert shared == planning()
+    saving = f"would use {alone:,} tokens. With calls shared or reused they used {paid:,}, which saved"
+    assert saving in Path("sweep/comparison.md").read_text()
 
 
 def test_cells_that_differ_in_parallelism_share_nothing(leadline, server):
@@ -169,11 +172,15 @@ def test_every_config_composes(choice):
     assert settings_from([*judge, choice, *given]).stored()[group]
 
 
-@pytest.mark.parametrize("study", [path.stem for path in EXPERIMENTS.glob("*.yaml")])
+@pytest.mark.parametrize(
+    "study", [path.relative_to(EXPERIMENTS) for path in EXPERIMENTS.rglob("*.yaml")], ids=str
+)
 def test_every_experiment_composes(study):
-    assert (
-        len(cells_from([f"+experiment={study}", *["dataset.path=x"] * (study == "agents")], sweep=False)) > 1
-    )
+    data = ["dataset.path=x"] * ("[dataset=file" in (EXPERIMENTS / study).read_text())
+    cells = cells_from([f"+experiment={study.with_suffix('').as_posix()}", *data], sweep=False)
+    assert len(cells) > 1
+    if study.parent.name == "hosted":
+        assert all(cell.settings.budget_usd and not cell.settings.model.weights for cell in cells)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
