@@ -31,6 +31,7 @@ _ENOUGH_ENTAILMENT = 0.9
 _FEWEST_WORDS = 5
 _MOST_CUTS = 4
 _CLAUSE_BREAK = re.compile(r"[,;] |[，；]| (?=(?:and|but|which|while|because|making|allowing)\b)")
+_POINTS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
 _LIST_MARK = re.compile(r"\s*(?:[-*+>]|\d{1,3}[.)])?\s*")
 
 
@@ -52,17 +53,23 @@ async def self_checked(session: Session, text: str, evidence: Sequence[Evidence]
     lines = text.split("\n")
     cited = [_Sentence(at, part) for at, line in enumerate(lines) for part in _parts(line) if cited_ids(part)]
     opening = next((sentence for sentence in cited[:1] if answers and text.startswith(sentence.text)), None)
-    # The answer often stands in the last clause, so that sentence is not cut.
+    cites = session.model("writer").limits.cites
+    # A small model restates the question and then answers it, so a cut would take the answer off.
     mended = {
-        each: await _mended(session, each.text, evidence, may_cut=each is not opening) for each in cited
+        each: await _mended(session, each.text, evidence, may_cut=cites or each is not opening)
+        for each in cited
     }
     failing = [sentence for sentence, outcome in mended.items() if not outcome]
-    if failing and session.model("writer").limits.cites:  # a small model's second try is no better
+    if failing and cites:  # a small model's second try is no better
         for sentence, rewritten in zip(failing, await _rewrites(session, failing, evidence), strict=False):
             mended[sentence] = await _mended(session, rewritten, evidence) if cited_ids(rewritten) else ""
     unverified = opening and not mended[opening] and _unverified(opening.text, answers, evidence)
     if opening and unverified:
         mended[opening] = unverified
+    for before, sentence in pairwise(cited):
+        # Without the sentence before it, its subject would be read as something else.
+        if not mended[before] and before.line == sentence.line and _POINTS_BACK.match(mended[sentence]):
+            mended[sentence] = ""
 
     changed = {sentence: outcome for sentence, outcome in mended.items() if outcome != sentence.text}
     for sentence, outcome in changed.items():

@@ -7,6 +7,7 @@ import pytest
 
 from leadline.eval.claims.parser import parse_report
 from leadline.experiments.loopback.script import Script, message, offered
+from leadline.experiments.loopback.server import Raw, completion
 from support.cli import on, rows, write_rows
 from support.faults import asking_for, once
 
@@ -217,13 +218,11 @@ def test_the_self_check_repairs_and_drops(leadline, server):
     write_rows("set/tasks.jsonl", [{"question": "How many cars does the Tarn ferry carry?"}])
     overrides = ["dataset=file", "dataset.path=set", "agent.self_check=true", "out=run"]
     summary = leadline("run", *on(server, *overrides), "--json").json
-    assert reports("run")[0].startswith(
-        "The Tarn ferry carries forty cars [1]. The ferry was built in 1931 [2].\n\n##"
-    )
-    assert [summary["metrics"][name]["value"] for name in ("sentences_repaired", "sentences_dropped")] == [
-        4,
-        4,
-    ]
+    answer, section, _ = re.split(r"\n\n## .*\n\n", reports("run")[0])
+    assert answer == "The Tarn ferry carries forty cars [1]. The ferry was built in 1931 [2]."
+    assert section == answer
+    counts = ("sentences_repaired", "sentences_dropped", "answers_unverified")
+    assert [summary["metrics"][name]["value"] for name in counts] == [4, 4, 0]
     assert summary["self_checked"]
 
 
@@ -276,3 +275,10 @@ def test_no_text_of_a_section_is_lost(report, server):
     server.script = Piecemeal()
     section = "## Sources in brief\n\nIts index lies in [0, 1] [1].\n\n| a | b |\n|---|---|\n| x | y [2] |"
     assert f"{section}\n\n## References" in report()
+
+
+def test_a_small_models_sentence_that_is_cut_off_ends_at_its_last_comma(report, server):
+    cut = "The bridge was designed by Ilse Marrowby, an engineer, whose other works include the"
+    server.intercept = lambda r: None if offered(r) else Raw(completion(r, {"content": cut}, "length"))
+    text = report("model.limits.cites=false", "model.limits.reads=false", "model.tool_calls=schema")
+    assert parse_report(text).claims[0].text == "The bridge was designed by Ilse Marrowby, an engineer."

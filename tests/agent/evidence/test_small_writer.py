@@ -1,0 +1,99 @@
+"""What a small model is shown, and what becomes of its text. The rankers are real and the writer is scripted."""
+
+import re
+
+import pytest
+
+from leadline.eval.claims.parser import parse_report
+from leadline.experiments.loopback.script import message, offered
+from support.cli import on, write_rows
+
+pytestmark = pytest.mark.model
+
+SMALL = ("model.limits.cites=false", "model.limits.reads=false", "model.limits.reranks=true")
+LIMITS = ("model.limits.pages=2", "model.limits.sections=2", "agent.max_rounds=1")
+QUESTION = "How much is a ticket for the Sela ferry?"
+PAGES = {
+    "Sela ferry tickets": "Ticket, ticket! A Sela ferry ticket is much loved. Collect each Sela ferry ticket stub.",
+    "Ticket art": "Much Sela ferry ticket art hangs in the Sela ferry ticket hall.",
+    "Fares": "A crossing on the Sela ferry costs 14 crowns for an adult. The boat sails from Osk.",
+    "Soup": "Simmer the leeks, and add as much salt as you like.",
+}
+
+
+@pytest.fixture
+def ask(leadline, server):
+    """Return the report and the writer's prompts. The outline cites the last evidence, or `cited`."""
+    pages = [{"url": f"https://example.org/{n}", "title": t, "text": PAGES[t]} for n, t in enumerate(PAGES)]
+    write_rows("corpus.jsonl", pages)
+    server.script.queries = 1
+
+    def call(
+        *overrides, question=QUESTION, answer="It costs 14 crowns.", section="It sails.", cited=("ev_2",)
+    ):
+        def intercept(request):
+            if "write_outline" in offered(request):
+                outline = [{"title": title, "citations": list(cited)} for title in ("Prices", "Costs")]
+                return message(request, [("write_outline", {"outline": outline})])
+            if not offered(request):
+                text = answer if "Question:" in request["messages"][-1]["content"] else section
+                return {"content": text} if isinstance(text, str) else text
+            return None
+
+        server.requests.clear()
+        server.intercept = intercept
+        outcome = leadline(
+            "ask", question, *on(server, *SMALL, *LIMITS, "search.path=corpus.jsonl", *overrides)
+        )
+        assert outcome.code == 0, outcome.err
+        return outcome.out, [r["messages"][-1]["content"] for r in server.requests if not offered(r)]
+
+    return call
+
+
+def test_the_answer_sees_the_page_that_bm25_and_the_outline_pass_over(ask):
+    _, prompts = ask("model.limits.reranks=false")
+    assert not any("14 crowns" in prompt for prompt in prompts)
+    report, prompts = ask()
+    assert "14 crowns" in next(prompt for prompt in prompts if "Question:" in prompt)
+    assert parse_report(report).claims[0].urls == ("https://example.org/2",)
+
+
+def test_a_passage_that_two_sections_cite_is_written_up_once_and_alone(ask):
+    report, prompts = ask(cited=("ev_1", "ev_2"))
+    shown = [[title for title in PAGES if PAGES[title] in p] for p in prompts if "Question:" not in p]
+    assert ["Fares"] in shown
+    assert all(len(titles) == 1 and shown.count(titles) == 1 for titles in shown)
+    assert re.findall("^## (.*)", report, re.MULTILINE) == ["Prices", "References"]
+
+
+def test_pages_that_only_share_a_word_are_no_evidence(ask):
+    report, prompts = ask(question="Who added the rings to the Olympic flag?")
+    assert parse_report(report).abstains
+    assert not prompts
+
+
+def test_chinese_is_left_to_bm25(ask, monkeypatch):
+    monkeypatch.setattr("leadline.agent.evidence.relevance.RELEVANCE", None)
+    assert parse_report(ask(question="Sela ferry 的票价是多少钱？")[0]).listed_urls
+
+
+@pytest.mark.parametrize(
+    ("answer", "checked"),
+    [
+        ("An adult crossing on the Sela ferry costs 14 crowns.", "{} [1]."),
+        ("The ferry is free of charge, and it serves hot meals.", "{} (unverified)."),
+        ("A ticket for the Sela ferry costs 90 crowns.", None),
+    ],
+)
+def test_the_self_check_confirms_marks_or_drops_the_answer(ask, answer, checked):
+    report, _ = ask(
+        "agent.self_check=true", answer=answer, section="The boat sails from Osk.", cited=("ev_1",)
+    )
+    assert report.split("\n")[0] == (checked.format(answer[:-1]) if checked else "## Prices")
+
+
+@pytest.mark.parametrize(("first", "kept"), [("The boat is the Sela ferry.", True), ("The Ida sank.", False)])
+def test_a_sentence_goes_with_the_one_that_it_points_back_at(ask, first, kept):
+    report, _ = ask("agent.self_check=true", section=f"{first} It sails from Osk.", cited=("ev_1",))
+    assert ("It sails from Osk" in report) == kept
