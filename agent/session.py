@@ -94,6 +94,16 @@ class Session:
         self._tokens += span.tokens
         return Reply(answer["message"], answer["finish_reason"], answer["served_model"]), span
 
+    async def computed(self, kind: str, identity: str, request: Json, work: Callable[[], T]) -> T:
+        """Run a small model of our own off the event loop. It is journaled, but a replay may run it anew."""
+        call = self.call(kind, identity, request)
+        answer: T
+        answer, reused = await self.services.recall.answer(call, partial(asyncio.to_thread, work), free=True)
+        if reused:
+            with self.trace.span("note", "reused", of=kind) as span:
+                span.reused = True
+        return answer
+
     async def search(self, query: str, top_k: int = 5) -> list[Hit]:
         engine = self._engine()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from leadline.agent.errors import InputError
+from leadline.agent.errors import InputError, RunStopped
 
 
 def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
@@ -16,6 +16,15 @@ def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
         return Path(
             cached if isinstance(cached, str) else hf_hub_download(repository, name, revision=revision)
         )
+
+
+@contextmanager
+def stopping_the_run() -> Iterator[None]:
+    """For a model that is loaded in the middle of a task. That it cannot be had is not the agent's failure."""
+    try:
+        yield
+    except InputError as error:
+        raise RunStopped(str(error)) from None
 
 
 def hub_file_names(repository: str) -> list[str]:

@@ -13,7 +13,7 @@ import orjson
 from filelock import FileLock
 
 from leadline.agent.cache import cache_folder
-from leadline.agent.embedded.hub import hub_file
+from leadline.agent.embedded.hub import hub_file, stopping_the_run
 from leadline.agent.embedded.inference import onnx_session
 
 GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
@@ -47,7 +47,7 @@ class PairModel:
         return f"{self.repository.replace('/', '--')}-{self.revision[:12]}-v{GRAPH_VERSION}"
 
     def outputs(self, first: str, second: str) -> list[float]:
-        with _loading:
+        with _loading, stopping_the_run():
             run = _load(self)
         with _running:
             return run(first, second)

@@ -76,6 +76,19 @@ def check_ids(used: Iterable[str], allowed: Sequence[str], *, tolerated_after: i
         raise Rejected("parameter", feedback, tolerated_after=tolerated_after)
 
 
+def pooled(evidence: Iterable[Evidence]) -> list[Evidence]:
+    """One piece a page, in order of first appearance, with all that was taken from it."""
+    by_url: dict[str, Evidence] = {}
+    for item in evidence:
+        known = by_url.setdefault(item.source_url, item)
+        if item.raw_snippet not in known.raw_snippet:
+            text = f"{known.raw_snippet} … {item.raw_snippet}"
+            by_url[item.source_url] = replace(
+                known, raw_snippet=text, passages=known.passages + item.passages
+            )
+    return list(by_url.values())
+
+
 def fitted(evidence: Sequence[Evidence], focus: str, tokens: int) -> list[Evidence]:
     """Give each piece an equal share of a prompt's room, and keep its passages nearest to `focus`."""
     share = max(tokens // max(len(evidence), 1), 40)

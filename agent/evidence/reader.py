@@ -13,7 +13,7 @@ from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, ask
 from leadline.agent.errors import ToolError
 from leadline.agent.evidence.bank import Evidence, MemoryBank, Passage, one_line
-from leadline.agent.evidence.relevance import HITS_RANKED, PASSAGES_RANKED, reranked, scored
+from leadline.agent.evidence.relevance import HITS_RANKED, OFF_THE_SUBJECT, PASSAGES_RANKED, reranked, scored
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.wire import Json
 from leadline.agent.prompting import PROMPTS
@@ -24,7 +24,8 @@ from leadline.agent.text.terms import estimate_tokens, is_chinese
 
 MOST_HITS = 20
 _SUMMARY_CHARACTERS = 600
-_EXCERPT_CHARACTERS = 160
+_EXCERPT_CHARACTERS = 200
+_RANKED_EXCERPT_CHARACTERS = 160  # a small planner reads slowly, and is shown every one
 _FOOTNOTE = re.compile(r" ?\[(?:\d{1,3}|ev_\d+)\]")  # a page's own markers must not pass for ours
 
 
@@ -162,7 +163,7 @@ class Reader:
         passages = await self._best_passages(page, title, focus) if self._reranks else ()
         if self._reranks:
             text = " ".join(passage.text for passage in passages)
-            extract = _summary(passages[0].text if passages else "", focus), text
+            extract = _summary(passages[0].text if passages else "", focus)[:_RANKED_EXCERPT_CHARACTERS], text
         elif self._limits.reads:
             with suppress(UnusableReply):
                 extract = await self._extract(page, choice, focus)
@@ -177,7 +178,8 @@ class Reader:
 
     async def _best_passages(self, page: Page, title: str, focus: str) -> tuple[Passage, ...]:
         candidates = list(dict.fromkeys(map(unmarked, top_passages(page.text, focus, PASSAGES_RANKED))))
-        passages = await scored(self._session, self._question, title, candidates)
+        ranked = await scored(self._session, self._question, title, candidates)
+        passages = [passage for passage in ranked if passage.relevance > OFF_THE_SUBJECT]
         sizes = accumulate(estimate_tokens(passage.text) for passage in passages)
         return tuple(passages[: max(sum(size <= self._limits.evidence_tokens for size in sizes), 1)])
 

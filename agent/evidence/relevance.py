@@ -1,6 +1,5 @@
 """Ranks search results and passages with a small cross-encoder, for models too small to choose for themselves."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ HITS_RANKED = 8
 PASSAGES_RANKED = 5  # of one page, chosen by BM25
 # These are in the model's log-odds, which run from about -11 to 11.
 _PER_PLACE = 0.3  # what the engine's own order counts for
-_OFF_THE_SUBJECT = -10.0
+OFF_THE_SUBJECT = -10.0
 _WORTH_SHOWING = 7.0  # behind the best passage
 _WORTH_WRITING_UP = 4.0
 
@@ -26,21 +25,25 @@ async def reranked(session: Session, query: str, hits: Sequence[Hit]) -> list[Hi
 
 
 async def scored(session: Session, question: str, title: str, texts: Sequence[str]) -> list[Passage]:
-    """Return those of a page's passages that are on the subject, best first."""
+    """Return a page's passages, best first."""
     scores = await _scores(session, question, [f"{title}. {text}" for text in texts])
-    passages = sorted(map(Passage, texts, scores), key=lambda passage: -passage.relevance)
-    return [passage for passage in passages if passage.relevance > _OFF_THE_SUBJECT]
+    return sorted(map(Passage, texts, scores), key=lambda passage: -passage.relevance)
+
+
+async def rescored(session: Session, question: str, evidence: Evidence) -> Evidence:
+    """Rank evidence that was found for another question, whose scores cannot be held against this one's."""
+    if not evidence.passages:
+        return evidence
+    texts = list(dict.fromkeys(passage.text for passage in evidence.passages))
+    return replace(evidence, passages=tuple(await scored(session, question, evidence.title, texts)))
 
 
 async def _scores(session: Session, query: str, texts: Sequence[str]) -> list[float]:
     """They are recorded, so that a replay on another processor cannot break a near tie the other way."""
-    call = session.call("relevance", RELEVANCE.identity, {"query": query, "texts": digest(texts)})
-    scores, _ = await session.services.recall.answer(
-        call,
-        lambda: asyncio.to_thread(lambda: [round(RELEVANCE(query, text), 2) for text in texts]),
-        free=True,
+    request = {"query": query, "texts": digest(texts)}
+    return await session.computed(
+        "relevance", RELEVANCE.identity, request, lambda: [round(RELEVANCE(query, text), 2) for text in texts]
     )
-    return list(scores)
 
 
 def are_ranked(evidence: Sequence[Evidence]) -> bool:
@@ -81,6 +84,19 @@ def dealt(groups: Sequence[Sequence[Evidence]], count: int) -> list[tuple[int, l
     return sorted(hands, key=lambda hand: hand[0])
 
 
+def one_each(groups: Sequence[Sequence[Evidence]]) -> list[list[Evidence]]:
+    """Give each group its best passage that no earlier one has, or its very best if it has no other."""
+    hands: list[list[Evidence]] = []
+    taken: set[Passage] = set()
+    for group in groups:
+        if are_ranked(group):
+            pair = min(_contenders(group, _WORTH_SHOWING), key=lambda pair: pair[1] in taken)
+            taken.add(pair[1])
+            group = _holding_only([pair])
+        hands.append(list(group))
+    return hands
+
+
 def _contenders(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evidence, Passage]]:
     pairs = [(item, passage) for item in evidence for passage in item.passages]
     pairs.sort(key=lambda pair: -pair[1].relevance)
@@ -90,9 +106,7 @@ def _contenders(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evide
 def _holding_only(pairs: Sequence[tuple[Evidence, Passage]]) -> list[Evidence]:
     by_source: dict[str, tuple[Evidence, list[Passage]]] = {}
     for item, passage in pairs:
-        _, held = by_source.setdefault(item.source_url, (item, []))
-        if passage not in held:
-            held.append(passage)
+        by_source.setdefault(item.source_url, (item, []))[1].append(passage)
     return [
         replace(item, raw_snippet=" ".join(passage.text for passage in passages), passages=tuple(passages))
         for item, passages in by_source.values()

@@ -3,10 +3,10 @@
 Only the opening answer may stay unconfirmed. It then loses its citation, and says that it is unverified.
 """
 
-import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from pydantic import Field
@@ -22,6 +22,7 @@ from leadline.agent.evidence.report import MARKER, cited_ids, tidied
 from leadline.agent.evidence.writing import cite, closed_with, shown, to_writer
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
+from leadline.agent.text.abstention import is_abstention
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import is_chinese, terms, words
 
@@ -104,9 +105,18 @@ def _parts(line: str) -> list[str]:
 def _unverified(sentence: str, question: str, evidence: Sequence[Evidence]) -> str:
     """Return the sentence uncited and marked, or nothing where it invents a name or a figure."""
     claim = MARKER.sub("", sentence)
-    if _invents(claim, evidence_of([question, *_sources(evidence).values()])):
+    if is_abstention(claim):
+        return claim
+    known = evidence_of([question, *_sources(evidence).values()])
+    if _invents(claim, known) or _opens_with_a_stranger(claim, known):
         return ""
     return closed_with(claim, "（未经核实）" if is_chinese(claim) else " (unverified)")
+
+
+def _opens_with_a_stranger(claim: str, known: SourceText) -> bool:
+    """A first word's capital does not show a name, but an answer that opens with a new word mostly has one."""
+    first = re.match(r"(?!Yes\b|No\b)[A-Z]\w+", claim)
+    return first is not None and not known.postings.keys() >= set(terms(first[0]))
 
 
 def _sources(evidence: Sequence[Evidence]) -> dict[str, str]:
@@ -117,11 +127,8 @@ async def _mended(session: Session, sentence: str, evidence: Sequence[Evidence],
     """Return the sentence, or as much of it as the evidence supports with the ids that do, or nothing."""
     sources = _sources(evidence)
     request = {"sentence": sentence, "sources": sources, "may_cut": may_cut, "version": _VERSION}
-    call = session.call("self_check", SMALL_ENGLISH.identity, request)
-    mended, _ = await session.services.recall.answer(
-        call, lambda: asyncio.to_thread(_mend, sentence, sources, may_cut), free=True
-    )
-    return str(mended)
+    work = partial(_mend, sentence, sources, may_cut)
+    return await session.computed("self_check", SMALL_ENGLISH.identity, request, work)
 
 
 def _mend(sentence: str, sources: dict[str, str], may_cut: bool) -> str:

@@ -17,6 +17,7 @@ from leadline.agent.evidence.report import cited_ids, tidied
 from leadline.agent.model.wire import Message
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
+from leadline.agent.text.abstention import is_abstention
 from leadline.agent.text.sentences import split_sentences
 from leadline.agent.text.terms import terms
 
@@ -167,7 +168,7 @@ def _whole_clauses(sentence: str) -> str:
 def _with_citation(sentence: str, evidence: Sequence[Evidence]) -> str:
     """Every sentence gets its closest source, however far: leaving weak ones uncited would flatter the model."""
     sentence = re.sub(r"^(?:[-*•]|\d{1,2}[.)]) +", "", sentence)
-    if not evidence or sentence.startswith(PROMPTS.render("writer/no_answer").rstrip(".")):
+    if not evidence or is_abstention(sentence):
         return sentence
     held = {item.evidence_id: set(terms(f"{item.title} {item.raw_snippet}")) for item in evidence}
     wanted = set(terms(sentence))

@@ -11,7 +11,7 @@ from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.reader import Reader, SearchAction
-from leadline.agent.evidence.relevance import dealt, foremost
+from leadline.agent.evidence.relevance import foremost, one_each
 from leadline.agent.evidence.report import Part, assemble, cited_ids, no_evidence, without_repeats
 from leadline.agent.evidence.writing import Brief, write_part
 from leadline.agent.methods.one_pass import write_report
@@ -67,8 +67,7 @@ class Todo(Options):
         limits = session.model("writer").limits
         groups = [found.evidence for found in findings[unasked:]]
         if not limits.cites:
-            best = dict(reversed(dealt(groups, limits.sections)))
-            groups = [best.get(place, []) for place in range(len(groups))]
+            groups = one_each(groups)
         work = _Summaries(session, question, bank, subtasks, groups)
         parts = await session.each(work.write, range(len(subtasks)), session.services.parallel.sections)
         partial = any(found.error for found in findings) or any(work.stops)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from leadline.agent.embedded.hub import hub_file
+from leadline.agent.embedded.hub import hub_file, stopping_the_run
 from leadline.agent.embedded.inference import onnx_session
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def embed(texts: Sequence[str]) -> "NDArray[np.float32]":
     vectors = np.empty((len(texts), DIMENSIONS), np.float32)
     # One text at a time wastes no work on padding, and no vector depends on its neighbours.
     for row, text in enumerate(texts):
-        with _turn:
+        with _turn, stopping_the_run():
             tokenize, session = _load()
             ids = np.array([tokenize(text[:_CHARACTERS_READ]).ids], np.int64)
             inputs = {

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leadline.agent.errors import InputError
+from leadline.agent.text.abstention import is_abstention, opens_by_abstaining
 from leadline.agent.text.terms import STOP_WORDS, words
-from leadline.eval.claims.abstention import is_abstention, opens_by_abstaining
 from leadline.eval.claims.inline import CITE, Cite, Masked, mask_markup
 from leadline.eval.claims.lines import Kind, Line, read_lines
 from leadline.eval.claims.paragraphs import (

@@ -14,7 +14,7 @@ from leadline.eval.scoring.catalogue import describe
 from leadline.eval.stats.paired import ALPHA
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import SELF_CHECKED
-from leadline.eval.store.sweep import runs_at
+from leadline.eval.store.sweep import read_sweep, runs_at
 
 MARGIN = 0.05
 _QUALITIES = ("task_completion", "race/overall", "citation_accuracy", "fact/valid_rate")
@@ -143,16 +143,23 @@ def _warnings(runs: Sequence[Run], groups: Sequence[Sequence[Run]]) -> Iterator[
 
 
 def _sharing(folders: Sequence[RunFolder]) -> Iterator[str]:
-    """Say what calls that were shared or reused have saved. No cell's cost is lowered by it."""
+    """Say what a whole, finished sweep saved. Of any other runs, the calls may have been paid for elsewhere."""
+    home, paths = folders[0].path.resolve().parent, {folder.path.resolve() for folder in folders}
+    if not (sweep := read_sweep(home)) or {home / cell for cell in sweep.cells} != paths:
+        return
     usages = [
-        summary.usage for folder in folders if folder.info.kind == "agent" and (summary := folder.summary())
+        summary.usage for folder in folders if (summary := folder.summary()) and summary.status == "finished"
     ]
+    if len(usages) < len(folders) or any(
+        folder.info.reuses or folder.info.kind != "agent" for folder in folders
+    ):
+        return
     apart = sum(usage.tokens for usage in usages)
     paid = sum(usage.paid_tokens + usage.estimated_tokens - usage.judge_tokens for usage in usages)
     if paid < apart:
         yield (
-            f"Run apart, the agents would use {apart:,} tokens. With calls shared or reused they used "
-            f"{paid:,}, which saved {1 - paid / apart:.1%}."
+            f"Run apart, the cells would use {apart:,} tokens. "
+            f"Sharing calls, they used {paid:,}, which saved {1 - paid / apart:.1%}."
         )
 
 

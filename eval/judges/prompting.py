@@ -29,4 +29,7 @@ def model_fingerprint(model: ModelSettings) -> str:
     """Covers what decides a reply. Keys, pacing and the port of a server on this machine do not."""
     address = urlsplit(model.base_url or "")
     server = "" if address.hostname in LOOPBACK_HOSTS else f"{address.hostname}:{address.port}"
-    return digest(server, address.path.rstrip("/"), model.model_dump(mode="json", include=_DECIDING))
+    deciding = model.model_dump(
+        mode="json", include=_DECIDING, exclude={"limits": {"reranks"}}
+    )  # no judge searches
+    return digest(server, address.path.rstrip("/"), deciding)

@@ -9,6 +9,7 @@ from functools import partial
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import UnusableReply, ask
+from leadline.agent.entailment.models import RELEVANCE
 from leadline.agent.errors import LeadlineError
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.plurals import counted
@@ -47,6 +48,8 @@ async def examine(settings: Settings, shared: Shared) -> list[Check]:
     if getattr(settings.agent.built, "searches", True):
         probes["search"] = partial(_search, settings)
     probes |= {name: partial(_model, model, name, shared) for model, name in reversed(distinct.values())}
+    if (reader := settings.agent_models().get("reader")) and reader[0].limits.reranks:
+        probes["reranker"] = _reranker
     if not settings.judge_models():
         probes["judge"] = partial(_judge, settings)
     checks = []
@@ -105,6 +108,11 @@ async def _model(model: ModelSettings, name: str, shared: Shared) -> str:
     )
     served = f" as {call.served_model}" if call.served_model not in ("", model.name) else ""
     return f"{model.name} made a tool call{served} in {call.model_seconds:.1f} s.{price}"
+
+
+async def _reranker() -> str:
+    RELEVANCE("ready", "ready")
+    return f"{RELEVANCE.repository} is loaded."
 
 
 async def _judge(settings: Settings) -> str:

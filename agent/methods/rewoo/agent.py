@@ -3,16 +3,17 @@
 from pydantic import PositiveInt
 
 from leadline.agent.contract import Question, Report
-from leadline.agent.evidence.bank import MemoryBank
+from leadline.agent.evidence.bank import MemoryBank, pooled
 from leadline.agent.evidence.reader import Reader, SearchAction
+from leadline.agent.evidence.relevance import rescored
 from leadline.agent.evidence.report import no_evidence
 from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.rewoo.plan import REFERENCE, make_plan
-from leadline.agent.methods.rewoo.weighing import Weighed, age_days, confidence, pooled
+from leadline.agent.methods.rewoo.weighing import Weighed, age_days, confidence
 from leadline.agent.methods.rewoo.workers import Workers, WorkerSettings
 from leadline.agent.prompting import PROMPTS
 from leadline.agent.session import Session
-from leadline.agent.tools.toolbox import Observation, tool_offers
+from leadline.agent.tools.toolbox import Observation, by_rank, tool_offers
 
 
 class ReWOO(WorkerSettings):
@@ -29,16 +30,18 @@ class ReWOO(WorkerSettings):
         session.trace.note("plan", data=shown)
         added = [SearchAction(query=question.text[:1000])] if limits.searches_question else []
         findings = await Reader(session, question.text, MemoryBank()).search(added, "planner", unasked=1)
-        unasked = [Observation(self.validated(session, found.evidence)) for found in findings]
+        unasked = [Observation(self.validated(session, finding.evidence)) for finding in findings]
         results = await Workers(session, self, steps).run()
 
+        found = pooled(by_rank([result.evidence for result in (*unasked, *results)]))
+        evidence = [await rescored(session, question.text, item) for item in found]
         bank = MemoryBank()
         queries = [question.text, *(REFERENCE.sub("", step.input) for step in steps)]
         weighed = {
             item.source_url: Weighed(
                 bank.add(item), confidence(item, queries), age_days(item, session.services.as_of)
             )
-            for item in pooled([*unasked, *results])
+            for item in evidence
         }
         if not weighed and not any(result.value for result in results):
             return no_evidence(question.language)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
 from pydantic import NonNegativeInt
@@ -12,7 +12,6 @@ from leadline.agent.plurals import counted
 from leadline.agent.records import Options
 from leadline.agent.session import Session
 from leadline.agent.text.terms import terms, words
-from leadline.agent.tools.toolbox import Observation, by_rank
 
 _RELIABILITY = {"high": 1.0, "low": 0.7}
 _ENOUGH_OF_EXPECTED = 0.7
@@ -43,16 +42,6 @@ class Weighed:
     evidence: Evidence
     confidence: float
     age_days: int | None
-
-
-def pooled(results: Sequence[Observation]) -> list[Evidence]:
-    """One piece a page, best first, with what each step took from it."""
-    by_url: dict[str, Evidence] = {}
-    for item in by_rank([result.evidence for result in results]):
-        known = by_url.setdefault(item.source_url, item)
-        if item.raw_snippet not in known.raw_snippet:
-            by_url[item.source_url] = replace(known, raw_snippet=f"{known.raw_snippet} … {item.raw_snippet}")
-    return list(by_url.values())
 
 
 def confidence(evidence: Evidence, queries: Sequence[str]) -> float:

@@ -106,7 +106,9 @@ class Planner:
             # With no id that is real, the report would say that nothing was found.
             check_ids(cited, ids, tolerated_after=None if set(ids).isdisjoint(cited) else REPAIRS)
 
-        example = [Section(title="Ada Merrow, builder of the ferry", citations=["ev_1", "ev_3"])]
+        # A small model copies the example's ids, and the first that it found is most often the best.
+        cited = ["ev_1", "ev_3"] if self._brief else ["ev_3", "ev_1"]
+        example = [Section(title="Ada Merrow, builder of the ferry", citations=cited)]
         turn = await act(
             self._session,
             "planner",

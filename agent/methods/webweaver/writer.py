@@ -10,7 +10,7 @@ from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action, Offer
 from leadline.agent.dialogue.formats import shared_result
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act
-from leadline.agent.evidence.bank import Evidence, EvidenceId, MemoryBank, check_ids
+from leadline.agent.evidence.bank import Evidence, EvidenceId, MemoryBank, check_ids, pooled
 from leadline.agent.evidence.relevance import are_ranked, dealt, foremost
 from leadline.agent.evidence.report import Part
 from leadline.agent.evidence.writing import (
@@ -76,7 +76,11 @@ class Writer:
         for job in self._jobs:
             if not clear_context:
                 leftover = [item for earlier in done for item in earlier.evidence]
-                job = replace(job, evidence=list(dict.fromkeys([*leftover, *job.evidence])))
+                in_view = pooled([*leftover, *job.evidence])
+                # Ranked evidence would be narrowed to the question's best passages, the same for every section.
+                job = replace(
+                    job, evidence=[replace(item, passages=()) for item in in_view] if done else in_view
+                )
             done.append(await self._write(job, [earlier.part for earlier in done if earlier.text]))
         return done
 

@@ -1,17 +1,19 @@
 """What a small model is shown, and what becomes of its text. The rankers are real and the writer is scripted."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+from leadline.agent.errors import InputError
 from leadline.eval.claims.parser import parse_report
 from leadline.experiments.loopback.script import message, offered
-from support.cli import on, write_rows
+from support.cli import on, rows, write_rows
 
 pytestmark = pytest.mark.model
 
 SMALL = ("model.limits.cites=false", "model.limits.reads=false", "model.limits.reranks=true")
-LIMITS = ("model.limits.pages=2", "model.limits.sections=2", "agent.max_rounds=1")
+LIMITS = ("model.limits.pages=2", "model.limits.sections=2", "model.limits.rounds=1")
 QUESTION = "How much is a ticket for the Sela ferry?"
 PAGES = {
     "Sela ferry tickets": "Ticket, ticket! A Sela ferry ticket is much loved. Collect each Sela ferry ticket stub.",
@@ -84,6 +86,8 @@ def test_chinese_is_left_to_bm25(ask, monkeypatch):
         ("An adult crossing on the Sela ferry costs 14 crowns.", "{} [1]."),
         ("The ferry is free of charge, and it serves hot meals.", "{} (unverified)."),
         ("A ticket for the Sela ferry costs 90 crowns.", None),
+        ("Smith sells the tickets.", None),
+        ("The sources do not say how much a ticket is.", "{}."),
     ],
 )
 def test_the_self_check_confirms_marks_or_drops_the_answer(ask, answer, checked):
@@ -97,3 +101,39 @@ def test_the_self_check_confirms_marks_or_drops_the_answer(ask, answer, checked)
 def test_a_sentence_goes_with_the_one_that_it_points_back_at(ask, first, kept):
     report, _ = ask("agent.self_check=true", section=f"{first} It sails from Osk.", cited=("ev_1",))
     assert ("It sails from Osk" in report) == kept
+
+
+def test_without_clearing_a_section_sees_the_earlier_evidence_and_its_subject(ask):
+    _, (answer, section) = ask("agent.clear_context=false", cited=("ev_1",))
+    assert [text for text in PAGES.values() if text in section] == [t for t in PAGES.values() if t in answer]
+    assert section.count("14 crowns") == 1
+    assert section.endswith("Prices")
+
+
+def test_every_subtask_that_found_something_writes_a_passage(ask):
+    _, prompts = ask("agent=todo")
+    assert len([prompt for prompt in prompts if "Question:" not in prompt]) == 2
+
+
+def test_rewoo_ranks_its_evidence_by_the_question_and_not_by_a_steps_query(ask, server):
+    step = {"tool": "search", "input": "How much salt do I add to the leeks in the soup?"}
+    server.script.on_plan = lambda *_: [{"steps": [step]}]
+    _, (answer,) = ask("agent=rewoo", "model.limits.sources=1")
+    assert "Sela ferry" in answer.partition("Question:")[0]
+
+
+def test_a_reranker_that_cannot_be_had_stops_the_run_and_fails_no_task(leadline, server, monkeypatch):
+    def offline(_):
+        raise InputError("Hugging Face cannot be reached.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("leadline.agent.entailment.models._load", offline)
+        stopped = leadline("run", *on(server, *SMALL, *LIMITS, "dataset.limit=1", "out=run"), "--json").json
+    assert (stopped["status"], stopped["tasks"]["failed"]) == ("incomplete", 0)
+    assert leadline("resume", "run", "--json").json["tasks"]["ok"] == 1
+
+
+def test_a_task_that_reuses_only_rankings_has_no_latency(leadline, server):
+    leadline("run", "-m", *on(server, *SMALL, *LIMITS, "dataset.limit=1"), "model.name=a,b", "out=sweep")
+    first, second = (rows(path)[0]["latency_s"] for path in sorted(Path("sweep").glob("*/results.jsonl")))
+    assert first and second is None

@@ -121,8 +121,9 @@ def test_a_sweep_shares_planning_and_scores_like_its_cells_apart(leadline, serve
             assert swept["metrics"][name] == apart["metrics"][name]
         alone += apart["usage"]["paid_tokens"]
     assert shared == planning()
-    saving = f"would use {alone:,} tokens. With calls shared or reused they used {paid:,}, which saved"
+    saving = f"would use {alone:,} tokens. Sharing calls, they used {paid:,}, which saved"
     assert saving in Path("sweep/comparison.md").read_text()
+    assert "saved" not in leadline("compare", *(f"sweep/{cell}" for cell in cells[:2]), "--json").out
 
 
 def test_cells_that_differ_in_parallelism_share_nothing(leadline, server):
