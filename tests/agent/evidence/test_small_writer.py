@@ -118,7 +118,12 @@ def test_every_subtask_that_found_something_writes_a_passage(ask):
 def test_rewoo_ranks_its_evidence_by_the_question_and_not_by_a_steps_query(ask, server):
     step = {"tool": "search", "input": "How much salt do I add to the leeks in the soup?"}
     server.script.on_plan = lambda *_: [{"steps": [step]}]
-    _, (answer,) = ask("agent=rewoo", "model.limits.sources=1", "model.limits.searches_question=true")
+    _, (answer,) = ask(
+        "agent=rewoo",
+        "model.limits.sources=1",
+        "model.limits.searches_question=true",
+        question="How much faster is the Sela ferry than the bridge?",
+    )
     assert "Sela ferry" in answer.partition("Question:")[0]
 
 
