@@ -20,6 +20,9 @@ MODELS = {"en": ENGLISH, "zh": MULTILINGUAL}
 FITTED = Path(__file__).with_name("local_weights.json")
 LONGEST_CLAIM = 4_000  # characters
 
+# From experiments/blind_check.py. None of these claims was fitted on.
+ON_REPORTS = Agreement(labels="a small model's reports, model-labelled", sensitivity=0.966, specificity=0.32)
+
 
 class Fitted(Record):
     weights: dict[str, dict[str, float]]  # by language, then by signal
@@ -42,7 +45,7 @@ class LocalJudge(Options):
 
     @property
     def agreement(self) -> Sequence[Agreement]:
-        return fitted().agreement
+        return [*fitted().agreement, ON_REPORTS]
 
     async def check(
         self, claims: Sequence[str], sources: Sequence[str], session: Session
