@@ -14,10 +14,15 @@ MOST_WORKERS = 4  # each may hold a model in memory
 
 
 def pytest_xdist_auto_num_workers(config):
-    """A worker for each core, but none for one file, which would be done before they have started."""
+    """A worker for each core and one more, as tests also wait. One file is done before they would have started."""
     is_one_file = len(config.args) == 1 and ".py" in config.args[0]
-    workers = min(model_threads(), MOST_WORKERS)
-    return 0 if is_one_file or workers == 1 else workers
+    cores = model_threads()
+    return 0 if is_one_file or cores == 1 else min(cores + 1, MOST_WORKERS)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, or one worker would be left with them at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("services"))
 
 
 def pytest_configure(config):

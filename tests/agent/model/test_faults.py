@@ -232,7 +232,7 @@ MALFORMED = {
 @pytest.mark.parametrize(
     ("kinds", "tasks", "most_failed"),
     [
-        *(pytest.param([kind], 15, 2 * (kind in MALFORMED), id=kind) for kind in TRANSPORT | MALFORMED),
+        *(pytest.param([kind], 15, int(kind in MALFORMED), id=kind) for kind in TRANSPORT | MALFORMED),
         pytest.param([kind for kind in TRANSPORT if kind != "hang"], 50, 0, id="any of transport"),
         pytest.param(list(MALFORMED), 50, 2, id="any malformed"),
     ],
