@@ -14,10 +14,10 @@ MOST_WORKERS = 4  # each may hold a model in memory
 
 
 def pytest_xdist_auto_num_workers(config):
-    """A worker for each core and one more, as tests also wait. One file is done before they would have started."""
+    """A worker for each core, but none for one file, which would be done before they have started."""
     is_one_file = len(config.args) == 1 and ".py" in config.args[0]
-    cores = model_threads()
-    return 0 if is_one_file or cores == 1 else min(cores + 1, MOST_WORKERS)
+    workers = min(model_threads(), MOST_WORKERS)
+    return 0 if is_one_file or workers == 1 else workers
 
 
 def pytest_collection_modifyitems(items):
