@@ -1,4 +1,4 @@
-"""Expected errors. Each message gives the cause and the mend, and is shown without a traceback."""
+"""Expected errors. Each message gives the cause and the fix, and is shown without a traceback."""
 
 
 class LeadlineError(Exception):

@@ -4,24 +4,24 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from leadline.eval.analysis.failures.mining import mine
 from leadline.eval.config.settings import Settings
-from leadline.eval.failures.mining import mine
-from leadline.eval.outside.launch import score_path
 from leadline.eval.runs.ask import Answer, answer
-from leadline.eval.runs.doctor import Check, examine
+from leadline.eval.runs.doctor import Check, run_checks
 from leadline.eval.runs.execute import block_on, execute
 from leadline.eval.runs.launch import Cell, start_run, start_sweep
 from leadline.eval.runs.resume import reopen_all
 from leadline.eval.runs.runner import Runner
+from leadline.eval.runs.score import score_path
 from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
 from leadline.eval.store.trust import in_workdir
 
 if TYPE_CHECKING:  # these bring in NumPy, which a run should not wait for
-    from leadline.eval.compare.records import Comparison
-    from leadline.eval.gate.policy import Policy
-    from leadline.eval.gate.verdict import Verdict
+    from leadline.eval.analysis.compare.records import Comparison
+    from leadline.eval.analysis.gate.policy import Policy
+    from leadline.eval.analysis.gate.verdict import GateResult
 
 __all__ = [
     "Cell",
@@ -88,9 +88,9 @@ def score(
 
 def compare(*runs: RunFolder | Path | str, margin: float = 0.05, metric: str | None = None) -> "Comparison":
     """Compare runs, or the cells of a sweep, on the rate `metric`: task_completion unless it is named."""
-    from leadline.eval.compare import comparison
+    from leadline.eval.analysis.compare import comparison
 
-    return comparison.compare(*runs, margin=margin, metric=metric)
+    return comparison.compare_runs(*runs, margin=margin, metric=metric)
 
 
 def gate(
@@ -99,11 +99,11 @@ def gate(
     policy: "Policy | Path | str | None" = None,
     *,
     tracking_uri: str | None = None,
-) -> "Verdict":
+) -> "GateResult":
     """Test a run against a run folder, a baseline file or `mlflow:NAME`. Nothing is written."""
-    from leadline.eval.gate import actions
+    from leadline.eval.analysis.gate import actions
 
-    return actions.gate(baseline, candidate, policy, tracking_uri=tracking_uri)
+    return actions.run_gate(baseline, candidate, policy, tracking_uri=tracking_uri)
 
 
 def ask(
@@ -122,4 +122,4 @@ def ask(
 
 def doctor(settings: Settings | None = None) -> list[Check]:
     """Check keys, endpoints, models and search with one tiny call each."""
-    return block_on(lambda shared: examine(settings or Settings(), shared), None)
+    return block_on(lambda shared: run_checks(settings or Settings(), shared), None)

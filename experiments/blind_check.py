@@ -15,7 +15,7 @@ from pathlib import Path
 import orjson
 
 from leadline.eval.scoring.sources import retrieved_id, with_title
-from leadline.eval.stats.intervals import Ratio
+from leadline.eval.scoring.stats.intervals import Ratio
 from leadline.eval.store.folder import RunFolder
 
 DRAWN = 100

@@ -13,11 +13,11 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from leadline.agent.bundled import bundled
+from leadline.agent.common.paths import bundled_folder
 from leadline.eval.cli.main import main as leadline
 from leadline.eval.store.folder import RunFolder
 
-SET = bundled("datasets") / "regressions"
+SET = bundled_folder("datasets") / "regressions"
 RECORDING, BASELINE = SET / "recording", SET / "baseline.json"
 OVERRIDES = ("dataset=regressions", "model=local_small", "judge=lexical")
 

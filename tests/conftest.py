@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from leadline.agent.embedded.threads import model_threads
+from leadline.agent.inference.threads import model_threads
 from leadline.eval.cli.main import main
 from leadline.experiments.loopback.server import LoopbackServer
 from support.cli import Outcome
@@ -71,10 +71,10 @@ def leadline(capsys, monkeypatch, tmp_path):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("leadline.agent.retry.FIRST_WAIT_S", 0.001)
+    monkeypatch.setattr("leadline.agent.common.retry.FIRST_WAIT_S", 0.001)
 
 
 @pytest.fixture
 def no_plots(monkeypatch):
     """For sweeps whose plots nobody looks at. Drawing them takes longer than the sweep."""
-    monkeypatch.setattr("leadline.eval.plots.gallery.PLOTS", {})
+    monkeypatch.setattr("leadline.eval.analysis.plots.gallery.PLOTS", {})

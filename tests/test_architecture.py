@@ -37,7 +37,7 @@ def test_no_packages_import_each_other_in_a_circle():
         used = {".".join(name.split(".")[1:3]) for name in names if name.startswith("leadline.")}
         graph.add(package, *used - {package})
     order = list(graph.static_order())  # a CycleError names the circle
-    assert order.index("agent.session") < order.index("eval.runs") < order.index("eval.cli")
+    assert order.index("agent.runtime") < order.index("eval.runs") < order.index("eval.cli")
 
 
 @pytest.mark.parametrize(

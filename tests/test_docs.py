@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from leadline.eval.cli.composing.launcher import LAUNCHER_SETTING
 from leadline.eval.cli.log import tracking_changes
-from leadline.eval.cli.main import COMMANDS, parse
+from leadline.eval.cli.main import COMMANDS, parse_arguments
 from leadline.eval.cli.overrides import cells_from
 
 ROOT = Path(__file__).parents[1]
@@ -75,7 +75,7 @@ def test_a_command_parses_and_its_settings_compose(page, words, monkeypatch, tmp
         Path(name).write_text(source)
 
     command, *rest = words
-    arguments = parse(command, rest)
+    arguments = parse_arguments(command, rest)
     overrides = getattr(arguments, "overrides", [])
     if command in ("run", "resume"):  # Ray is an optional extra, so its settings are only told from the rest
         overrides = [item for item in overrides if not LAUNCHER_SETTING.fullmatch(item)]

@@ -1,1 +1,1 @@
-"""Asking a model for actions or prose, and mending or refusing what comes back."""
+"""Asking a model for actions or prose, and repairing or refusing what comes back."""

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from leadline.agent.dialogue.parsing import json_values, whole_value
-from leadline.agent.model.wire import Json
-from leadline.agent.trace import Fault
+from leadline.agent.common.records import Json
+from leadline.agent.dialogue.parsing import first_json_value, json_values
+from leadline.agent.runtime.trace import Fault
 
 
 class Arguments(BaseModel):
@@ -25,11 +25,11 @@ class Action(Arguments):
     name: ClassVar[str]
 
 
-class Rejected(Exception):
+class FormatError(Exception):
     """What was wrong with a reply, in words that go back to the model.
 
     With `tolerated_after`, the reply is taken as it is once that many repairs have been asked for, and the
-    caller mends it.
+    caller fixes it.
     """
 
     def __init__(self, fault: Fault, feedback: str, *, tolerated_after: int | None = None) -> None:
@@ -39,7 +39,7 @@ class Rejected(Exception):
 
 
 @dataclass(frozen=True)
-class Offer:
+class Tool:
     action: type[Action]
     narrow: Json = field(default_factory=dict)  # merged into the schema, where None removes a key
     check: Callable[[Any], None] | None = None  # raises Rejected for what a schema cannot say
@@ -51,7 +51,7 @@ class Offer:
 
     @property
     def schema(self) -> Json:
-        return _patched(_schema_of(self.action), self.narrow)
+        return _patch_schema(_schema_of(self.action), self.narrow)
 
 
 @dataclass(frozen=True)
@@ -60,17 +60,17 @@ class RawCall:
     arguments: Any
 
 
-def calls_in_text(text: str, offers: Sequence[Offer]) -> list[RawCall]:
+def find_calls_in_text(text: str, tools: Sequence[Tool]) -> list[RawCall]:
     """Find calls written as JSON, or else the bare arguments of an offered action."""
-    return _calls_among(list(json_values(text)), offers) or _calls_among([whole_value(text)], offers)
+    return _calls_among(list(json_values(text)), tools) or _calls_among([first_json_value(text)], tools)
 
 
-def _calls_among(values: list[Any], offers: Sequence[Offer]) -> list[RawCall]:
+def _calls_among(values: list[Any], tools: Sequence[Tool]) -> list[RawCall]:
     if named := [call for value in values for call in _named_calls(value)]:
         return named
-    if len(offers) != 1:
+    if len(tools) != 1:
         return []
-    action = offers[0].action
+    action = tools[0].action
     lists = [name for name, spec in _schema_of(action)["properties"].items() if spec.get("type") == "array"]
     if len(lists) == 1:
         values = [{lists[0]: value} if _is_rows(value) else value for value in values]
@@ -102,22 +102,22 @@ def _named_calls(value: Any) -> list[RawCall]:
     return calls
 
 
-def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Action]]) -> Action:
-    """Return the action, or raise Rejected. `withheld` actions exist but are not on offer in this turn."""
-    offered = {offer.action.name: offer.action for offer in offers}
+def validate_call(call: RawCall, tools: Sequence[Tool], withheld: Sequence[type[Action]]) -> Action:
+    """Return the action, or raise FormatError. `withheld` actions exist but are not on offer in this turn."""
+    offered = {tool.action.name: tool.action for tool in tools}
     action = offered.get(call.name) or next((known for known in withheld if known.name == call.name), None)
     use = f"Call one of: {', '.join(offered)}."
     if action is None:
-        raise Rejected("selection", f"There is no tool named {call.name[:80]!r}. {use}")
+        raise FormatError("selection", f"There is no tool named {call.name[:80]!r}. {use}")
     arguments = call.arguments
     if isinstance(arguments, str):
-        arguments = whole_value(arguments) if arguments.strip() else {}
+        arguments = first_json_value(arguments) if arguments.strip() else {}
     if not isinstance(arguments, dict):
-        raise Rejected("parameter", f"The arguments of {call.name} must be one valid JSON object.")
+        raise FormatError("parameter", f"The arguments of {call.name} must be one valid JSON object.")
     properties = _schema_of(action)["properties"]
     for name, value in arguments.items():
         if isinstance(value, str) and properties.get(name, {}).get("type") == "array":
-            arguments = arguments | {name: whole_value(value) or value}
+            arguments = arguments | {name: first_json_value(value) or value}
     try:
         result = action.model_validate(
             {name: value for name, value in arguments.items() if value is not None}
@@ -125,15 +125,15 @@ def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Ac
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
         later = "" if call.name in offered else f" {use}"
-        raise Rejected(
+        raise FormatError(
             "parameter", f"The arguments of {call.name} do not fit its schema. {faults}.{later}"
         ) from None
     try:
         orjson.dumps(result.model_dump())
     except orjson.JSONEncodeError:  # the journal could not store it
-        raise Rejected("parameter", f"A number in the arguments of {call.name} is too large.") from None
+        raise FormatError("parameter", f"A number in the arguments of {call.name} is too large.") from None
     if call.name not in offered:
-        raise Rejected("selection", f"{call.name} cannot be used in this turn. {use}")
+        raise FormatError("selection", f"{call.name} cannot be used in this turn. {use}")
     return result
 
 
@@ -141,31 +141,33 @@ def validated(call: RawCall, offers: Sequence[Offer], withheld: Sequence[type[Ac
 def _schema_of(action: type[Action]) -> Json:
     schema = action.model_json_schema()
     schema.pop("description", None)
-    plain: Json = _inlined(schema, schema.pop("$defs", {}))
+    plain: Json = _inline_refs(schema, schema.pop("$defs", {}))
     return plain
 
 
-def _inlined(node: Any, definitions: Json) -> Any:
+def _inline_refs(node: Any, definitions: Json) -> Any:
     """Several providers refuse `$ref` and `default`, and titles only cost tokens."""
     if isinstance(node, list):
-        return [_inlined(item, definitions) for item in node]
+        return [_inline_refs(item, definitions) for item in node]
     if not isinstance(node, dict):
         return node
     if "$ref" in node:
-        return _inlined(definitions[node["$ref"].rpartition("/")[2]], definitions)
+        return _inline_refs(definitions[node["$ref"].rpartition("/")[2]], definitions)
     plain = {
-        key: _inlined(item, definitions) for key, item in node.items() if key not in ("title", "default")
+        key: _inline_refs(item, definitions) for key, item in node.items() if key not in ("title", "default")
     }
     if "properties" in node:
-        plain["properties"] = {key: _inlined(item, definitions) for key, item in node["properties"].items()}
+        plain["properties"] = {
+            key: _inline_refs(item, definitions) for key, item in node["properties"].items()
+        }
     return plain
 
 
-def _patched(schema: Json, patch: Json) -> Json:
+def _patch_schema(schema: Json, patch: Json) -> Json:
     result = dict(schema)
     for key, value in patch.items():
         if value is None:
             result.pop(key, None)
         else:
-            result[key] = _patched(schema.get(key, {}), value) if isinstance(value, dict) else value
+            result[key] = _patch_schema(schema.get(key, {}), value) if isinstance(value, dict) else value
     return result

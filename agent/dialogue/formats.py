@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import orjson
 
-from leadline.agent.dialogue.actions import Action, Offer, RawCall
+from leadline.agent.common.records import Json
+from leadline.agent.dialogue.actions import Action, RawCall, Tool
 from leadline.agent.dialogue.parsing import visible_text
-from leadline.agent.model.wire import Json, Message
-from leadline.agent.prompting import PROMPTS
+from leadline.agent.model.wire import Message
+from leadline.agent.prompts import PROMPTS
 
 _NOT_SENT_BACK = ("refusal", "annotations", "audio", "function_call")
 
@@ -34,10 +35,8 @@ def assistant(text: str) -> Message:
     return {"role": "assistant", "content": text}
 
 
-def native_request(messages: Sequence[Message], offers: Sequence[Offer]) -> Json:
-    functions = [
-        {"name": o.action.name, "description": o.description, "parameters": o.schema} for o in offers
-    ]
+def native_request(messages: Sequence[Message], tools: Sequence[Tool]) -> Json:
+    functions = [{"name": o.action.name, "description": o.description, "parameters": o.schema} for o in tools]
     return {
         "messages": messages,
         "tools": [{"type": "function", "function": function} for function in functions],
@@ -45,25 +44,25 @@ def native_request(messages: Sequence[Message], offers: Sequence[Offer]) -> Json
 
 
 def schema_request(
-    messages: Sequence[Message], offers: Sequence[Offer], most: int, examples: Sequence[Example]
+    messages: Sequence[Message], tools: Sequence[Tool], most: int, examples: Sequence[Example]
 ) -> Json:
-    bare = len(offers) == 1 and most == 1
+    bare = len(tools) == 1 and most == 1
     if bare:
-        schema = _closed(offers[0].schema)
+        schema = _close_schema(tools[0].schema)
     else:
         calls = [
-            _object(name={"type": "string", "enum": [offer.action.name]}, arguments=_closed(offer.schema))
-            for offer in offers
+            _object(name={"type": "string", "enum": [tool.action.name]}, arguments=_close_schema(tool.schema))
+            for tool in tools
         ]
         call = calls[0] if len(calls) == 1 else {"anyOf": calls}
         schema = _object(calls={"type": "array", "items": call, "minItems": 1, "maxItems": most})
     # A server enforces the schema without showing it to the model, so the prompt describes it.
-    guide = PROMPTS.render("dialogue/schema", offers=offers, bare=bare)
+    guide = PROMPTS.render("dialogue/schema", tools=tools, bare=bare)
     has_system = messages[0]["role"] == "system"
     opening = [system(f"{messages[0]['content']}\n\n{guide}" if has_system else guide)]
     for example in examples:
         opening += [user(example.prompt), assistant(_as_reply(example.actions, bare))]
-    name = offers[0].action.name if bare else "calls"
+    name = tools[0].action.name if bare else "calls"
     return {
         "messages": [*opening, *messages[has_system:]],
         "response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}},
@@ -76,10 +75,10 @@ def _as_reply(actions: Sequence[Action], bare: bool) -> str:
 
 
 def _object(**properties: Json) -> Json:
-    return _closed({"type": "object", "properties": properties, "required": list(properties)})
+    return _close_schema({"type": "object", "properties": properties, "required": list(properties)})
 
 
-def _closed(schema: Json) -> Json:
+def _close_schema(schema: Json) -> Json:
     return schema | {"additionalProperties": False}
 
 
@@ -99,11 +98,11 @@ def shared_result(result: str, calls: int) -> list[str]:
     return [result, *["Given above."] * (calls - 1)]
 
 
-def continuation(message: Message, results: Sequence[str], otherwise: str) -> list[Message]:
+def history_messages(message: Message, results: Sequence[str], otherwise: str) -> list[Message]:
     """Return a reply and its results as history. Every call needs a result, so the rest get `otherwise`."""
     kept = {key: value for key, value in message.items() if value is not None and key not in _NOT_SENT_BACK}
     kept["role"] = "assistant"
-    calls = [_sendable(call, index) for index, call in enumerate(_tool_calls(message))]
+    calls = [_sanitize_call(call, index) for index, call in enumerate(_tool_calls(message))]
     if not calls:
         kept.pop("tool_calls", None)
         kept["content"] = visible_text(message.get("content")) or "(no reply)"
@@ -116,7 +115,7 @@ def continuation(message: Message, results: Sequence[str], otherwise: str) -> li
     return [{"content": None} | kept | {"tool_calls": calls}, *replies]
 
 
-def _sendable(call: Json, index: int) -> Json:
+def _sanitize_call(call: Json, index: int) -> Json:
     """Servers refuse a history whose calls lack ids, plain names, or arguments that are a JSON object."""
     arguments = call["function"].get("arguments") or "{}"
     if not isinstance(arguments, str):

@@ -47,7 +47,7 @@ def visible_text(content: object) -> str:
 
 def json_values(text: str) -> Iterator[Any]:
     """Yield each valid object or array in `text`, whatever prose or fences surround it."""
-    text = _with_valid_escapes(text)
+    text = _fix_escapes(text)
     position = false_starts = 0
     while (opener := _OPENER.search(text, position)) and false_starts < _MOST_FALSE_STARTS:
         try:
@@ -58,23 +58,23 @@ def json_values(text: str) -> Iterator[Any]:
             yield value
 
 
-def whole_value(text: str) -> Any | None:
-    """Return the value that starts at the first bracket, mended if need be, and never a piece of it."""
+def first_json_value(text: str) -> Any | None:
+    """Return the value that starts at the first bracket, repaired if need be, and never a piece of it."""
     if not (opener := _OPENER.search(text)):
         return None
-    text = _with_valid_escapes(text[opener.start() :])
+    text = _fix_escapes(text[opener.start() :])
     try:
         return _DECODER.raw_decode(text)[0]
     except (ValueError, RecursionError):
-        return _mended(text)
+        return _repair_json(text)
 
 
-def _with_valid_escapes(text: str) -> str:
+def _fix_escapes(text: str) -> str:
     return _BACKSLASH.sub(lambda match: match[1] or "\\\\", text)
 
 
-def _mended(text: str) -> Any | None:
-    """Mend quotes and commas, but only where no word is lost and no bracket has to be made up."""
+def _repair_json(text: str) -> Any | None:
+    """Fix quotes and commas, but only where no word is lost and no bracket has to be made up."""
     text = text[: max(text.rfind("}"), text.rfind("]")) + 1]
     opened = text.count("{") + text.count("[")
     if len(text) > _LONGEST_MENDED or not 0 < opened <= _DEEPEST_MENDED or ":" not in text:
@@ -84,11 +84,11 @@ def _mended(text: str) -> Any | None:
     import json_repair
 
     try:
-        mended = json_repair.repair_json(text, ensure_ascii=False, skip_json_loads=True)
-        value = _DECODER.decode(mended)
+        repaired = json_repair.repair_json(text, ensure_ascii=False, skip_json_loads=True)
+        value = _DECODER.decode(repaired)
     except (ValueError, RecursionError, IndexError, AssertionError):
         return None
-    return value if _letters(mended) == _letters(text) and mended[:1] == text[:1] else None
+    return value if _letters(repaired) == _letters(text) and repaired[:1] == text[:1] else None
 
 
 def _letters(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from leadline.agent.model.wire import Message
 _SHORTEST_LINE = 160
 
 
-def halved(messages: Sequence[Message]) -> list[Message]:
+def shrink_messages(messages: Sequence[Message]) -> list[Message]:
     """Cut the longest lines first. Each piece of evidence is one line, so all keep their ids and a share."""
     lengths = [len(line) for message in messages for line in _text(message).split("\n")]
     target = sum(lengths) // 2

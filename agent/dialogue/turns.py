@@ -4,24 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from leadline.agent.dialogue.actions import Action, Offer, Rejected, calls_in_text, validated
+from leadline.agent.common.records import Json
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import estimate_tokens
+from leadline.agent.common.wording import pluralize
+from leadline.agent.dialogue.actions import Action, FormatError, Tool, find_calls_in_text, validate_call
 from leadline.agent.dialogue.formats import (
     Example,
-    continuation,
+    history_messages,
     native_calls,
     native_request,
     schema_request,
 )
 from leadline.agent.dialogue.parsing import visible_text
-from leadline.agent.dialogue.shrink import halved
+from leadline.agent.dialogue.shrink import shrink_messages
 from leadline.agent.errors import TaskFailed
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.model.wire import OVERFLOW, Json, Message, Reply
-from leadline.agent.plurals import counted
-from leadline.agent.session import Session
-from leadline.agent.text.sentences import split_sentences
-from leadline.agent.text.terms import estimate_tokens
-from leadline.agent.trace import Span
+from leadline.agent.model.wire import OVERFLOW, Message, Reply
+from leadline.agent.runtime.session import Session
+from leadline.agent.runtime.trace import Span
 
 A = TypeVar("A", bound=Action)
 T = TypeVar("T")
@@ -48,7 +49,7 @@ class Turn:
 
     def followed_by(self, results: Sequence[str]) -> list[Message]:
         """Return this turn and one result per action, to add to the history."""
-        return continuation(self.message, results, "Not run: too many calls in one turn.")
+        return history_messages(self.message, results, "Not run: too many calls in one turn.")
 
 
 @dataclass(frozen=True)
@@ -61,24 +62,24 @@ async def act(
     session: Session,
     role: str,
     messages: Sequence[Message],
-    offers: Sequence[Offer],
+    tools: Sequence[Tool],
     *,
     most: int = 1,
     withheld: Sequence[type[Action]] = (),
     examples: Sequence[Example] = (),
     whole: bool = False,
 ) -> Turn:
-    """Return one to `most` valid actions among `offers`. A `whole` request fails where another is shrunk."""
+    """Return one to `most` valid actions among `tools`. A `whole` request fails where another is shrunk."""
     native = session.model(role).tool_calls == "native"
-    by_name = {offer.action.name: offer for offer in offers}
-    takes_prose = next((offer.from_prose for offer in offers if offer.from_prose), None)
+    by_name = {tool.action.name: tool for tool in tools}
+    takes_prose = next((tool.from_prose for tool in tools if tool.from_prose), None)
 
     def request(history: Sequence[Message]) -> Json:
-        return native_request(history, offers) if native else schema_request(history, offers, most, examples)
+        return native_request(history, tools) if native else schema_request(history, tools, most, examples)
 
-    def read(reply: Reply, tolerates: Callable[[Rejected], bool]) -> Turn:
+    def read(reply: Reply, tolerates: Callable[[FormatError], bool]) -> Turn:
         text = visible_text(reply.message.get("content"))
-        calls = native_calls(reply.message) or calls_in_text(text, offers)
+        calls = native_calls(reply.message) or find_calls_in_text(text, tools)
         is_prose = (
             not calls
             and text
@@ -89,16 +90,18 @@ async def act(
         if takes_prose and is_prose:
             actions = [takes_prose(_whole_sentences(text) if cut_off else text)]
         elif cut_off:
-            raise Rejected("context", "The reply was cut off at the length limit. Send a shorter one.")
+            raise FormatError("context", "The reply was cut off at the length limit. Send a shorter one.")
         elif not calls:
-            raise Rejected("parameter", f"The reply held no valid call. Call one of: {', '.join(by_name)}.")
+            raise FormatError(
+                "parameter", f"The reply held no valid call. Call one of: {', '.join(by_name)}."
+            )
         else:
-            actions = [validated(call, offers, withheld) for call in calls[:most]]
+            actions = [validate_call(call, tools, withheld) for call in calls[:most]]
         for action in actions:
             try:
                 if check := by_name[action.name].check:
                     check(action)
-            except Rejected as rejection:
+            except FormatError as rejection:
                 if not tolerates(rejection):
                     raise
         if len(calls) > most:
@@ -121,7 +124,7 @@ async def ask(
 ) -> A:
     """Return one valid value of `shape`."""
     turn = await act(
-        session, role, messages, [Offer(shape, narrow or {}, check)], examples=examples, whole=whole
+        session, role, messages, [Tool(shape, narrow or {}, check)], examples=examples, whole=whole
     )
     assert isinstance(turn.actions[0], shape)
     return turn.actions[0]
@@ -137,11 +140,11 @@ async def say(
 ) -> Prose:
     """Return plain text. A reply that runs on to `max_tokens` is whole if it finished `sentences` first."""
 
-    def read(reply: Reply, _: Callable[[Rejected], bool]) -> Prose:
+    def read(reply: Reply, _: Callable[[FormatError], bool]) -> Prose:
         text = visible_text(reply.message.get("content"))
         cut_off = reply.finish_reason == "length"
         if not text:
-            raise Rejected(
+            raise FormatError(
                 "context" if cut_off else "parameter", "The reply was empty. Write the text itself."
             )
         if not cut_off:
@@ -154,11 +157,11 @@ async def say(
 
 
 async def parse(session: Session, role: str, name: str, prompt: str, convert: Callable[[str], T]) -> T:
-    """Send a prompt exactly as it is, and return the reply through `convert`, which may raise Rejected."""
+    """Send a prompt exactly as it is, and return the reply through `convert`, which may raise FormatError."""
 
-    def read(reply: Reply, _: Callable[[Rejected], bool]) -> T:
+    def read(reply: Reply, _: Callable[[FormatError], bool]) -> T:
         if reply.finish_reason == "length":
-            raise Rejected("context", "The reply was cut off at the length limit. Send a shorter one.")
+            raise FormatError("context", "The reply was cut off at the length limit. Send a shorter one.")
         return convert(visible_text(reply.message.get("content")))
 
     messages = [{"role": "user", "content": prompt}]
@@ -171,14 +174,14 @@ async def _converse(
     name: str,
     messages: Sequence[Message],
     request: Callable[[Sequence[Message]], Json],
-    read: Callable[[Reply, Callable[[Rejected], bool]], T],
+    read: Callable[[Reply, Callable[[FormatError], bool]], T],
     whole: bool = False,
 ) -> T:
     repairs = shrinks = 0
     feedback: list[Message] = []
     span: Span
 
-    def tolerates(rejection: Rejected) -> bool:
+    def tolerates(rejection: FormatError) -> bool:
         span.fault, span.error = rejection.fault, str(rejection)
         return rejection.tolerated_after is not None and repairs >= rejection.tolerated_after
 
@@ -190,7 +193,7 @@ async def _converse(
             )
         if whole and _cannot_fit(body, session.model(role)):
             raise UnusableReply("context", f"The {role}'s request does not fit its context.")
-        if _cannot_fit(body, session.model(role)) and (shorter := halved(messages)) != messages:
+        if _cannot_fit(body, session.model(role)) and (shorter := shrink_messages(messages)) != messages:
             session.trace.note("shrunk", fault="context", role=role)  # Ollama would cut it and say nothing
             messages = shorter
             continue
@@ -198,7 +201,7 @@ async def _converse(
 
         if reply.finish_reason == OVERFLOW:
             span.fault, span.error = "context", str(reply.message["content"])
-            shorter = halved([*messages, *feedback])
+            shorter = shrink_messages([*messages, *feedback])
             shrinks += 1
             if whole or shrinks > _SHRINKS or shorter == [*messages, *feedback]:
                 raise UnusableReply("context", f"The {role}'s request does not fit its context: {span.error}")
@@ -213,17 +216,17 @@ async def _converse(
 
         try:
             result = read(reply, tolerates)
-        except Rejected as rejection:
+        except FormatError as rejection:
             span.fault, span.error = rejection.fault, str(rejection)
             span.detail["rejected"] = True
             if repairs == REPAIRS:
                 stop = "context" if rejection.fault == "context" else "invalid_reply"
                 raise UnusableReply(
                     stop,
-                    f"The {role} sent {counted(repairs + 1, 'unusable reply', 'unusable replies')}. {rejection}",
+                    f"The {role} sent {pluralize(repairs + 1, 'unusable reply', 'unusable replies')}. {rejection}",
                 ) from None
             repairs += 1
-            feedback += continuation(reply.message, [], str(rejection))
+            feedback += history_messages(reply.message, [], str(rejection))
             continue
         if isinstance(result, Turn | Prose) and result.truncated:
             span.fault, span.error = "context", "The reply was cut off at the length limit."

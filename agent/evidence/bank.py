@@ -7,19 +7,19 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
-from leadline.agent.dialogue.actions import Rejected
+from leadline.agent.common.text.passages import best_passages
+from leadline.agent.dialogue.actions import FormatError
 from leadline.agent.search.base import Trust
-from leadline.agent.text.passages import best_passages
 
 _ANY_SPELLING = re.compile(r"\W{0,3}(?:ev(?:idence)?\\?[_ -]?)?0{0,3}(\d{1,6})\W{0,3}", re.IGNORECASE)
 
 
-def respelled(evidence_id: str) -> str:
+def normalize_id(evidence_id: str) -> str:
     """Read `[ev_3]`, `EV3` or `3` as `ev_3`. Asking again would cost a call, and often bring the same."""
     return f"ev_{found[1]}" if (found := _ANY_SPELLING.fullmatch(evidence_id)) else evidence_id
 
 
-EvidenceId = Annotated[str, AfterValidator(respelled)]
+EvidenceId = Annotated[str, AfterValidator(normalize_id)]
 
 
 class Passage(NamedTuple):
@@ -73,10 +73,10 @@ class MemoryBank:
 def check_ids(used: Iterable[str], allowed: Sequence[str], *, tolerated_after: int | None = None) -> None:
     if unknown := [evidence_id[:40] for evidence_id in dict.fromkeys(used) if evidence_id not in allowed]:
         feedback = f"These ids are not available: {', '.join(unknown[:10])}. Use only: {', '.join(allowed) or 'none'}."
-        raise Rejected("parameter", feedback, tolerated_after=tolerated_after)
+        raise FormatError("parameter", feedback, tolerated_after=tolerated_after)
 
 
-def pooled(evidence: Iterable[Evidence]) -> list[Evidence]:
+def merge_by_page(evidence: Iterable[Evidence]) -> list[Evidence]:
     """One piece a page, in order of first appearance, with all that was taken from it."""
     by_url: dict[str, Evidence] = {}
     for item in evidence:
@@ -89,7 +89,7 @@ def pooled(evidence: Iterable[Evidence]) -> list[Evidence]:
     return list(by_url.values())
 
 
-def fitted(evidence: Sequence[Evidence], focus: str, tokens: int) -> list[Evidence]:
+def fit_evidence(evidence: Sequence[Evidence], focus: str, tokens: int) -> list[Evidence]:
     """Give each piece an equal share of a prompt's room, and keep its passages nearest to `focus`."""
     share = max(tokens // max(len(evidence), 1), 40)
     return [replace(e, raw_snippet=one_line(best_passages(e.raw_snippet, focus, share))) for e in evidence]

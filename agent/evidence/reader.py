@@ -8,19 +8,25 @@ from itertools import accumulate
 
 from pydantic import Field
 
-from leadline.agent.dialogue.actions import Action, Offer, Rejected
+from leadline.agent.common.records import Json
+from leadline.agent.common.text.passages import best_passages, best_sentences, split_passages, top_passages
+from leadline.agent.common.text.terms import estimate_tokens, is_chinese
+from leadline.agent.dialogue.actions import Action, FormatError, Tool
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, ask
 from leadline.agent.errors import ToolError
 from leadline.agent.evidence.bank import Evidence, MemoryBank, Passage, one_line
-from leadline.agent.evidence.relevance import HITS_RANKED, OFF_THE_SUBJECT, PASSAGES_RANKED, reranked, scored
+from leadline.agent.evidence.relevance import (
+    HITS_RANKED,
+    OFF_THE_SUBJECT,
+    PASSAGES_RANKED,
+    rerank_hits,
+    score_passages,
+)
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.model.wire import Json
-from leadline.agent.prompting import PROMPTS
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Hit, Page
-from leadline.agent.session import Session
-from leadline.agent.text.passages import best_passages, best_sentences, split_passages, top_passages
-from leadline.agent.text.terms import estimate_tokens, is_chinese
 
 MOST_HITS = 20
 _SUMMARY_CHARACTERS = 600
@@ -38,12 +44,12 @@ class SearchAction(Action):
     top_k: int = Field(5, ge=1, description="How many results to consider.")
 
 
-def search_offer(model: ModelSettings) -> Offer:
+def search_tool(model: ModelSettings) -> Tool:
     """The gap comes first and is required, so that the query is written with it in view."""
     properties: Json = {"query": {"maxLength": None}}
     if not model.limits.cites:
         properties = {"gap": {"maxLength": 100}, "query": {"maxLength": 100}, "top_k": None}
-    return Offer(SearchAction, {"properties": properties, "required": ["gap", "query"]})
+    return Tool(SearchAction, {"properties": properties, "required": ["gap", "query"]})
 
 
 class ChoosePages(Action):
@@ -134,7 +140,7 @@ class Reader:
             return _Choice(search.query, search.gap, [], str(error))
         hits = [hit for hit in found if hit.url not in self._useless]
         if self._reranks and len(hits) > self._limits.pages:
-            hits = await reranked(self._session, search.query, hits)
+            hits = await rerank_hits(self._session, search.query, hits)
         if self._limits.reads and len(hits) > 1 and not all(self._bank.at(hit.url) for hit in hits):
             prompt = PROMPTS.render("reader/choose", question=self._question, search=search, hits=hits)
             with suppress(UnusableReply):  # the engine's own order is the next best choice
@@ -159,7 +165,7 @@ class Reader:
         except ToolError:
             return None
         focus = f"{self._question} {choice.query}"
-        title, extract = unmarked(hit.title or page.title), None
+        title, extract = strip_markers(hit.title or page.title), None
         passages = await self._best_passages(page, title, focus) if self._reranks else ()
         if self._reranks:
             text = " ".join(passage.text for passage in passages)
@@ -173,12 +179,12 @@ class Reader:
         assert self._session.services.search
         trust, published = self._session.services.search.trust, page.published or hit.published
         return Evidence(
-            hit.url, title, unmarked(summary), unmarked(text), trust, published, passages=passages
+            hit.url, title, strip_markers(summary), strip_markers(text), trust, published, passages=passages
         )
 
     async def _best_passages(self, page: Page, title: str, focus: str) -> tuple[Passage, ...]:
-        candidates = list(dict.fromkeys(map(unmarked, top_passages(page.text, focus, PASSAGES_RANKED))))
-        ranked = await scored(self._session, self._question, title, candidates)
+        candidates = list(dict.fromkeys(map(strip_markers, top_passages(page.text, focus, PASSAGES_RANKED))))
+        ranked = await score_passages(self._session, self._question, title, candidates)
         passages = [passage for passage in ranked if passage.relevance > OFF_THE_SUBJECT]
         sizes = accumulate(estimate_tokens(passage.text) for passage in passages)
         return tuple(passages[: max(sum(size <= self._limits.evidence_tokens for size in sizes), 1)])
@@ -204,7 +210,7 @@ class Reader:
         return record.summary[:_SUMMARY_CHARACTERS], best_passages(text, focus, self._limits.evidence_tokens)
 
 
-def unmarked(text: str) -> str:
+def strip_markers(text: str) -> str:
     return one_line(_FOOTNOTE.sub("", text))
 
 
@@ -223,4 +229,4 @@ def _numbers(count: int) -> dict[str, object]:
 
 def _check_numbers(numbers: Sequence[int], count: int) -> None:
     if any(not 1 <= number <= count for number in numbers):
-        raise Rejected("parameter", f"Use numbers from 1 to {count}.", tolerated_after=REPAIRS)
+        raise FormatError("parameter", f"Use numbers from 1 to {count}.", tolerated_after=REPAIRS)

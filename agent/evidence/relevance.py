@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leadline.agent.entailment.models import RELEVANCE
+from leadline.agent.common.records import digest
+from leadline.agent.common.text.terms import estimate_tokens
 from leadline.agent.evidence.bank import Evidence, Passage
-from leadline.agent.records import digest
+from leadline.agent.inference.classifiers import RELEVANCE
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Hit
-from leadline.agent.session import Session
-from leadline.agent.text.terms import estimate_tokens
 
 HITS_RANKED = 8
 PASSAGES_RANKED = 5  # of one page, chosen by BM25
@@ -19,23 +19,23 @@ _WORTH_SHOWING = 7.0  # behind the best passage
 _WORTH_WRITING_UP = 4.0
 
 
-async def reranked(session: Session, query: str, hits: Sequence[Hit]) -> list[Hit]:
+async def rerank_hits(session: Session, query: str, hits: Sequence[Hit]) -> list[Hit]:
     scores = await _scores(session, query, [f"{hit.title}. {hit.snippet}" for hit in hits])
     return [hits[at] for at in sorted(range(len(hits)), key=lambda at: _PER_PLACE * at - scores[at])]
 
 
-async def scored(session: Session, question: str, title: str, texts: Sequence[str]) -> list[Passage]:
+async def score_passages(session: Session, question: str, title: str, texts: Sequence[str]) -> list[Passage]:
     """Return a page's passages, best first."""
     scores = await _scores(session, question, [f"{title}. {text}" for text in texts])
     return sorted(map(Passage, texts, scores), key=lambda passage: -passage.relevance)
 
 
-async def rescored(session: Session, question: str, evidence: Evidence) -> Evidence:
+async def rescore_evidence(session: Session, question: str, evidence: Evidence) -> Evidence:
     """Rank evidence that was found for another question, whose scores cannot be held against this one's."""
     if not evidence.passages:
         return evidence
     texts = list(dict.fromkeys(passage.text for passage in evidence.passages))
-    return replace(evidence, passages=tuple(await scored(session, question, evidence.title, texts)))
+    return replace(evidence, passages=tuple(await score_passages(session, question, evidence.title, texts)))
 
 
 async def _scores(session: Session, query: str, texts: Sequence[str]) -> list[float]:
@@ -50,25 +50,25 @@ def are_ranked(evidence: Sequence[Evidence]) -> bool:
     return bool(evidence) and all(item.passages for item in evidence)
 
 
-def foremost(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
+def top_k(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
     """Return the `count` most relevant. Evidence that was not ranked keeps its order."""
     if are_ranked(evidence):
         evidence = sorted(evidence, key=lambda item: -item.passages[0].relevance)
     return list(evidence[:count])
 
 
-def narrowed(evidence: Sequence[Evidence], tokens: int) -> list[Evidence]:
+def keep_best_passages(evidence: Sequence[Evidence], tokens: int) -> list[Evidence]:
     """Keep the best passages that fit. The second source comes early, as an answer may need two."""
-    openers = [(item, item.passages[0]) for item in foremost(evidence, 2)]
+    openers = [(item, item.passages[0]) for item in top_k(evidence, 2)]
     kept: list[tuple[Evidence, Passage]] = []
-    for item, passage in dict.fromkeys([*openers, *_contenders(evidence, _WORTH_SHOWING)]):
+    for item, passage in dict.fromkeys([*openers, *_candidates(evidence, _WORTH_SHOWING)]):
         if (size := estimate_tokens(passage.text)) <= tokens or not kept:
             kept.append((item, passage))
             tokens -= size
-    return _holding_only(kept)
+    return _to_evidence(kept)
 
 
-def dealt(groups: Sequence[Sequence[Evidence]], count: int) -> list[tuple[int, list[Evidence]]]:
+def assign_passages(groups: Sequence[Sequence[Evidence]], count: int) -> list[tuple[int, list[Evidence]]]:
     """Return the `count` best passages, each alone and with the place of the first group that holds it.
 
     A small model would write a passage up in every section that cites it, and mixes up two that it sees at once.
@@ -78,32 +78,32 @@ def dealt(groups: Sequence[Sequence[Evidence]], count: int) -> list[tuple[int, l
     if not are_ranked(everything):
         return [(place, list(group)) for place, group in enumerate(groups)]
     hands = [
-        (next(place for place, group in enumerate(groups) if item in group), _holding_only([(item, passage)]))
-        for item, passage in _contenders(everything, _WORTH_WRITING_UP)[:count]
+        (next(place for place, group in enumerate(groups) if item in group), _to_evidence([(item, passage)]))
+        for item, passage in _candidates(everything, _WORTH_WRITING_UP)[:count]
     ]
     return sorted(hands, key=lambda hand: hand[0])
 
 
-def one_each(groups: Sequence[Sequence[Evidence]]) -> list[list[Evidence]]:
+def assign_one_passage_each(groups: Sequence[Sequence[Evidence]]) -> list[list[Evidence]]:
     """Give each group its best passage that no earlier one has, or its very best if it has no other."""
     hands: list[list[Evidence]] = []
     taken: set[Passage] = set()
     for group in groups:
         if are_ranked(group):
-            pair = min(_contenders(group, _WORTH_SHOWING), key=lambda pair: pair[1] in taken)
+            pair = min(_candidates(group, _WORTH_SHOWING), key=lambda pair: pair[1] in taken)
             taken.add(pair[1])
-            group = _holding_only([pair])
+            group = _to_evidence([pair])
         hands.append(list(group))
     return hands
 
 
-def _contenders(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evidence, Passage]]:
+def _candidates(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evidence, Passage]]:
     pairs = [(item, passage) for item in evidence for passage in item.passages]
     pairs.sort(key=lambda pair: -pair[1].relevance)
     return [pair for pair in pairs if pair[1].relevance >= pairs[0][1].relevance - behind]
 
 
-def _holding_only(pairs: Sequence[tuple[Evidence, Passage]]) -> list[Evidence]:
+def _to_evidence(pairs: Sequence[tuple[Evidence, Passage]]) -> list[Evidence]:
     by_source: dict[str, tuple[Evidence, list[Passage]]] = {}
     for item, passage in pairs:
         by_source.setdefault(item.source_url, (item, []))[1].append(passage)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import words
 from leadline.agent.contract import Report
 from leadline.agent.dialogue.parsing import visible_text
-from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line, respelled
-from leadline.agent.text.sentences import split_sentences
-from leadline.agent.text.terms import words
+from leadline.agent.evidence.bank import Evidence, MemoryBank, normalize_id, one_line
 
 _ID = re.compile(r"\bev_\w{1,20}", re.ASCII)
 MARKER = re.compile(r" ?(?:[\[(【（]\^?ev_[\w ,;，、-]{1,300}[\])】）]|\bev_\d+\b)", re.ASCII)
@@ -48,11 +48,11 @@ def cited_ids(text: str) -> list[str]:
 def _plain_markers(text: str) -> str:
     """Read `[EV1]`, `[[ev_1]]` and their like as the citations that they are meant to be."""
     return _ODD_MARKER.sub(
-        lambda marker: f"[{', '.join(map(respelled, re.findall(_ODD_ID, marker[2], re.I)))}]", text
+        lambda marker: f"[{', '.join(map(normalize_id, re.findall(_ODD_ID, marker[2], re.I)))}]", text
     )
 
 
-def tidied(text: str, heading: str, allowed: Sequence[str]) -> str:
+def sanitize_markdown(text: str, heading: str, allowed: Sequence[str]) -> str:
     """Keep a writer to its brief: no headings, no list of sources, and no citation but of `allowed` ids."""
 
     def demoted(match: re.Match[str]) -> str:
@@ -70,18 +70,18 @@ def tidied(text: str, heading: str, allowed: Sequence[str]) -> str:
         part = _NUMBER_MARKER.sub("", _URL.sub("", part))
         return MARKER.sub(checked, _HEADING.sub(demoted, part))
 
-    text = visible_text(text) if _OWN_LIST.fullmatch(heading) else before_own_references(text)
+    text = visible_text(text) if _OWN_LIST.fullmatch(heading) else strip_reference_list(text)
     text = _plain_markers(text).replace("<write>", "").replace("</write>", "")
     if text.count("```") % 2:  # an open fence would swallow the rest of the report
         text += "\n```"
     return _outside_code(prose, text).strip()
 
 
-def before_own_references(text: str) -> str:
+def strip_reference_list(text: str) -> str:
     return _OWN_LIST.split(visible_text(text))[0]
 
 
-def without_repeats(parts: Sequence[Part]) -> list[Part]:
+def drop_repeats(parts: Sequence[Part]) -> list[Part]:
     """A small model that is shown the same evidence twice writes the same sentence twice.
 
     Parts in a row with the same heading become one.
@@ -116,7 +116,7 @@ def assemble(parts: Sequence[Part], bank: MemoryBank, language: str, stop: str =
     blocks = []
     for part in parts:
         if part.text and part.heading:
-            title = one_line(tidied(part.heading, part.heading, ()))
+            title = one_line(sanitize_markdown(part.heading, part.heading, ()))
             # A section of this name would be read as the reference list.
             blocks.append(f"## {title} in brief" if _OWN_LIST.fullmatch(title) else f"## {title}")
         if part.text:

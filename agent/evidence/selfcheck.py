@@ -11,20 +11,19 @@ from itertools import pairwise
 
 from pydantic import Field
 
+from leadline.agent.common.text import exact
+from leadline.agent.common.text.abstention import is_abstention
+from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of, strip_links
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import is_chinese, terms, words
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.turns import UnusableReply, ask
-from leadline.agent.entailment import exact
-from leadline.agent.entailment.evidence import Evidence as SourceText
-from leadline.agent.entailment.evidence import evidence_of, plain
-from leadline.agent.entailment.models import SMALL_ENGLISH
 from leadline.agent.evidence.bank import Evidence
-from leadline.agent.evidence.report import MARKER, cited_ids, tidied
-from leadline.agent.evidence.writing import cite, closed_with, shown, to_writer
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
-from leadline.agent.text.abstention import is_abstention
-from leadline.agent.text.sentences import split_sentences
-from leadline.agent.text.terms import is_chinese, terms, words
+from leadline.agent.evidence.report import MARKER, cited_ids, sanitize_markdown
+from leadline.agent.evidence.writing import cite, insert_before_stop, prompt_messages, render_evidence
+from leadline.agent.inference.classifiers import SMALL_ENGLISH
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 
 _VERSION = 2  # raise it whenever a change to the code could change an outcome
 _ENOUGH_TERMS = 0.65
@@ -49,30 +48,36 @@ class _Sentence:
     text: str
 
 
-async def self_checked(session: Session, text: str, evidence: Sequence[Evidence], answers: str = "") -> str:
+async def self_check_text(
+    session: Session, text: str, evidence: Sequence[Evidence], answers: str = ""
+) -> str:
     """`answers` is the question, where the text opens with its answer."""
     lines = text.split("\n")
     cited = [_Sentence(at, part) for at, line in enumerate(lines) for part in _parts(line) if cited_ids(part)]
     opening = next((sentence for sentence in cited[:1] if answers and text.startswith(sentence.text)), None)
     cites = session.model("writer").limits.cites
     # A small model restates the question and then answers it, so a cut would take the answer off.
-    mended = {
-        each: await _mended(session, each.text, evidence, may_cut=cites or each is not opening)
+    repaired = {
+        each: await _repair_recorded(session, each.text, evidence, may_cut=cites or each is not opening)
         for each in cited
     }
-    failing = [sentence for sentence, outcome in mended.items() if not outcome]
+    failing = [sentence for sentence, outcome in repaired.items() if not outcome]
     if failing and cites:  # a small model's second try is no better
-        for sentence, rewritten in zip(failing, await _rewrites(session, failing, evidence), strict=False):
-            mended[sentence] = await _mended(session, rewritten, evidence) if cited_ids(rewritten) else ""
-    unverified = opening and not mended[opening] and _unverified(opening.text, answers, evidence)
+        for sentence, rewritten in zip(
+            failing, await _request_rewrites(session, failing, evidence), strict=False
+        ):
+            repaired[sentence] = (
+                await _repair_recorded(session, rewritten, evidence) if cited_ids(rewritten) else ""
+            )
+    unverified = opening and not repaired[opening] and _mark_unverified(opening.text, answers, evidence)
     if opening and unverified:
-        mended[opening] = unverified
+        repaired[opening] = unverified
     for before, sentence in pairwise(cited):
         # Without the sentence before it, its subject would be read as something else.
-        if not mended[before] and before.line == sentence.line and _POINTS_BACK.match(mended[sentence]):
-            mended[sentence] = ""
+        if not repaired[before] and before.line == sentence.line and _POINTS_BACK.match(repaired[sentence]):
+            repaired[sentence] = ""
 
-    changed = {sentence: outcome for sentence, outcome in mended.items() if outcome != sentence.text}
+    changed = {sentence: outcome for sentence, outcome in repaired.items() if outcome != sentence.text}
     for sentence, outcome in changed.items():
         line = lines[sentence.line].replace(sentence.text, outcome, 1)
         lines[sentence.line] = re.sub(r"(?<=\S) {2,}", " ", line).rstrip()
@@ -102,18 +107,18 @@ def _parts(line: str) -> list[str]:
     return [body[start:end].strip() for start, end in pairwise(ends)]
 
 
-def _unverified(sentence: str, question: str, evidence: Sequence[Evidence]) -> str:
+def _mark_unverified(sentence: str, question: str, evidence: Sequence[Evidence]) -> str:
     """Return the sentence uncited and marked, or nothing where it invents a name or a figure."""
     claim = MARKER.sub("", sentence)
     if is_abstention(claim):
         return claim
     known = evidence_of([question, *_sources(evidence).values()])
-    if _invents(claim, known) or _opens_with_a_stranger(claim, known):
+    if _invents(claim, known) or _starts_with_unknown_name(claim, known):
         return ""
-    return closed_with(claim, "（未经核实）" if is_chinese(claim) else " (unverified)")
+    return insert_before_stop(claim, "（未经核实）" if is_chinese(claim) else " (unverified)")
 
 
-def _opens_with_a_stranger(claim: str, known: SourceText) -> bool:
+def _starts_with_unknown_name(claim: str, known: SentenceIndex) -> bool:
     """A first word's capital does not show a name, but an answer that opens with a new word mostly has one."""
     first = re.match(r"(?!Yes\b|No\b)[A-Z]\w+", claim)
     return first is not None and not known.postings.keys() >= set(terms(first[0]))
@@ -123,15 +128,17 @@ def _sources(evidence: Sequence[Evidence]) -> dict[str, str]:
     return {item.evidence_id: f"{item.title}\n{item.raw_snippet}" for item in evidence}
 
 
-async def _mended(session: Session, sentence: str, evidence: Sequence[Evidence], may_cut: bool = True) -> str:
+async def _repair_recorded(
+    session: Session, sentence: str, evidence: Sequence[Evidence], may_cut: bool = True
+) -> str:
     """Return the sentence, or as much of it as the evidence supports with the ids that do, or nothing."""
     sources = _sources(evidence)
     request = {"sentence": sentence, "sources": sources, "may_cut": may_cut, "version": _VERSION}
-    work = partial(_mend, sentence, sources, may_cut)
+    work = partial(_repair, sentence, sources, may_cut)
     return await session.computed("self_check", SMALL_ENGLISH.identity, request, work)
 
 
-def _mend(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
+def _repair(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
     claim, cited = MARKER.sub("", sentence), list(dict.fromkeys(cited_ids(sentence)))
     is_row = sentence.lstrip().startswith("|")
     for version in _shortenings(claim) if may_cut and not is_row else [claim]:
@@ -175,7 +182,7 @@ def _is_clause(start: str) -> bool:
 
 
 def _supports(sources: Sequence[str], claim: str) -> bool:
-    claim, evidence = plain(claim.replace("|", " ")).strip(), evidence_of(sources)
+    claim, evidence = strip_links(claim.replace("|", " ")).strip(), evidence_of(sources)
     wanted = set(terms(claim))
     chosen = evidence.cover(wanted, 3)
     places = [0, *evidence.passage(chosen)]  # the title names what a sentence may only point at
@@ -189,22 +196,24 @@ def _supports(sources: Sequence[str], claim: str) -> bool:
     return any(SMALL_ENGLISH(premise, claim).entailed >= _ENOUGH_ENTAILMENT for premise in (closest, passage))
 
 
-def _invents(claim: str, known: SourceText) -> bool:
+def _invents(claim: str, known: SentenceIndex) -> bool:
     return bool(
         exact.missing_numbers(claim, known.numbers) or exact.names(claim).keys() - known.postings.keys()
     )
 
 
-async def _rewrites(
+async def _request_rewrites(
     session: Session, failing: Sequence[_Sentence], evidence: Sequence[Evidence]
 ) -> list[str]:
-    prompt = PROMPTS.render("writer/rewrite", material=shown(evidence), sentences=[s.text for s in failing])
-    messages = to_writer(session, prompt)
+    prompt = PROMPTS.render(
+        "writer/rewrite", material=render_evidence(evidence), sentences=[s.text for s in failing]
+    )
+    messages = prompt_messages(session, prompt)
     try:
         rewrite = await ask(session, "writer", messages, Rewrite)
     except UnusableReply:
         return []
     return [
-        " ".join(tidied(text, "", [item.evidence_id for item in evidence]).split())
+        " ".join(sanitize_markdown(text, "", [item.evidence_id for item in evidence]).split())
         for text in rewrite.sentences
     ]

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from leadline.agent.common.text.abstention import is_abstention
+from leadline.agent.common.text.exact import names
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import terms
 from leadline.agent.contract import Question
-from leadline.agent.dialogue.actions import Action, Offer, Rejected
+from leadline.agent.dialogue.actions import Action, FormatError, Tool
 from leadline.agent.dialogue.formats import assistant, system, user
 from leadline.agent.dialogue.turns import REPAIRS, Prose, act, say
-from leadline.agent.entailment.exact import names
-from leadline.agent.evidence.bank import Evidence, check_ids, fitted
-from leadline.agent.evidence.relevance import are_ranked, narrowed
-from leadline.agent.evidence.report import cited_ids, tidied
+from leadline.agent.evidence.bank import Evidence, check_ids, fit_evidence
+from leadline.agent.evidence.relevance import are_ranked, keep_best_passages
+from leadline.agent.evidence.report import cited_ids, sanitize_markdown
 from leadline.agent.model.wire import Message
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
-from leadline.agent.text.abstention import is_abstention
-from leadline.agent.text.sentences import split_sentences
-from leadline.agent.text.terms import terms
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 
 ANSWER = "answer"
 _ANSWER_WORDS = 60
@@ -49,7 +49,7 @@ class Brief:
         return not self.title
 
 
-def to_writer(session: Session, task: str) -> list[Message]:
+def prompt_messages(session: Session, task: str) -> list[Message]:
     return [system(PROMPTS.render("writer/system", as_of=session.services.as_of)), user(task)]
 
 
@@ -62,20 +62,20 @@ def writer_messages(session: Session, question: Question, brief: Brief, material
         material=material,
         words=min(words, _ANSWER_WORDS * 2) if brief.is_answer else words,
     )
-    return to_writer(session, task)
+    return prompt_messages(session, task)
 
 
-def within_room(
+def fit_to_prompt(
     session: Session, question: Question, brief: Brief, evidence: Sequence[Evidence]
 ) -> list[Evidence]:
     model = session.model("writer")
     room = min(model.limits.section_tokens, model.prompt_tokens * 2 // 3)
     if are_ranked(evidence) and not model.limits.cites:
-        return narrowed(evidence, room)
-    return fitted(evidence, f"{brief.title} {brief.goal} {question.text}", room)
+        return keep_best_passages(evidence, room)
+    return fit_evidence(evidence, f"{brief.title} {brief.goal} {question.text}", room)
 
 
-def shown(evidence: Sequence[Evidence]) -> str:
+def render_evidence(evidence: Sequence[Evidence]) -> str:
     return PROMPTS.render("evidence", evidence=evidence)
 
 
@@ -83,11 +83,11 @@ async def write_part(
     session: Session, question: Question, brief: Brief, evidence: Sequence[Evidence]
 ) -> Prose:
     """Return text whose only markers are ids of `evidence`."""
-    evidence = within_room(session, question, brief, evidence)
+    evidence = fit_to_prompt(session, question, brief, evidence)
     if not session.model("writer").limits.cites:
         return await _write_plainly(session, question, brief, evidence)
     return await write_cited(
-        session, writer_messages(session, question, brief, shown(evidence)), brief, evidence
+        session, writer_messages(session, question, brief, render_evidence(evidence)), brief, evidence
     )
 
 
@@ -99,7 +99,9 @@ async def write_cited(
     withheld: Sequence[type[Action]] = (),
 ) -> Prose:
     draft = await draft_cited(session, messages, brief, evidence, withheld)
-    return Prose(tidied(draft.text, brief.title, [item.evidence_id for item in evidence]), draft.truncated)
+    return Prose(
+        sanitize_markdown(draft.text, brief.title, [item.evidence_id for item in evidence]), draft.truncated
+    )
 
 
 async def draft_cited(
@@ -117,15 +119,15 @@ async def draft_cited(
         # An answer may rightly say that the sources hold none.
         if ids and not cited_ids(write.content) and not (brief.is_answer and "[" not in write.content):
             feedback = f"Cite the evidence after each claim, by its id: [{ids[0]}]."
-            raise Rejected("parameter", feedback, tolerated_after=1)
+            raise FormatError("parameter", feedback, tolerated_after=1)
 
     narrow = {
         "properties": {"section_id": {"enum": [brief.section_id]}},
         "required": ["section_id", "content"],
     }
-    offer = Offer(Write, narrow, check, from_prose=lambda text: Write(content=text))
+    tool = Tool(Write, narrow, check, from_prose=lambda text: Write(content=text))
     most = _MOST_PIECES if session.model("writer").tool_calls == "native" else 1
-    turn = await act(session, "writer", messages, [offer], most=most, withheld=withheld)
+    turn = await act(session, "writer", messages, [tool], most=most, withheld=withheld)
     writes = [action for action in turn.actions if isinstance(action, Write)]
     own = [write for write in writes if write.section_id == brief.section_id] or writes[:1]
     if turn.thought:
@@ -152,7 +154,7 @@ async def _write_plainly(
         sentences=1 if brief.is_answer else 2,
         max_tokens=words * _TOKENS_PER_WORD,
     )
-    written = split_sentences(tidied(prose.text, brief.title, ()))
+    written = split_sentences(sanitize_markdown(prose.text, brief.title, ()))
     if prose.truncated and len(written) == 1:
         written = [_whole_clauses(written[0])]
     sentences = dict.fromkeys([sentence for sentence in written if not sentence.endswith("?")] or written)
@@ -180,10 +182,10 @@ def _with_citation(sentence: str, evidence: Sequence[Evidence]) -> str:
 
 
 def cite(sentence: str, ids: Sequence[str]) -> str:
-    return closed_with(sentence, " " + "".join(f"[{evidence_id}]" for evidence_id in ids))
+    return insert_before_stop(sentence, " " + "".join(f"[{evidence_id}]" for evidence_id in ids))
 
 
-def closed_with(sentence: str, mark: str) -> str:
+def insert_before_stop(sentence: str, mark: str) -> str:
     """Put `mark` before the full stop."""
     body = sentence.rstrip(".!?。！？:;, ")
     ending = sentence[len(body) :].strip(":;, ")[:1] or ("" if body.endswith(('."', ".”")) else ".")

@@ -6,10 +6,10 @@ from typing import Literal, Protocol, Self, runtime_checkable
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from leadline.agent.common.records import Options, Record
+from leadline.agent.common.text.passages import best_passages
 from leadline.agent.evidence.bank import one_line
-from leadline.agent.evidence.report import tidied
-from leadline.agent.records import Options, Record
-from leadline.agent.text.passages import best_passages
+from leadline.agent.evidence.report import sanitize_markdown
 
 WORKING_TURNS = 6
 _ANSWER_TOKENS = 120
@@ -46,7 +46,7 @@ class Episode(Dated):
     text: str
 
 
-class Fact(Dated):
+class KnownFact(Dated):
     entity: str
     value: str
 
@@ -62,19 +62,19 @@ class Memory(Record):
 
     exchanges: tuple[Exchange, ...] = ()
     episodes: tuple[Episode, ...] = ()
-    facts: tuple[Fact, ...] = ()
+    facts: tuple[KnownFact, ...] = ()
     summarised: NonNegativeInt = 0  # how many exchanges have become episodes
     searched_for_facts: NonNegativeInt = 0
 
     def after(self, question: str, report: str, day: date) -> Self:
-        opening = tidied(re.sub(r"\A(?:\s*#.*\n)+", "", report), "", ()).split("\n\n")[0]
+        opening = sanitize_markdown(re.sub(r"\A(?:\s*#.*\n)+", "", report), "", ()).split("\n\n")[0]
         answer = one_line(best_passages(opening, question, _ANSWER_TOKENS))
         exchange = Exchange(turn=len(self.exchanges), day=day, question=one_line(question), answer=answer)
         return self.model_copy(update={"exchanges": (*self.exchanges, exchange)})
 
 
 @runtime_checkable
-class Remembers(Protocol):
+class HasMemory(Protocol):
     """An agent that can go on with a conversation. It leaves its new memory in a trace note, `memory`."""
 
     def continuing(self, memory: Memory) -> Self: ...

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 
+from leadline.agent.common.text.terms import estimate_tokens
+from leadline.agent.inference.similarity import meanings
 from leadline.agent.memory.layers import Memory, MemorySettings
-from leadline.agent.text.meaning import meanings
-from leadline.agent.text.terms import estimate_tokens
 
 _WEIGHTS = {"working": 1.0, "semantic": 0.9, "episodic": 0.7}
 _RELATED = 0.25  # the similarity at which a fact's entity matches a question that does not name it

@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
+from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.formats import assistant, system, user
 from leadline.agent.dialogue.turns import say
 from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.report import assemble
 from leadline.agent.methods.one_pass import parts_of, report_words
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.records import Options
-from leadline.agent.session import Session
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 
 
 class ClosedBook(Options):

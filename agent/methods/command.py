@@ -13,11 +13,11 @@ from typing import ClassVar, cast
 import orjson
 from pydantic import PositiveFloat, PositiveInt, ValidationError, field_validator
 
+from leadline.agent.common.records import Options, Record
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import InputError, TaskFailed
-from leadline.agent.records import Options, Record
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Page
-from leadline.agent.session import Session
 
 _ERROR_BYTES = 2000
 
@@ -53,7 +53,7 @@ class Command(Options):
             )
 
     async def research(self, question: Question, session: Session) -> Report:
-        session.services.allowance.check()
+        session.services.limiter.check()
         environment = os.environ | {
             "LEADLINE_TASK_ID": session.task_id,
             "LEADLINE_REPEAT": str(session.repeat),

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from leadline.agent.contract import Question, Report
-from leadline.agent.evidence.bank import Evidence, MemoryBank, fitted
-from leadline.agent.evidence.relevance import foremost
-from leadline.agent.evidence.report import Part, assemble, before_own_references, tidied
-from leadline.agent.evidence.writing import Brief, draft_cited, shown, to_writer, write_part
+from leadline.agent.evidence.bank import Evidence, MemoryBank, fit_evidence
+from leadline.agent.evidence.relevance import top_k
+from leadline.agent.evidence.report import Part, assemble, sanitize_markdown, strip_reference_list
+from leadline.agent.evidence.writing import Brief, draft_cited, prompt_messages, render_evidence, write_part
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 
 _HEADING_OR_CODE = re.compile(r"```.*?```|^#{1,2} +([^\n]*)$", re.MULTILINE | re.DOTALL)
 
@@ -32,7 +32,7 @@ async def write_report(
     model, brief = session.model("writer"), Brief()
     session.trace.note("stage", stage="reporting")
     most = model.limits.sources * (model.limits.sections if model.limits.cites else 1)
-    evidence = foremost(evidence, most)
+    evidence = top_k(evidence, most)
     with session.step(
         "write", "writer", section=brief.section_id, urls=[e.source_url for e in evidence]
     ) as span:
@@ -42,10 +42,10 @@ async def write_report(
                 "one_pass/task",
                 question=question,
                 background=background,
-                material=shown(fitted(evidence, question.text, room)),
+                material=render_evidence(fit_evidence(evidence, question.text, room)),
                 words=report_words(model),
             )
-            prose = await draft_cited(session, to_writer(session, task), brief, evidence)
+            prose = await draft_cited(session, prompt_messages(session, task), brief, evidence)
         else:
             prose = await write_part(session, question, brief, evidence)
         span.detail["text"] = prose.text
@@ -55,12 +55,12 @@ async def write_report(
 
 def parts_of(text: str, allowed: Sequence[str]) -> list[Part]:
     """Split at the writer's own headings. A title above the opening answer is dropped."""
-    text = before_own_references(text)
+    text = strip_reference_list(text)
     headings = [match for match in _HEADING_OR_CODE.finditer(text) if match[1] is not None]
     starts = [0, *(match.end() for match in headings)]
     ends = [*(match.start() for match in headings), len(text)]
     parts: list[Part] = []
     for title, start, end in zip(["", *(match[1] for match in headings)], starts, ends, strict=True):
-        if body := tidied(text[start:end], title, allowed):
+        if body := sanitize_markdown(text[start:end], title, allowed):
             parts.append(Part(title if parts else "", body))
     return parts

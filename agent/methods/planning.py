@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from leadline.agent.common.text.terms import terms, words
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.model.wire import Message
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.text.terms import terms, words
+from leadline.agent.prompts import PROMPTS
 
 _EXAMPLE_NAMES = ("Tarn", "Selby")
 EXAMPLE_QUERIES = {f"The {name} Ferry": f"{name} Ferry launch year" for name in _EXAMPLE_NAMES}

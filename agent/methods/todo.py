@@ -6,13 +6,14 @@ from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from leadline.agent.common.records import Json, Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.reader import Reader, SearchAction
-from leadline.agent.evidence.relevance import foremost, one_each
-from leadline.agent.evidence.report import Part, assemble, cited_ids, no_evidence, without_repeats
+from leadline.agent.evidence.relevance import assign_one_passage_each, top_k
+from leadline.agent.evidence.report import Part, assemble, cited_ids, drop_repeats, no_evidence
 from leadline.agent.evidence.writing import Brief, write_part
 from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.planning import (
@@ -21,12 +22,10 @@ from leadline.agent.methods.planning import (
     worked_example,
     worth_searching,
 )
-from leadline.agent.model.wire import Json
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.records import Options
-from leadline.agent.session import Session
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 from leadline.agent.tools.notes import keep_note
-from leadline.agent.tools.toolbox import by_rank
+from leadline.agent.tools.toolbox import interleave_by_rank
 
 
 class Subtask(Arguments):
@@ -67,12 +66,12 @@ class Todo(Options):
         limits = session.model("writer").limits
         groups = [found.evidence for found in findings[unasked:]]
         if not limits.cites:
-            groups = one_each(groups)
+            groups = assign_one_passage_each(groups)
         work = _Summaries(session, question, bank, subtasks, groups)
         parts = await session.each(work.write, range(len(subtasks)), session.services.parallel.sections)
         partial = any(found.error for found in findings) or any(work.stops)
         stop = next(filter(None, work.stops), "partial") if partial else "finished"
-        evidence = by_rank([found.evidence for found in findings])
+        evidence = interleave_by_rank([found.evidence for found in findings])
         if limits.cites:
             # The report writer works from the summaries, and sees of each source only what it is about.
             cited = bank.retrieve(key for part in parts for key in cited_ids(part.text))
@@ -83,8 +82,8 @@ class Todo(Options):
         # A small model cannot carry citations over, so it writes the answer and the summaries follow it.
         session.trace.note("stage", stage="reporting")
         with session.step("write", "writer", section="answer"):
-            answer = await write_part(session, question, Brief(), foremost(evidence, limits.sources))
-        parts = without_repeats([Part("", answer.text), *parts])
+            answer = await write_part(session, question, Brief(), top_k(evidence, limits.sources))
+        parts = drop_repeats([Part("", answer.text), *parts])
         return assemble(parts, bank, question.language, "truncated" if answer.truncated else stop)
 
     async def _plan(self, question: Question, session: Session) -> list[Subtask]:

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from leadline.agent.budget import Budget
+from leadline.agent.common.records import Json
+from leadline.agent.common.retry import backoff_s, with_retries
+from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import RunStopped, TaskLost, TransientError
-from leadline.agent.model.pacing import Patience, Throttle
+from leadline.agent.model.budget import Budget
+from leadline.agent.model.pacing import AdaptiveTimeout, Throttle
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.model.usage import Tariff, Usage
+from leadline.agent.model.usage import Pricing, Usage
 from leadline.agent.model.wire import (
-    Json,
     RateLimited,
     RejectedRequest,
     Reply,
@@ -25,8 +27,6 @@ from leadline.agent.model.wire import (
     read_usage,
     request_body,
 )
-from leadline.agent.plurals import counted
-from leadline.agent.retry import backoff_s, retrying
 
 if TYPE_CHECKING:
     from leadline.agent.model.hosts import Host
@@ -38,7 +38,7 @@ _SHORTEST_USEFUL_REPLY = 256
 
 
 @dataclass
-class Allowance:
+class RunLimiter:
     """What a run lets its calls do: how many at once, for how much, and whether at all."""
 
     slots: asyncio.Semaphore
@@ -58,7 +58,7 @@ class Allowance:
 
 @dataclass
 class Attempts:
-    """The history of one call. `on_usage` hears of each reply as it arrives, usable or not."""
+    """The history of one call. `on_usage` is called with each reply as it arrives, usable or not."""
 
     kind: str
     on_usage: Callable[[Usage], None]
@@ -72,14 +72,14 @@ class ModelClient:
         self.settings = settings
         self.host = host
         self.setting = setting  # where the user configured it, for messages
-        self.tariff = Tariff(settings, as_of)
+        self.pricing = Pricing(settings, as_of)
         self._throttle = Throttle(settings)
-        self._patience = Patience(settings.timeout_s)
+        self._timeout = AdaptiveTimeout(settings.timeout_s)
         self._has_answered = False
         self._longest_reply = 0
 
     async def complete(
-        self, body: Json, allowance: Allowance, history: Attempts, *, attempts: int | None = None
+        self, body: Json, limiter: RunLimiter, history: Attempts, *, attempts: int | None = None
     ) -> Reply:
         most = attempts or self.settings.attempts
 
@@ -88,8 +88,8 @@ class ModelClient:
 
             history.retries = number - 1
             try:
-                async with allowance.slots:
-                    return await self._send(body, allowance, history)
+                async with limiter.slots:
+                    return await self._send(body, limiter, history)
             except RateLimited as error:
                 self._throttle.pause(backoff_s(number + (0 if error.retry_after_s else _BLIND_STEPS), error))
                 raise
@@ -101,44 +101,44 @@ class ModelClient:
                 ) from None
 
         try:
-            return await retrying(attempt, most)
+            return await with_retries(attempt, most)
         except TransientError as error:
             raise TaskLost(
-                f"{self.settings.name} gave no answer in {counted(most, 'attempt')}. {error}"
+                f"{self.settings.name} gave no answer in {pluralize(most, 'attempt')}. {error}"
             ) from None
         except RejectedRequest as error:
             if self._has_answered:
                 raise TaskLost(str(error)) from None
-            raise allowance.stop(RunStopped(str(error))) from None
+            raise limiter.stop(RunStopped(str(error))) from None
         except RunStopped as error:
-            raise allowance.stop(error) from None
+            raise limiter.stop(error) from None
 
-    async def ping(self, allowance: Allowance, on_usage: Callable[[Usage], None]) -> Reply:
+    async def ping(self, limiter: RunLimiter, on_usage: Callable[[Usage], None]) -> Reply:
         """Ask for one word, once."""
         request = {"messages": [{"role": "user", "content": "Reply with the word OK."}], "max_tokens": 256}
         body = request_body(self.settings, request, seed=0)
-        return await self.complete(body, allowance, Attempts("ping", on_usage), attempts=1)
+        return await self.complete(body, limiter, Attempts("ping", on_usage), attempts=1)
 
-    async def _send(self, body: Json, allowance: Allowance, history: Attempts) -> Reply:
-        allowance.check()
+    async def _send(self, body: Json, limiter: RunLimiter, history: Attempts) -> Reply:
+        limiter.check()
         endpoint = await self.host.connect()
         sent = orjson.dumps(body)
         expected_tokens = len(sent) // 4
         await self._throttle.wait(expected_tokens)
-        allowance.check()
-        held_usd, affordable = await self._reserve(body, len(sent), allowance.budget)
+        limiter.check()
+        held_usd, affordable = await self._reserve(body, len(sent), limiter.budget)
         if affordable:
             sent = orjson.dumps(body | {self.settings.max_tokens_field: affordable})
         usage, spent_usd, started = None, 0.0, None
         try:
             async with self.host.turn or contextlib.nullcontext():
-                allowance.check()
+                limiter.check()
                 started = time.perf_counter()
-                async with self._patience.watch(history.kind, history.timeouts):
+                async with self._timeout.watch(history.kind, history.timeouts):
                     exchange = await endpoint.post(sent)
             parsed = parse_body(exchange.text)
             if usage := read_usage(parsed, sent, time.perf_counter() - started):
-                spent_usd = self.tariff.spend(usage) or 0.0
+                spent_usd = self.pricing.spend(usage) or 0.0
                 history.usages.append(usage)
                 history.on_usage(usage)
         except asyncio.CancelledError:
@@ -151,16 +151,16 @@ class ModelClient:
             waited = time.perf_counter() - started
             raise TransientError(f"No reply came in {waited:.0f} s; see {self.setting}.timeout_s.") from None
         finally:
-            allowance.budget.settle(held_usd, spent_usd)
+            limiter.budget.settle(held_usd, spent_usd)
             self._throttle.answered(usage.tokens - expected_tokens if usage else 0)
 
         reply = read_reply(exchange.status, exchange.text, parsed, exchange.retry_after, self.setting)
         self._has_answered = True
         if usage:
-            self._patience.learn(history.kind, usage.seconds)
+            self._timeout.learn(history.kind, usage.seconds)
             self._longest_reply = max(self._longest_reply, usage.completion_tokens)
         if affordable and reply.finish_reason == "length":
-            raise allowance.budget.exhausted()
+            raise limiter.budget.exhausted()
         return reply
 
     async def _reserve(self, body: Json, request_bytes: int, budget: Budget) -> tuple[float, int | None]:
@@ -171,7 +171,7 @@ class ModelClient:
         most = body[self.settings.max_tokens_field]
         least = min(most, max(_SHORTEST_USEFUL_REPLY, 2 * self._longest_reply))
         worst_usd, least_usd = (
-            self.tariff.spend(Usage(prompt, tokens, cache_write_tokens=prompt)) or 0.0
+            self.pricing.spend(Usage(prompt, tokens, cache_write_tokens=prompt)) or 0.0
             for tokens in (most, least)
         )
         held_usd = await budget.reserve(worst_usd, least_usd)

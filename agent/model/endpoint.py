@@ -12,10 +12,10 @@ import aiohttp
 import httpx2
 import openai
 
+from leadline.agent.common.secrets import conceal, redact, remember
 from leadline.agent.errors import RunStopped, TaskFailed, TransientError
-from leadline.agent.loopback import LOOPBACK_HOSTS
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.secrets import conceal, redact, remember
+from leadline.agent.search.addresses import LOOPBACK_HOSTS
 
 LARGEST_REPLY_BYTES = 8_000_000
 _CONNECT_S = 10
@@ -28,7 +28,7 @@ class Unreachable(TransientError):
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class HttpReply:
     status: int
     text: str
     retry_after: str | None
@@ -70,7 +70,7 @@ class Endpoint:
             http_client=_http_client(is_local=address.hostname in LOOPBACK_HOSTS),
         )
 
-    async def post(self, body: bytes) -> Exchange:
+    async def post(self, body: bytes) -> HttpReply:
         try:
             response = await self._client.post(
                 "/chat/completions",
@@ -93,7 +93,7 @@ class Endpoint:
                 conceal(f"The connection to {self._url} failed: {str(cause) or type(cause).__name__}")
             ) from None
         text = redact(content.decode(errors="replace"))
-        return Exchange(response.status_code, text, _retry_after(response.headers))
+        return HttpReply(response.status_code, text, _retry_after(response.headers))
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -102,7 +102,7 @@ class Endpoint:
 def _http_client(*, is_local: bool) -> httpx2.AsyncClient:
     """A server on this machine is reached with no proxy, but its certificate may be in SSL_CERT_FILE."""
     try:
-        trusted = _trusted(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        trusted = _ssl_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     except OSError as error:
         raise RunStopped(f"The certificates in SSL_CERT_FILE cannot be read: {error}") from None
     try:
@@ -114,7 +114,7 @@ def _http_client(*, is_local: bool) -> httpx2.AsyncClient:
 
 
 @cache
-def _trusted(*_places: str | None) -> ssl.SSLContext:
+def _ssl_context(*_places: str | None) -> ssl.SSLContext:
     """Reading a bundle of certificates takes as long as dozens of calls, so all endpoints share one."""
     return httpx2.create_ssl_context()
 

@@ -5,14 +5,14 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from leadline.agent.common.records import digest
+from leadline.agent.common.secrets import conceal, read_key
 from leadline.agent.model.client import ModelClient
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.records import digest
-from leadline.agent.secrets import conceal, read_key
 
 if TYPE_CHECKING:
-    from leadline.agent.embedded.server import EmbeddedServer
-    from leadline.agent.embedded.weights import Weights
+    from leadline.agent.inference.gguf_weights import Weights
+    from leadline.agent.inference.llama_server import EmbeddedServer
     from leadline.agent.model.endpoint import Endpoint
 
 
@@ -71,13 +71,13 @@ class EmbeddedHost(Host):
 
     @cached_property
     def _weights(self) -> "Weights":
-        from leadline.agent.embedded.weights import resolve_weights
+        from leadline.agent.inference.gguf_weights import resolve_weights
 
         assert self._model.weights
         return resolve_weights(self._model.weights, self._model.quantization)
 
     def _address(self) -> tuple[str, str | None]:
-        from leadline.agent.embedded.server import EmbeddedServer
+        from leadline.agent.inference.llama_server import EmbeddedServer
 
         self._server = EmbeddedServer(self._weights, self._model.context_tokens, 1, self._model.threads)
         return self._server.base_url, self._server.api_key

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from leadline.agent.model.settings import ModelSettings
 
 LONGEST_CALL_S = 600.0
-SHORTEST_PATIENCE_S = 20.0
+SHORTEST_TIMEOUT_S = 20.0
 _SLOWDOWN = 10  # a call this many times slower than the slowest of its kind has hung
 _SAMPLES = 3
 _FIRST_REPLY_S = 1.0
@@ -49,7 +49,7 @@ class Throttle:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
 
-class Patience:
+class AdaptiveTimeout:
     """Tells a hung request from a slow one.
 
     No fixed timeout suits both a model that thinks for minutes and a server that answers at once, and
@@ -66,7 +66,7 @@ class Patience:
             return self._fixed_s
         if self._finished[kind] < _SAMPLES:
             return LONGEST_CALL_S
-        usual = max(SHORTEST_PATIENCE_S, _SLOWDOWN * self._slowest_s[kind])
+        usual = max(SHORTEST_TIMEOUT_S, _SLOWDOWN * self._slowest_s[kind])
         return min(usual * 2.0**earlier_timeouts, LONGEST_CALL_S)
 
     @contextlib.asynccontextmanager
@@ -82,10 +82,10 @@ class Patience:
             if left <= 0:
                 deadline.reschedule(loop.time())
             else:
-                timer = loop.call_later(min(left, SHORTEST_PATIENCE_S), check)
+                timer = loop.call_later(min(left, SHORTEST_TIMEOUT_S), check)
 
         async with asyncio.timeout(None) as deadline:
-            timer = loop.call_later(self._fixed_s or SHORTEST_PATIENCE_S, check)
+            timer = loop.call_later(self._fixed_s or SHORTEST_TIMEOUT_S, check)
             try:
                 yield
             finally:

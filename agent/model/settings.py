@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 import yaml
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from leadline.agent.bundled import bundled
-from leadline.agent.records import Options
+from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.records import Options
 
 UNSET = "???"  # in a config file, a value that the user must give
 
@@ -99,7 +99,7 @@ class ModelSettings(Options):
             return _read_preset(given)
         if isinstance(given, dict) and "preset" in given:
             changes = dict(given)
-            return merged(_read_preset(changes.pop("preset")), changes)
+            return merge_settings(_read_preset(changes.pop("preset")), changes)
         return given
 
     @model_validator(mode="after")
@@ -134,19 +134,19 @@ class ModelSettings(Options):
             kept = {name: value for name, value in kept.items() if name not in _OF_THE_ENDPOINT}
         if changes.get("name", self.name) != self.name:
             kept["price"] = None
-        return merged(kept, changes)
+        return merge_settings(kept, changes)
 
 
-def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def merge_settings(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in changes.items():
         both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merged(base[key], value) if both else value
+        result[key] = merge_settings(base[key], value) if both else value
     return result
 
 
 def _read_preset(name: str) -> dict[str, Any]:
-    folder = bundled("configs") / "model"
+    folder = bundled_folder("configs") / "model"
     presets = {file.stem: file for file in folder.glob("*.yaml")}
     if name not in presets:
         raise ValueError(f"there is no model preset {name!r}; choose from {', '.join(sorted(presets))}")
@@ -154,4 +154,4 @@ def _read_preset(name: str) -> dict[str, Any]:
     settings = {key: value for key, value in settings.items() if value != UNSET}
     parents = settings.pop("defaults", [])
     parent = next((entry for entry in parents if entry != "_self_"), None)
-    return merged(_read_preset(parent), settings) if parent else settings
+    return merge_settings(_read_preset(parent), settings) if parent else settings

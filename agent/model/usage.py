@@ -30,7 +30,7 @@ class Usage:
         return replace(self, cached_tokens=0, cache_write_tokens=0)
 
 
-class Tariff:
+class Pricing:
     """The user's price for a model, else its published price on the run's `as_of` date."""
 
     def __init__(self, model: ModelSettings, as_of: date) -> None:

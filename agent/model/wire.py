@@ -8,12 +8,12 @@ from typing import Any
 
 import orjson
 
+from leadline.agent.common.records import Json
+from leadline.agent.common.text.terms import estimate_tokens
 from leadline.agent.errors import LeadlineError, RunStopped, TransientError
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.usage import Usage
-from leadline.agent.text.terms import estimate_tokens
 
-Json = dict[str, Any]
 Message = dict[str, Any]
 
 OVERFLOW = "overflow"
@@ -153,8 +153,8 @@ def read_reply(status: int, text: str, body: Json | None, retry_after: str | Non
 
 
 def _read_fault(status: int, said: str, clues: str, wait_s: float | None, setting: str) -> Reply:
-    def stop(mend: str) -> RunStopped:
-        return RunStopped(f'The provider said: "{said}" (HTTP {status}). {mend}')
+    def stop(advice: str) -> RunStopped:
+        return RunStopped(f'The provider said: "{said}" (HTTP {status}). {advice}')
 
     if status == 402 and _IN_FLIGHT.search(clues):
         raise RateLimited(f"HTTP 402: {said}", retry_after_s=wait_s and min(wait_s, LONGEST_WAIT_S))

@@ -9,12 +9,13 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 _NAT64 = ip_network("64:ff9b::/96")
 # In the default pool a look-up could wait behind other work until the network seemed to be down.
 _LOOK_UPS = ThreadPoolExecutor(128, "look-up")
 
 
-async def resolve(host: str) -> list[str]:
+async def resolve_host(host: str) -> list[str]:
     """Return the host's addresses, IPv4 first since more networks carry it, or raise `socket.gaierror`."""
     look_up = partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
     found = await asyncio.get_running_loop().run_in_executor(_LOOK_UPS, look_up)

@@ -7,22 +7,19 @@ from abc import abstractmethod
 from contextlib import aclosing, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 import orjson
 from pydantic import NonNegativeFloat, PositiveFloat, field_validator
 
+from leadline.agent.common.records import Json, Options, digest
+from leadline.agent.common.secrets import conceal, read_key
 from leadline.agent.errors import RunStopped, ToolError, TransientError
-from leadline.agent.loopback import LOOPBACK_HOSTS
-from leadline.agent.records import Options, digest
+from leadline.agent.search.addresses import LOOPBACK_HOSTS
 from leadline.agent.search.base import Corpus, Hit
 from leadline.agent.search.pages import USER_AGENT, ReaderOptions
 from leadline.agent.search.web import WebSearch
-from leadline.agent.secrets import conceal, read_key
-
-Json = dict[str, Any]
 
 _MAX_REPLY_BYTES = 10_000_000
 _SNIPPET_CHARACTERS = 1500
@@ -67,7 +64,7 @@ class SearchApi(Options):
     def hits(self, reply: Json) -> list[Hit]:
         """Read a successful reply. One of another shape raises KeyError, TypeError or AttributeError."""
 
-    def mend(self, response: httpx2.Response, said: str, setting: str) -> str | None:
+    def advice(self, response: httpx2.Response, said: str, setting: str) -> str | None:
         """Return what the user must do, where this failure will meet every later search too."""
         status = response.status_code
         if status in (401, 403):
@@ -123,8 +120,8 @@ class ApiEngine:
         status = response.status_code
         said = " ".join(conceal(body[:4000].decode(errors="replace")).split())
         message = f"{self._name} gave no results (HTTP {status}): {said[:300]!r}."
-        if mend := self._api.mend(response, said, self._setting):
-            return RunStopped(f"{message} {mend}")
+        if advice := self._api.advice(response, said, self._setting):
+            return RunStopped(f"{message} {advice}")
         if status in (408, 429) or status >= 500:
             # Brave gives a wait for each of its windows, the shortest first.
             asked = response.headers.get("retry-after") or response.headers.get("x-ratelimit-reset", "")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, Protocol
 
-from leadline.agent.records import Record
+from leadline.agent.common.records import Record
 
 Trust = Literal["high", "low"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from leadline.agent.common.records import Options, digest
 from leadline.agent.errors import InputError, ToolError
-from leadline.agent.records import Options, digest
 from leadline.agent.search.base import Corpus, Hit, Page, Trust
 from leadline.agent.search.corpus_file import CorpusFile
 from leadline.agent.search.documents import KINDS, Documents

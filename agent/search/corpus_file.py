@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from leadline.agent.common.files.dates import iso_date
+from leadline.agent.common.files.rows import Columns, InputRow, explain_read_errors, read_rows
+from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError
-from leadline.agent.files.dates import iso_date
-from leadline.agent.files.rows import Columns, Row, read_rows, reading
-from leadline.agent.records import digest
 from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 PAGE_COLUMNS = Columns(
     {
@@ -43,7 +43,7 @@ class CorpusFile:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the bytes, so that a stored index is found without parsing the file."""
-        with reading(self.path), self.path.open("rb") as file:
+        with explain_read_errors(self.path), self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
     def pages(self) -> Iterator[Page]:
@@ -55,7 +55,7 @@ def fingerprint_of(pages: Iterable[Page]) -> str:
     return digest(sorted(digest(page.model_dump()) for page in pages))
 
 
-def pages_from(rows: Iterable[Row], source: str) -> Iterator[Page]:
+def pages_from(rows: Iterable[InputRow], source: str) -> Iterator[Page]:
     """Yield each page once. A page with no URL goes by its id."""
     seen: dict[str, str] = {}
     undated: list[str] = []
@@ -78,7 +78,7 @@ def pages_from(rows: Iterable[Row], source: str) -> Iterator[Page]:
         elif seen[url] != content:
             raise row.error(f"{url!r} came earlier with another text. Join them, or give each its own url.")
     if undated:
-        log.warning(
+        _log.warning(
             f"Dates that are not one certain day are left out: {len(undated)}, such as {undated[0]}. "
             "Write them as 2024-01-31."
         )

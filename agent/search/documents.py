@@ -10,15 +10,15 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
-from leadline.agent.cache import cache_folder
+from leadline.agent.common.paths import cache_folder
+from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError
-from leadline.agent.records import digest
 from leadline.agent.search.base import Page
-from leadline.agent.search.extract import MAX_BYTES, Kind, Unreadable, check_size, extract_page
+from leadline.agent.search.extract import MAX_BYTES, DocumentType, Unreadable, check_size, extract_page
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
-KINDS: dict[str, Kind] = {
+KINDS: dict[str, DocumentType] = {
     **dict.fromkeys((".md", ".markdown", ".mdx", ".rst", ".txt"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     ".pdf": "pdf",
@@ -123,8 +123,8 @@ def _files_under(root: Path) -> Iterator[Path]:
                 _skip(path, "it cannot be opened as a file")
     if others:
         shown = ", ".join(map(repr, others[:_NAMES_SHOWN])) + (", ..." if others[_NAMES_SHOWN:] else "")
-        logger.warning("Skipped what is not Markdown, text, HTML or PDF (%d in all): %s", len(others), shown)
+        _log.warning("Skipped what is not Markdown, text, HTML or PDF (%d in all): %s", len(others), shown)
 
 
 def _skip(path: Path | str, reason: str | None) -> None:
-    logger.warning("Skipped %r: %s.", str(path), reason)
+    _log.warning("Skipped %r: %s.", str(path), reason)

@@ -8,9 +8,9 @@ from typing import Literal
 import httpx2
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
+from leadline.agent.common.records import Json, Options, digest
 from leadline.agent.errors import InputError, TransientError
-from leadline.agent.records import Options, digest
-from leadline.agent.search.api import Json, SearchApi, hit_of
+from leadline.agent.search.api import SearchApi, hit_of
 from leadline.agent.search.base import Corpus, Hit
 from leadline.agent.search.pages import ReaderOptions
 from leadline.agent.search.web import WebSearch
@@ -40,10 +40,10 @@ class Tavily(SearchApi):
             for row in reply["results"]
         ]
 
-    def mend(self, response: httpx2.Response, said: str, setting: str) -> str | None:
+    def advice(self, response: httpx2.Response, said: str, setting: str) -> str | None:
         if response.status_code in (432, 433):
             return "The plan's quota or spending limit is reached; raise it in the Tavily account."
-        return super().mend(response, said, setting)
+        return super().advice(response, said, setting)
 
 
 class Brave(SearchApi):
@@ -65,12 +65,12 @@ class Brave(SearchApi):
             for row in (web["results"] if web else [])
         ]
 
-    def mend(self, response: httpx2.Response, said: str, setting: str) -> str | None:
+    def advice(self, response: httpx2.Response, said: str, setting: str) -> str | None:
         if re.search("subscription.token|OPTION_NOT_IN_PLAN", said, re.IGNORECASE):  # sent as a 422 or a 400
             return f"Check that the variable which {setting}.api_key_env names holds a key for web search."
         if response.status_code == 429 and (_month_is_spent(response) or "QUOTA_LIMITED" in said):
             return "The month's quota is spent; raise it in the Brave account."
-        return super().mend(response, said, setting)
+        return super().advice(response, said, setting)
 
 
 def _month_is_spent(response: httpx2.Response) -> bool:
@@ -99,10 +99,10 @@ class SearXNG(SearchApi):
             for row in reply["results"]
         ]
 
-    def mend(self, response: httpx2.Response, said: str, setting: str) -> str | None:
+    def advice(self, response: httpx2.Response, said: str, setting: str) -> str | None:
         if response.status_code == 403:
             return "Add json to search.formats in the SearXNG server's settings.yml."
-        return super().mend(response, said, setting)
+        return super().advice(response, said, setting)
 
 
 def _bearer(key: str) -> dict[str, str]:

@@ -8,9 +8,9 @@ from typing import Literal
 
 from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
 
-Kind = Literal["html", "pdf", "text"]
+DocumentType = Literal["html", "pdf", "text"]
 
-MAX_BYTES: dict[Kind, int] = {"html": 10_000_000, "text": 10_000_000, "pdf": 100_000_000}
+MAX_BYTES: dict[DocumentType, int] = {"html": 10_000_000, "text": 10_000_000, "pdf": 100_000_000}
 _TITLE_CHARACTERS = 300
 _MARKDOWN_TITLE = re.compile(r"^(?:# +|title: +[\"']?)([^\n]*[^\s\"'])", re.MULTILINE)
 _pdfium = threading.Lock()  # PDFium is not thread-safe
@@ -28,7 +28,7 @@ def check_size(size: int, limit: int, unit: str = "bytes") -> None:
         raise Unreadable(f"it is over the limit of {limit:,} {unit}")
 
 
-def extract_page(url: str, data: bytes, kind: Kind, timeout_s: float) -> Page:
+def extract_page(url: str, data: bytes, kind: DocumentType, timeout_s: float) -> Page:
     """Return the document's title and text. A PDF that takes over `timeout_s` is given up between pages."""
     check_size(len(data), MAX_BYTES[kind])
     if kind == "pdf":

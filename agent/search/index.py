@@ -15,11 +15,11 @@ import tantivy
 from filelock import FileLock
 from tantivy import DocAddress, Occur, Query
 
-from leadline.agent.cache import cache_folder
-from leadline.agent.records import digest
+from leadline.agent.common.paths import cache_folder
+from leadline.agent.common.records import digest
+from leadline.agent.common.text.passages import split_passages
+from leadline.agent.common.text.terms import terms
 from leadline.agent.search.base import Corpus, Hit, Page
-from leadline.agent.text.passages import split_passages
-from leadline.agent.text.terms import terms
 
 # Raise this when terms, passages or ranking change: it renames every index and every search's identity.
 VERSION = 4

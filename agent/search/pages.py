@@ -9,11 +9,11 @@ from typing import Self
 import httpx2
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
+from leadline.agent.common.records import Options
 from leadline.agent.errors import RunStopped, ToolError
-from leadline.agent.records import Options
 from leadline.agent.search import addresses
 from leadline.agent.search.base import Page
-from leadline.agent.search.extract import Kind, Unreadable, check_size, extract_page
+from leadline.agent.search.extract import DocumentType, Unreadable, check_size, extract_page
 
 USER_AGENT = "Mozilla/5.0 (compatible; Leadline)"
 # A machine that is offline is told "no such host" for every name. One that always exists tells the two apart.
@@ -74,7 +74,7 @@ class PageReader:
         self, options: ReaderOptions | None = None, resolver: addresses.Resolver | None = None
     ) -> None:
         self._options = options or ReaderOptions()
-        self._resolve = resolver or addresses.resolve
+        self._resolve = resolver or addresses.resolve_host
         self._turns = asyncio.Semaphore(_AT_ONCE)
         # Connections are made to addresses, so one that was kept could serve a host it was not verified for.
         limits = httpx2.Limits(max_keepalive_connections=0)
@@ -106,7 +106,7 @@ class PageReader:
         except Unreadable as error:
             raise PageRefused(str(error)) from None
 
-    async def _download(self, url: httpx2.URL) -> tuple[bytes, Kind]:
+    async def _download(self, url: httpx2.URL) -> tuple[bytes, DocumentType]:
         for _ in range(_REDIRECTS + 1):
             async with aclosing(await self._get(url)) as response:
                 if not response.has_redirect_location:
@@ -164,7 +164,7 @@ class PageReader:
                 "Connect and try again; behind a proxy, set the reader's proxy."
             ) from None
 
-    async def _body(self, response: httpx2.Response) -> tuple[bytes, Kind]:
+    async def _body(self, response: httpx2.Response) -> tuple[bytes, DocumentType]:
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         if media_type.startswith(("image/", "audio/", "video/", "font/")):
             raise PageRefused(f"it is {media_type[:50]!r}, not HTML, PDF or text")

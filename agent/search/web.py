@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Protocol
 
+from leadline.agent.common.records import digest
 from leadline.agent.errors import ToolError, TransientError
-from leadline.agent.records import digest
 from leadline.agent.search.base import Hit, Page, Trust
 from leadline.agent.search.pages import PageReader, PageUnavailable, ReaderOptions
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 class Engine(Protocol):
@@ -51,8 +51,8 @@ class WebSearch:
         if faults and not any(rankings):
             raise max(faults, key=lambda fault: isinstance(fault, TransientError))
         for fault in faults:
-            logger.warning("A search went on without one of its engines. %s", fault)
-        return merge(rankings)[:top_k]
+            _log.warning("A search went on without one of its engines. %s", fault)
+        return fuse_rankings(rankings)[:top_k]
 
     async def read(self, url: str) -> Page:
         try:
@@ -66,7 +66,7 @@ class WebSearch:
             await engine.aclose()
 
 
-def merge(rankings: Sequence[Sequence[Hit]]) -> list[Hit]:
+def fuse_rankings(rankings: Sequence[Sequence[Hit]]) -> list[Hit]:
     """Fuse by reciprocal rank, so that a page which two engines found leads. Ties go to the first engine."""
     first: dict[str, Hit] = {}
     votes: dict[str, dict[int, float]] = {}

@@ -51,7 +51,7 @@ def calculate(expression: str) -> str:
     source = " ".join(expression.translate(_SIGNS).split())
     if re.search(r"min|max|round", source) and _THOUSANDS.search(source):
         raise ToolError("Write numbers without commas, and put a space after a comma between arguments.")
-    source = without_separators(source)
+    source = strip_separators(source)
     try:
         with decimal.localcontext(_CONTEXT):
             value = _value(ast.parse(source, mode="eval").body, source).normalize()
@@ -66,7 +66,7 @@ def calculate(expression: str) -> str:
     return f"{value or Decimal(0):f}" if -12 < value.adjusted() < _CONTEXT.prec else f"{value:g}"
 
 
-def without_separators(text: str) -> str:
+def strip_separators(text: str) -> str:
     return _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text)
 
 

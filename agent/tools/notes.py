@@ -2,10 +2,10 @@
 
 import re
 
+from leadline.agent.common.records import digest
+from leadline.agent.common.secrets import redact
 from leadline.agent.errors import StorageError
-from leadline.agent.records import digest
-from leadline.agent.secrets import redact
-from leadline.agent.session import Session
+from leadline.agent.runtime.session import Session
 
 
 def keep_note(session: Session, name: str, text: str) -> None:

@@ -1,7 +1,7 @@
 """Notices when a loop of actions has stopped getting anywhere."""
 
+from leadline.agent.common.text.terms import words
 from leadline.agent.dialogue.actions import Action
-from leadline.agent.text.terms import words
 from leadline.agent.tools.toolbox import Observation
 
 

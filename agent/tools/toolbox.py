@@ -8,15 +8,14 @@ from itertools import chain, zip_longest
 
 from pydantic import Field
 
-from leadline.agent.dialogue.actions import Action, Offer
+from leadline.agent.common.records import Json, Options
+from leadline.agent.dialogue.actions import Action, Tool
 from leadline.agent.errors import InputError, ToolError
 from leadline.agent.evidence.bank import Evidence, MemoryBank
-from leadline.agent.evidence.reader import Reader, SearchAction, excerpt, search_offer, unmarked
-from leadline.agent.model.wire import Json
-from leadline.agent.records import Options
+from leadline.agent.evidence.reader import Reader, SearchAction, excerpt, search_tool, strip_markers
+from leadline.agent.runtime.session import Session
+from leadline.agent.runtime.tool_calls import ToolSpec, run_tool
 from leadline.agent.search.corpus import IndexedCorpus, corpus_at
-from leadline.agent.session import Session
-from leadline.agent.toolcall.runner import ToolSpec, run_tool
 from leadline.agent.tools.calculator import calculate
 
 
@@ -71,7 +70,7 @@ class Toolbox:
         """`also` is a query that code adds, and is no step."""
         added = [SearchAction(query=also[:1000])] if also and also != search.query else []
         findings = await self._reader.search([*added, search], "planner", unasked=len(added))
-        evidence = by_rank([found.evidence for found in findings])
+        evidence = interleave_by_rank([found.evidence for found in findings])
         return Observation(evidence, error="" if evidence else findings[-1].error)
 
     async def use(self, action: Action) -> Observation:
@@ -110,25 +109,25 @@ class Toolbox:
         evidence = []
         for url in await run_tool(self._session, tool, {"query": query}, run, describe):
             page = self._session.keep(await documents.read(url))
-            summary, text = map(unmarked, excerpt(page, query, limits.evidence_tokens))
-            found = Evidence(url, unmarked(page.title), summary, text, documents.trust, page.published)
+            summary, text = map(strip_markers, excerpt(page, query, limits.evidence_tokens))
+            found = Evidence(url, strip_markers(page.title), summary, text, documents.trust, page.published)
             evidence.append(self._bank.add(found))
         return Observation(evidence)
 
 
-def tool_offers(session: Session, settings: WithTools) -> list[Offer]:
+def available_tools(session: Session, settings: WithTools) -> list[Tool]:
     """A small model picks among tools at random, so it gets only those that find evidence."""
     model = session.model("planner")
-    offers = [search_offer(model)]
+    tools = [search_tool(model)]
     if settings.documents:
-        offers.append(
-            Offer(LookUp, {} if model.limits.cites else {"properties": {"query": {"maxLength": 100}}})
+        tools.append(
+            Tool(LookUp, {} if model.limits.cites else {"properties": {"query": {"maxLength": 100}}})
         )
     if settings.calculator and model.limits.cites:
-        offers.append(Offer(Calculate))
-    return offers
+        tools.append(Tool(Calculate))
+    return tools
 
 
-def by_rank(results: Sequence[Sequence[Evidence]]) -> list[Evidence]:
+def interleave_by_rank(results: Sequence[Sequence[Evidence]]) -> list[Evidence]:
     """The best of each result, then the second best of each, so that a cut loses the least."""
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*results)))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from leadline.eval.claims.inline import LINK, link_url, written_url
-from leadline.eval.claims.lines import Kind, Line
+from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import label_key, labels_in
 from leadline.eval.claims.urls import BARE_URL, trim_url
 
@@ -28,13 +28,13 @@ ONLY_URL = re.compile(
 
 
 @dataclass(slots=True)
-class Entry:
+class ReferenceEntry:
     labels: list[str]
     url: str | None
     line: Line
 
 
-def read_entry(lines: list[Line], index: int) -> tuple[Entry, int]:
+def read_entry(lines: list[Line], index: int) -> tuple[ReferenceEntry, int]:
     """Read one entry with the lines that continue it, and give the index after them too."""
     first = lines[index]
     labels, rest = leading_labels(first.text)
@@ -47,15 +47,19 @@ def read_entry(lines: list[Line], index: int) -> tuple[Entry, int]:
     while end < len(lines) and _continues(lines[end], first, url):
         url = url or first_url(lines[end].text)
         end += 1
-    return Entry(labels, url, first), end
+    return ReferenceEntry(labels, url, first), end
 
 
 def _continues(line: Line, first: Line, url: str | None) -> bool:
-    if line.kind not in (Kind.TEXT, Kind.ITEM, Kind.CODE) or line.number or leading_labels(line.text)[0]:
+    if (
+        line.kind not in (LineKind.TEXT, LineKind.ITEM, LineKind.CODE)
+        or line.number
+        or leading_labels(line.text)[0]
+    ):
         return False
     if line.indent > first.indent:
         return True
-    if line.kind is not Kind.TEXT:
+    if line.kind is not LineKind.TEXT:
         return False
     if ONLY_URL.fullmatch(line.text):
         return url is None or url == first_url(line.text)
@@ -85,7 +89,7 @@ def url_follows(lines: list[Line], index: int) -> bool:
     following = lines[index + 1] if index + 1 < len(lines) else None
     if following is None or following.number or leading_labels(following.text)[0]:
         return False
-    is_nested = following.kind is Kind.TEXT or following.indent > lines[index].indent
+    is_nested = following.kind is LineKind.TEXT or following.indent > lines[index].indent
     return is_nested and bool(ONLY_URL.fullmatch(following.text))
 
 

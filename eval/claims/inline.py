@@ -8,7 +8,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from leadline.agent.text.terms import HAN
+from leadline.agent.common.text.terms import HAN
 from leadline.eval.claims.markers import label_key, labels_in
 from leadline.eval.claims.urls import URL_IN_PROSE, trim_url
 
@@ -84,7 +84,7 @@ class Cite:
 
 
 @dataclass(slots=True)
-class Masked:
+class MaskedText:
     start: int
     mask: str
     cites: list[Cite] = field(default_factory=list)
@@ -110,10 +110,10 @@ def written_url(text: str) -> str:
     return f"https://{url}" if url.startswith("www.") else url
 
 
-def mask_markup(text: str, start: int, known: Container[str]) -> Masked:
+def mask_markup(text: str, start: int, known: Container[str]) -> MaskedText:
     """Mask `text`, which stands at offset `start` of a report whose lists define the labels `known`."""
     masker = _Masker(text, start, known)
-    return Masked(start, masker.mask(0, len(text)), masker.cites)
+    return MaskedText(start, masker.mask(0, len(text)), masker.cites)
 
 
 class _Masker:

@@ -12,7 +12,7 @@ from functools import cache
 BAR_IN_CELL = "\x04"
 
 
-class Kind(Enum):
+class LineKind(Enum):
     TEXT = auto()
     ITEM = auto()
     HEADING = auto()
@@ -26,7 +26,7 @@ class Kind(Enum):
 class Line:
     """A line that is not blank. `text` is its content, without bullet or quote marks, from offset `start`."""
 
-    kind: Kind
+    kind: LineKind
     text: str
     start: int
     line_start: int
@@ -88,13 +88,13 @@ def read_lines(markdown: str) -> list[Line]:
         line = _read_line(raw, start, position, after_blank)
         after_blank = False
         if fence:
-            line.kind = Kind.CODE
+            line.kind = LineKind.CODE
             if line.text.startswith(fence) and not line.text.strip(fence[0]):
                 fence = ""
         elif line.start < raw_until:
-            line.kind = Kind.CODE
+            line.kind = LineKind.CODE
         elif opening := _FENCE.fullmatch(line.text):
-            line.kind, fence = Kind.CODE, opening[1]
+            line.kind, fence = LineKind.CODE, opening[1]
         elif line.text.startswith("<table") and line.start < last_of("</table>"):
             position = markdown.index("</table>", line.start + max(line.text.rfind("</table>"), 0)) + len(
                 "</table>"
@@ -102,7 +102,7 @@ def read_lines(markdown: str) -> list[Line]:
             lines += _html_rows(markdown, line.start, position)
             continue
         elif raw_until := _raw_block_end(markdown, line, last_of):
-            line.kind = Kind.CODE
+            line.kind = LineKind.CODE
         elif lines:
             _read_in_context(line, lines[-1])
         lines.append(line)
@@ -121,9 +121,9 @@ def _read_line(raw: str, line_start: int, line_end: int, after_blank: bool) -> L
     skipped = prefix.end()
     level = len(prefix["hashes"] or "") or int(prefix["tag_level"] or 0)
     if _RULE.fullmatch(raw, prefix.start("bullet")):
-        kind, skipped = Kind.RULE, prefix.start("bullet")
+        kind, skipped = LineKind.RULE, prefix.start("bullet")
     else:
-        kind = Kind.HEADING if level else Kind.ITEM if prefix["bullet"] else Kind.TEXT
+        kind = LineKind.HEADING if level else LineKind.ITEM if prefix["bullet"] else LineKind.TEXT
     indent = len(prefix["indent"].expandtabs(4))
     start = line_start + skipped
     return Line(
@@ -146,7 +146,7 @@ def _raw_block_end(markdown: str, line: Line, last_of: Callable[[str], int]) -> 
 def _html_rows(markdown: str, start: int, end: int) -> Iterator[Line]:
     """Yield each row with a bar for the end of each cell, as in a Markdown table."""
     for row in _HTML_ROW.finditer(markdown, start, end):
-        kind = Kind.TABLE_ROW if "<td" in row[0] else Kind.TABLE_HEAD
+        kind = LineKind.TABLE_ROW if "<td" in row[0] else LineKind.TABLE_HEAD
         text = row[0].replace("|", BAR_IN_CELL).replace("</td>", "|    ").replace("</th>", "|    ")
         yield Line(kind, text, row.start(), row.start(), row.end(), after_blank=False, indent=0)
 
@@ -155,25 +155,29 @@ def _read_in_context(line: Line, previous: Line) -> None:
     """Settle the kinds that depend on the line before: tables, underlined headings and indented code."""
     adjacent = not line.after_blank
     if adjacent and "|" in line.text and "|" in previous.text and _TABLE_RULE.fullmatch(line.text):
-        line.kind = Kind.RULE
-        if previous.kind is not Kind.CODE:
-            previous.kind = Kind.TABLE_HEAD
-    elif line.kind is Kind.RULE:
+        line.kind = LineKind.RULE
+        if previous.kind is not LineKind.CODE:
+            previous.kind = LineKind.TABLE_HEAD
+    elif line.kind is LineKind.RULE:
         # Models also put a rule straight under a paragraph, so a sentence is never taken for a heading.
-        is_title = previous.kind is Kind.TEXT and previous.after_blank and previous.text[-1:] not in ".。])"
+        is_title = (
+            previous.kind is LineKind.TEXT and previous.after_blank and previous.text[-1:] not in ".。])"
+        )
         if adjacent and is_title and line.text[0] in "=-" and "://" not in previous.text:
-            previous.kind, previous.level = Kind.HEADING, 1 if line.text[0] == "=" else 2
-    elif line.kind is Kind.TEXT:
-        in_table = adjacent and previous.kind in (Kind.TABLE_ROW, Kind.RULE) and "|" in previous.text
+            previous.kind, previous.level = LineKind.HEADING, 1 if line.text[0] == "=" else 2
+    elif line.kind is LineKind.TEXT:
+        in_table = adjacent and previous.kind in (LineKind.TABLE_ROW, LineKind.RULE) and "|" in previous.text
         if "|" in line.text and (in_table or line.text[0] == line.text[-1] == "|"):
-            line.kind = Kind.TABLE_ROW
+            line.kind = LineKind.TABLE_ROW
         elif _DIAGRAM.match(line.text) or (line.indent >= 4 and _is_indented_code(line, previous)):
-            line.kind = Kind.CODE
+            line.kind = LineKind.CODE
 
 
 def _is_indented_code(line: Line, previous: Line) -> bool:
-    if previous.kind is Kind.CODE and previous.indent >= 4:
+    if previous.kind is LineKind.CODE and previous.indent >= 4:
         return not _FENCE.fullmatch(previous.text)
-    under_prose = line.after_blank and previous.kind in (Kind.TEXT, Kind.HEADING) and previous.indent == 0
+    under_prose = (
+        line.after_blank and previous.kind in (LineKind.TEXT, LineKind.HEADING) and previous.indent == 0
+    )
     is_sentence = line.text.endswith((".", "。")) or ". [" in line.text or ".[" in line.text
     return under_prose and not is_sentence and "://" not in line.text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from leadline.agent.text.terms import fold
+from leadline.agent.common.text.terms import fold
 
 MAX_LABELS = 50
 _PREFIX = r"(?:\^|#|(?:sources?|refs?|references?|cite|citation|doc|web|id|ev|s|来源|文献|资料)[ _:.-]{0,2})"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from operator import attrgetter
 
-from leadline.agent.text.sentences import split_sentences
-from leadline.eval.claims.inline import CITE, LINK_CLOSE, LINK_OPEN, STYLE, Cite, Masked
-from leadline.eval.claims.lines import BAR_IN_CELL, Kind, Line
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.eval.claims.inline import CITE, LINK_CLOSE, LINK_OPEN, STYLE, Cite, MaskedText
+from leadline.eval.claims.lines import BAR_IN_CELL, Line, LineKind
 
 _SOURCE_WORD = (
     r"(?:(?i:(?:data )?sources?|url|link|see(?: also)?|via|cf\.|e\.g\.|refs?\.?)"
@@ -60,11 +60,11 @@ def join_wrapped(markdown: str, lines: list[Line]) -> list[Line]:
             groups[-1].append(line)
         else:
             groups.append([line])
-    return [_joined(group) if len(group) > 1 else group[0] for group in groups]
+    return [_join_lines(group) if len(group) > 1 else group[0] for group in groups]
 
 
 def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
-    if line.kind is not Kind.TEXT or above.kind not in (Kind.TEXT, Kind.ITEM):
+    if line.kind is not LineKind.TEXT or above.kind not in (LineKind.TEXT, LineKind.ITEM):
         return False
     if line.line_start != above.line_end or markdown.startswith("  ", above.end) or above.text.endswith("\\"):
         return False
@@ -76,7 +76,7 @@ def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
     return continues and not line.text.startswith("**") and not _ENDS_A_THOUGHT.search(above.text[-300:])
 
 
-def _joined(group: list[Line]) -> Line:
+def _join_lines(group: list[Line]) -> Line:
     parts = [group[0].text]
     for above, line in zip(group, group[1:], strict=False):  # noqa: RUF007
         space = "" if min(above.text[-1:], line.text[:1]) >= "\u3000" else " "
@@ -84,13 +84,13 @@ def _joined(group: list[Line]) -> Line:
     return replace(group[0], text="".join(parts), line_end=group[-1].line_end)
 
 
-def hide_asides(masked: Masked) -> None:
+def hide_asides(masked: MaskedText) -> None:
     """Mask what is there only for citations: "([title](URL))", "Source: URL", and the commas between."""
     if not masked.cites:
         return
     mask = _ASIDE.sub(_as_citation, masked.mask)
     if LINK_OPEN in mask or ":" in mask or "：" in mask:
-        mask = _hide_afterwords(mask)
+        mask = _hide_source_notes(mask)
     parts = []
     position = 0
     subjects: dict[int, int] = {}
@@ -122,7 +122,7 @@ def hide_asides(masked: Masked) -> None:
         masked.cites = [replace(cite, start=subjects.get(cite.start, cite.start)) for cite in masked.cites]
 
 
-def _hide_afterwords(mask: str) -> str:
+def _hide_source_notes(mask: str) -> str:
     """One opens the paragraph, or follows the end of a sentence."""
     parts = []
     position = 0
@@ -146,7 +146,7 @@ def _one_filler(mask: str) -> str:
     return one_citation_filler(mask).replace(STYLE, CITE)
 
 
-def visible_text(mask: str) -> str:
+def unmasked_text(mask: str) -> str:
     return _one_line("".join(_VISIBLE.findall(_one_filler(mask))))
 
 
@@ -154,7 +154,7 @@ def _one_line(text: str) -> str:
     return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
-def sentences_of(masked: Masked) -> list[Sentence]:
+def sentences_of(masked: MaskedText) -> list[Sentence]:
     """A citation goes to the last sentence that starts before it, so one after a full stop looks back."""
     runs = list(_VISIBLE.finditer(_one_filler(_CITED_STOP.sub(_end_line, masked.mask))))
     texts = [run[0] for run in runs]
@@ -191,17 +191,17 @@ def _end_line(stop: re.Match[str]) -> str:
     return stop[0][:-1] + "\n"
 
 
-def cells_of(masked: Masked, source: str) -> list[str]:
+def cells_of(masked: MaskedText, source: str) -> list[str]:
     """Split a table row at the bars that are not escaped."""
     mask = masked.mask
     if "\\|" in source:
         mask = "".join(
             m if m != "|" or source[i - 1 : i] != "\\" else BAR_IN_CELL for i, m in enumerate(mask)
         )
-    return [visible_text(cell).replace(BAR_IN_CELL, "|") for cell in mask.removeprefix("|").split("|")]
+    return [unmasked_text(cell).replace(BAR_IN_CELL, "|") for cell in mask.removeprefix("|").split("|")]
 
 
-def row_sentence(masked: Masked, source: str, header: list[str]) -> list[Sentence]:
+def row_sentence(masked: MaskedText, source: str, header: list[str]) -> list[Sentence]:
     """Read a table row as "Column: value; column: value", which can be judged without the table."""
     facts = []
     cited_columns = {

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from leadline.agent.common.text.abstention import is_abstention, opens_by_abstaining
+from leadline.agent.common.text.terms import STOP_WORDS, words
 from leadline.agent.errors import InputError
-from leadline.agent.text.abstention import is_abstention, opens_by_abstaining
-from leadline.agent.text.terms import STOP_WORDS, words
-from leadline.eval.claims.inline import CITE, Cite, Masked, mask_markup
-from leadline.eval.claims.lines import Kind, Line, read_lines
+from leadline.eval.claims.inline import CITE, Cite, MaskedText, mask_markup
+from leadline.eval.claims.lines import Line, LineKind, read_lines
 from leadline.eval.claims.paragraphs import (
     Sentence,
     cells_of,
@@ -17,7 +17,7 @@ from leadline.eval.claims.paragraphs import (
     one_citation_filler,
     row_sentence,
     sentences_of,
-    visible_text,
+    unmasked_text,
 )
 from leadline.eval.claims.references import References, find_references, split_run_on_lists
 from leadline.eval.claims.unbracketed import mark_unbracketed
@@ -85,31 +85,33 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         uncited_references=tuple(u for u in listed_urls if u not in cited and url_key(u) not in cited_keys),
         dangling_markers=sum(len(claim.dangling) for claim in claims),
         prose=prose,
-        cleaned=_cleaned(markdown, masks, [lines[i] for i in listed.lines]),
+        cleaned=_clean_report(markdown, masks, [lines[i] for i in listed.lines]),
         abstains=opens_by_abstaining([claim.text for claim in claims[:3]]),
     )
 
 
-_UNREAD = (Kind.CODE, Kind.RULE)
+_UNREAD = (LineKind.CODE, LineKind.RULE)
 
 
-def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence], str]:
+def _read_blocks(blocks: list[Line], masks: list[MaskedText]) -> tuple[list[Sentence], str]:
     """Return the sentences that are claims, and the prose."""
     claims: list[Sentence] = []
     prose: list[str] = []
     header: list[str] = []
     for index, (block, masked) in enumerate(zip(blocks, masks, strict=True)):
-        if block.kind is not Kind.TABLE_ROW:
-            header = cells_of(masked, block.text) if block.kind is Kind.TABLE_HEAD else []
+        if block.kind is not LineKind.TABLE_ROW:
+            header = cells_of(masked, block.text) if block.kind is LineKind.TABLE_HEAD else []
         is_last = block is blocks[-1]
-        if block.kind in (Kind.HEADING, Kind.TABLE_HEAD):
+        if block.kind in (LineKind.HEADING, LineKind.TABLE_HEAD):
             continue
         if not is_last and _is_bold_title(block, masked, blocks[index - 1].text if index else ""):
             if index == 0 and len(words(block.text)) <= 4:  # perhaps the answer, as in "**Paris**"
-                prose.append(visible_text(masked.mask))
+                prose.append(unmasked_text(masked.mask))
             continue
         found = (
-            row_sentence(masked, block.text, header) if block.kind is Kind.TABLE_ROW else sentences_of(masked)
+            row_sentence(masked, block.text, header)
+            if block.kind is LineKind.TABLE_ROW
+            else sentences_of(masked)
         )
         if found:
             prose.append(" ".join([sentence.text for sentence in found]))
@@ -120,21 +122,21 @@ def _read_blocks(blocks: list[Line], masks: list[Masked]) -> tuple[list[Sentence
     return claims, "\n".join(prose)
 
 
-def _is_bold_title(block: Line, masked: Masked, above: str) -> bool:
+def _is_bold_title(block: Line, masked: MaskedText, above: str) -> bool:
     if above.endswith((":", "：")) and any(map(str.isdigit, block.text[5:])):
         return False  # "The total is:" and a bold figure
-    is_bold = block.kind is Kind.TEXT and not masked.cites and _ALL_BOLD.fullmatch(block.text)
+    is_bold = block.kind is LineKind.TEXT and not masked.cites and _ALL_BOLD.fullmatch(block.text)
     return bool(is_bold) and not _GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
 
 
 def _is_label(block: Line, sentence: Sentence) -> bool:
     """Tell whether a short uncited line only announces what follows, as "Key findings:" does."""
     text = sentence.text
-    if sentence.cites or len(text) > 80 or text[-1] in ".。!！" or block.kind is Kind.TABLE_ROW:
+    if sentence.cites or len(text) > 80 or text[-1] in ".。!！" or block.kind is LineKind.TABLE_ROW:
         return False
     if text[-1] in ":：":
         return len(words(text)) <= (5 if text.isascii() else 10) and not is_abstention(text)
-    if block.kind is not Kind.TEXT or ":" in text or "：" in text or is_abstention(text):
+    if block.kind is not LineKind.TEXT or ":" in text or "：" in text or is_abstention(text):
         return False
     is_title_case = all(word[0].isupper() or word in STOP_WORDS or word == "&" for word in text.split())
     return is_title_case or len(words(text)) <= 2
@@ -157,7 +159,7 @@ def _claim(sentence: Sentence, listed: References) -> Claim:
     return Claim(sentence.text, tuple(urls), tuple(dangling), abstention, sentence.start, sentence.end)
 
 
-def _cleaned(markdown: str, masks: list[Masked], list_lines: list[Line]) -> str:
+def _clean_report(markdown: str, masks: list[MaskedText], list_lines: list[Line]) -> str:
     cuts = [(line.line_start, line.line_end) for line in list_lines]
     for masked in masks:
         mask, offset = one_citation_filler(masked.mask), masked.start

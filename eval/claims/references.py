@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from leadline.eval.claims.entries import (
     LABEL,
     ONLY_URL,
-    Entry,
+    ReferenceEntry,
     first_url,
     is_labelled,
     leading_labels,
     read_entry,
     url_follows,
 )
-from leadline.eval.claims.lines import Kind, Line
+from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import label_key
 
 _TITLE = re.compile(
@@ -29,7 +29,7 @@ _TITLE = re.compile(
     r"(?: ?[(（][^()（）]*+[)）])?(?:</\w++>|[\W_])*+",
     re.IGNORECASE,
 )
-_TITLE_KINDS = (Kind.HEADING, Kind.TEXT, Kind.ITEM)
+_TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
 _RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；])\[\d{1,3}\](?![(\]])")
 _BOLD_TITLE = re.compile(r"\*\*[^*]++(?<![.。])\*\*(?: \([^()]*+\))?")
 _NAMED_LABEL = re.compile(r"(?:Source|来源) ?\d{1,3}[:：]")
@@ -38,7 +38,7 @@ _INNER_MARKER = re.compile(r"[\[【［]\^?\d{1,3}(?:[,–-] ?\d{1,3})*+[\]】］
 
 @dataclass
 class References:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ReferenceEntry] = field(default_factory=list)
     lines: set[int] = field(default_factory=set)  # indexes of the lines that the lists fill
     targets: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
 
@@ -62,7 +62,7 @@ def split_run_on_lists(lines: list[Line]) -> list[Line]:
     result = []
     for line in lines:
         cuts = [0]
-        first = line.kind is Kind.TEXT and "://" in line.text and _RUN_ON_LABEL.search(line.text, 0, 70)
+        first = line.kind is LineKind.TEXT and "://" in line.text and _RUN_ON_LABEL.search(line.text, 0, 70)
         if first and (not first.start() or _TITLE.fullmatch(line.text, 0, first.start())):
             previous = 0
             for label in _RUN_ON_LABEL.finditer(line.text, 1):
@@ -98,7 +98,7 @@ def find_references(lines: list[Line], given: Mapping[str, str]) -> References:
         elif _is_entry_anywhere(lines, index, found):
             index = found.add_entry(lines, index)
         elif _BOLD_TITLE.fullmatch(line.text) and url_follows(lines, index):
-            found.entries.append(Entry([], first_url(lines[index + 1].text), line))
+            found.entries.append(ReferenceEntry([], first_url(lines[index + 1].text), line))
             found.lines.update((index, index + 1))
             index += 2
         else:
@@ -118,7 +118,7 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
     """Read the list under a title and return the index after it, or 0 if the section is prose."""
     listed = References()
     index = end = title + 1
-    is_bullet = lines[title].kind is Kind.ITEM and not lines[title].number
+    is_bullet = lines[title].kind is LineKind.ITEM and not lines[title].number
     while index < len(lines) and index - end < 3:
         line = lines[index]
         resumes_prose = line.after_blank and not line.number and line.text.endswith((".", "。"))
@@ -129,7 +129,7 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
         if _belongs_in_list(lines, index, certain):
             index = end = listed.add_entry(lines, index)
         elif (
-            line.kind in (Kind.RULE, Kind.TABLE_HEAD)
+            line.kind in (LineKind.RULE, LineKind.TABLE_HEAD)
             or line.text in ("<ol>", "<ul>", "```")
             or _is_subtitle(line, lines[title], index == title + 1)
         ):
@@ -150,22 +150,22 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
 def _is_subtitle(line: Line, title: Line, is_first: bool) -> bool:
     if _TITLE.fullmatch(line.text[:70]):
         return False
-    if line.kind is Kind.HEADING:
+    if line.kind is LineKind.HEADING:
         return line.level > title.level > 0
-    is_bold = line.text.startswith("**") and line.text.endswith("**") and title.kind is Kind.HEADING
-    introduces = is_first and line.kind is Kind.TEXT and not _INNER_MARKER.search(line.text)
+    is_bold = line.text.startswith("**") and line.text.endswith("**") and title.kind is LineKind.HEADING
+    introduces = is_first and line.kind is LineKind.TEXT and not _INNER_MARKER.search(line.text)
     return is_bold or introduces or (len(line.text) < 40 and line.text.endswith((":", "：")))
 
 
 def _belongs_in_list(lines: list[Line], index: int, certain: bool) -> bool:
     line = lines[index]
     labels, rest = leading_labels(line.text)
-    if labels or line.kind not in (Kind.TEXT, Kind.ITEM, Kind.TABLE_ROW):
+    if labels or line.kind not in (LineKind.TEXT, LineKind.ITEM, LineKind.TABLE_ROW):
         return bool(labels)
     has_url = first_url(rest) is not None or url_follows(lines, index)
     if _INNER_MARKER.search(rest) and not (has_url and line.number):
         return False
-    if line.kind is not Kind.TEXT:
+    if line.kind is not LineKind.TEXT:
         return certain or (has_url and bool(line.number or not _is_linked_sentence(rest)))
     is_dated = certain and re.search(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.", rest[:300])
     return bool(is_dated) or (has_url and not _is_linked_sentence(rest))
@@ -182,9 +182,9 @@ def _is_linked_sentence(text: str) -> bool:
 def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool:
     """A footnote, a link definition or `[n] ... URL` needs no title above it."""
     line = lines[index]
-    if line.kind is Kind.TEXT and _NAMED_LABEL.match(line.text):
+    if line.kind is LineKind.TEXT and _NAMED_LABEL.match(line.text):
         return first_url(line.text) is not None
-    if line.kind not in (Kind.TEXT, Kind.ITEM) or not (label := LABEL.match(line.text)):
+    if line.kind not in (LineKind.TEXT, LineKind.ITEM) or not (label := LABEL.match(line.text)):
         return False
     if label["colon"] and (label[1].startswith("^") or ONLY_URL.match(line.text[label.end() :].lstrip())):
         return True
@@ -222,4 +222,4 @@ def _read_closing_list(lines: list[Line], found: References) -> None:
 
 
 def _has_markers(lines: list[Line]) -> bool:
-    return any(_INNER_MARKER.search(line.text) for line in lines if line.kind is not Kind.CODE)
+    return any(_INNER_MARKER.search(line.text) for line in lines if line.kind is not LineKind.CODE)

@@ -6,9 +6,9 @@ Each could be ordinary text, so it counts only where a reference list bears it o
 import re
 from collections.abc import Iterator
 
-from leadline.agent.text.terms import HAN, STOP_WORDS, fold
-from leadline.eval.claims.inline import CITE, Cite, Masked, is_power
-from leadline.eval.claims.lines import Kind, Line
+from leadline.agent.common.text.terms import HAN, STOP_WORDS, fold
+from leadline.eval.claims.inline import CITE, Cite, MaskedText, is_power
+from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import labels_in
 from leadline.eval.claims.paragraphs import SOURCE_COLUMN, cells_of
 from leadline.eval.claims.references import References
@@ -39,16 +39,16 @@ _AUTHOR_YEAR = re.compile(r"[(（]([^()（）\x01-\x03]{2,200}?\d{4}[a-z]?)[)）
 _NAME_AND_YEAR = re.compile(r"\W*+(?:see )?([^\W\d]{2,40}+).{0,200}?\b((?:19|20)\d\d[a-z]?)\b")
 
 
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 
 
-def mark_unbracketed(blocks: list[Line], masks: list[Masked], references: References) -> None:
+def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: References) -> None:
     """A report keeps to one way of numbering, so only the way that it uses most is read."""
     known = references.targets
     if known and any(cite.labels for masked in masks for cite in masked.cites):
         return
 
-    styles = (_raised, _parenthesised, _bare) if known else ()
+    styles = (_find_superscripts, _find_parenthesised, _find_bare) if known else ()
     candidates = {style: [list(style(masked.mask)) for masked in masks] for style in styles}
     counts = {
         style: sum(
@@ -63,17 +63,17 @@ def mark_unbracketed(blocks: list[Line], masks: list[Masked], references: Refere
     style = max(counts, key=counts.__getitem__)
     header: list[str] = []
     for block, masked, found in zip(blocks, masks, candidates[style], strict=True):
-        if block.kind is Kind.TABLE_HEAD:
+        if block.kind is LineKind.TABLE_HEAD:
             header = cells_of(masked, block.text)
-        elif block.kind is Kind.TABLE_ROW:
-            found += _in_source_column(masked.mask, header)
-        if style is _bare:
-            found += [(span, text) for span, text in _bare_in_mid_sentence(masked.mask) if text in known]
+        elif block.kind is LineKind.TABLE_ROW:
+            found += _find_in_source_column(masked.mask, header)
+        if style is _find_bare:
+            found += [(span, text) for span, text in _find_bare_in_mid_sentence(masked.mask) if text in known]
         labelled = [(span, labels_in(text, known)) for span, text in sorted(found)]
         _mark(masked, [(span, None, labels) for span, labels in labelled if labels])
 
 
-def _raised(mask: str) -> Iterator[tuple[Span, str]]:
+def _find_superscripts(mask: str) -> Iterator[tuple[Offsets, str]]:
     for found in _RAISED.finditer(mask) if "^" in mask or not mask.isascii() else ():
         before = mask[max(found.start() - 5, 0) : found.start()]
         is_chemistry = _CHEMISTRY.match(mask, found.end())
@@ -81,14 +81,14 @@ def _raised(mask: str) -> Iterator[tuple[Span, str]]:
             yield found.span(), fold(found[0].replace("˒", ",").strip("^"))
 
 
-def _parenthesised(mask: str) -> Iterator[tuple[Span, str]]:
+def _find_parenthesised(mask: str) -> Iterator[tuple[Offsets, str]]:
     for found in _IN_PARENTHESES.finditer(mask) if "(" in mask or "（" in mask else ():
         # "(1) plan and (2) write" enumerates, while a citation closes its clause.
         if found.start() and mask[found.end() : found.end() + 1] in ".,;(。，；（":
             yield found.span(), found[1]
 
 
-def _bare(mask: str) -> Iterator[tuple[Span, str]]:
+def _find_bare(mask: str) -> Iterator[tuple[Offsets, str]]:
     """Find digits set against punctuation: "debate.2 Next" and "争论 2。"."""
     has_chinese_stop = "。" in mask or "，" in mask or "；" in mask
     for found in _BARE.finditer(mask):
@@ -105,7 +105,7 @@ def _bare(mask: str) -> Iterator[tuple[Span, str]]:
                 yield found.span(), found[0]
 
 
-def _bare_in_mid_sentence(mask: str) -> Iterator[tuple[Span, str]]:
+def _find_bare_in_mid_sentence(mask: str) -> Iterator[tuple[Offsets, str]]:
     """Find "well established 19, but": too weak to show a report's style, and read once that is known."""
     for found in _BEFORE_PUNCTUATION.finditer(mask):
         word = _WORD_AND_SPACE.search(mask[max(found.start() - 25, 0) : found.start(1)])
@@ -113,19 +113,19 @@ def _bare_in_mid_sentence(mask: str) -> Iterator[tuple[Span, str]]:
             yield found.span(1), found[1]
 
 
-def _in_source_column(mask: str, header: list[str]) -> Iterator[tuple[Span, str]]:
+def _find_in_source_column(mask: str, header: list[str]) -> Iterator[tuple[Offsets, str]]:
     for name, cell in zip(header, re.finditer(r"[^|]+", mask), strict=False):
         if SOURCE_COLUMN.fullmatch(name):
             yield cell.span(), cell[0].strip()
 
 
-def _mark_author_years(blocks: list[Masked], references: References) -> None:
+def _mark_author_years(blocks: list[MaskedText], references: References) -> None:
     works: dict[tuple[str, ...], set[str]] = {}
     for entry in references.entries:
         if entry.url and (work := _NAME_AND_YEAR.match(entry.line.text)):
             works.setdefault((fold(work[1]), work[2]), set()).add(entry.url)
     for block in blocks if works else ():
-        found: list[tuple[Span, str | None, list[str]]] = []
+        found: list[tuple[Offsets, str | None, list[str]]] = []
         for aside in _AUTHOR_YEAR.finditer(block.mask):
             for work in filter(None, map(_NAME_AND_YEAR.match, re.split("[;；]", aside[1]))):
                 urls = works.get((fold(work[1]), work[2]), set())
@@ -134,7 +134,7 @@ def _mark_author_years(blocks: list[Masked], references: References) -> None:
         _mark(block, found)
 
 
-def _mark(block: Masked, found: list[tuple[Span, str | None, list[str]]]) -> None:
+def _mark(block: MaskedText, found: list[tuple[Offsets, str | None, list[str]]]) -> None:
     parts = []
     position = 0
     for (start, end), url, labels in found:

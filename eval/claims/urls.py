@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from leadline.agent.text.terms import HAN
+from leadline.agent.common.text.terms import HAN
 
 _NOT_IN_URL = r"\s<>\"`|\[\]()\x00-\x1f，。；：！？、（）【】［］《》「」“”‘’…—"
 _SCHEME = r"(?:(?:https?|ftp|file|corpus)://|(?<![\w.@/])www\.(?=\w))"

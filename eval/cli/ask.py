@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from leadline.agent.plurals import counted
-from leadline.agent.trace import Event
+from leadline.agent.common.wording import pluralize
+from leadline.agent.runtime.trace import Event
 from leadline.eval import api
 from leadline.eval.cli.overrides import add_overrides, settings_from
-from leadline.eval.cli.terminal import add_json_flag, printable, say, show_json
+from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show_json
 from leadline.eval.runs.shared import Observer
 
 _SUBJECTS = ("query", "expression", "instruction", "title", "section")
@@ -18,9 +18,9 @@ class _Steps(Observer):
         span = event.span
         if span.kind == "step" and span.name not in ("retrieve", "terminate"):
             subject = next(filter(None, map(span.detail.get, _SUBJECTS)), None)
-            say(f"{span.name}: {subject}" if subject else span.name, style="dim")
+            print_status(f"{span.name}: {subject}" if subject else span.name, style="dim")
         elif span.name == "search_cache" and span.detail["cache_hits"]:
-            say(f"from the search cache: {span.detail['matched']}", style="dim")
+            print_status(f"from the search cache: {span.detail['matched']}", style="dim")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +50,8 @@ def main(arguments: argparse.Namespace) -> int:
         print(printable(answer.report).rstrip())
     spent = f", ${paid.usd:.4f}" if paid.usd else ""
     early = "" if answer.stop == "finished" else f" It ended early: {answer.stop}."
-    say(
-        f"{counted(paid.calls, 'model call')}, {paid.tokens + paid.estimated_tokens:,} tokens{spent}.{early}",
+    print_status(
+        f"{pluralize(paid.calls, 'model call')}, {paid.tokens + paid.estimated_tokens:,} tokens{spent}.{early}",
         style="dim",
     )
     return 0

@@ -7,11 +7,11 @@ from pathlib import Path
 from rich.progress import Progress
 from rich.table import Column, Table
 
-from leadline.agent.plurals import counted
-from leadline.eval.calibration.agreement import LABELS, UNSCORED
-from leadline.eval.calibration.measure import PLOT, Report, calibrate
+from leadline.agent.common.wording import pluralize
 from leadline.eval.cli.overrides import add_overrides, settings_from
-from leadline.eval.cli.terminal import add_json_flag, messages, say, show, show_json
+from leadline.eval.cli.terminal import add_json_flag, messages, print_status, show, show_json
+from leadline.eval.runs.calibration.agreement import LABELS, NO_VERDICT
+from leadline.eval.runs.calibration.measure import PLOT, CalibrationReport, calibrate
 from leadline.eval.runs.launch import new_folder
 
 
@@ -45,11 +45,11 @@ def main(arguments: argparse.Namespace) -> int:
         )
         show(heading, "", _figures(report), "", _confusion(report), "")
     for note in _notes(report):
-        say(note)
+        print_status(note)
     return 0 if report.n else 1
 
 
-def _figures(report: Report) -> Table:
+def _figures(report: CalibrationReport) -> Table:
     table = Table("supported against the rest", Column("value", justify="right"), "95% interval", box=None)
     for name, interval in report.intervals.items():
         cells = (
@@ -59,18 +59,18 @@ def _figures(report: Report) -> Table:
     return table
 
 
-def _confusion(report: Report) -> Table:
+def _confusion(report: CalibrationReport) -> Table:
     table = Table(
-        "label \\ verdict", *(Column(name, justify="right") for name in (*LABELS, UNSCORED)), box=None
+        "label \\ verdict", *(Column(name, justify="right") for name in (*LABELS, NO_VERDICT)), box=None
     )
     for label, counts in report.confusion.items():
         table.add_row(label, *(f"{count:,}" for count in counts.values()))
     return table
 
 
-def _notes(report: Report) -> list[str]:
+def _notes(report: CalibrationReport) -> list[str]:
     spent = "" if report.spent_usd is None else f", ${report.spent_usd:.4f}"
-    skipped = counted(report.skipped, "claim was", "claims were")
+    skipped = pluralize(report.skipped, "claim was", "claims were")
     notes = {
         f"{skipped} skipped for want of evidence text or a label.": report.skipped,
         f"This judge was fitted on {report.fitted_on:,} of these claims, so the figures flatter it. "

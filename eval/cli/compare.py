@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.terminal import add_json_flag, say, show, show_json, width
-from leadline.eval.compare.comparison import MARGIN, compare
-from leadline.eval.compare.document import for_terminal
-from leadline.eval.compare.records import Comparison
-from leadline.eval.compare.report import comparison_blocks
-from leadline.eval.plots.saving import write_comparison
+from leadline.eval.analysis.compare.comparison import MARGIN, compare_runs
+from leadline.eval.analysis.compare.document import for_terminal
+from leadline.eval.analysis.compare.records import Comparison
+from leadline.eval.analysis.compare.report import comparison_blocks
+from leadline.eval.analysis.plots.saving import write_comparison
+from leadline.eval.cli.terminal import add_json_flag, print_status, show, show_json, width
 from leadline.eval.store.sweep import read_sweep
 
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    comparison = compare(*arguments.runs, margin=arguments.margin, metric=arguments.metric)
+    comparison = compare_runs(*arguments.runs, margin=arguments.margin, metric=arguments.metric)
     _print(comparison, arguments.json)
     if comparison.status == "finished" and len(comparison.cells) > 1 and not comparison.differences:
         raise InputError(
@@ -42,13 +42,13 @@ def main(arguments: argparse.Namespace) -> int:
     is_one_sweep = len(arguments.runs) == 1 and read_sweep(arguments.runs[0])
     folder = arguments.out or (arguments.runs[0] if is_one_sweep else Path("comparison"))
     write_comparison(comparison, folder)
-    say(f"\nTables and plots: {folder}")
+    print_status(f"\nTables and plots: {folder}")
     return 0 if comparison.status == "finished" else 1
 
 
 def report_sweep(path: Path, as_json: bool) -> None:
-    _print(compare(path), as_json)
-    say(f"\nCells, tables and plots: {path}")
+    _print(compare_runs(path), as_json)
+    print_status(f"\nCells, tables and plots: {path}")
 
 
 def _print(comparison: Comparison, as_json: bool) -> None:

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
+from leadline.eval.analysis.compare.document import as_markdown, for_terminal
+from leadline.eval.analysis.gate.actions import run_gate
+from leadline.eval.analysis.gate.report import as_junit, verdict_blocks
 from leadline.eval.cli.terminal import add_json_flag, show, show_json
-from leadline.eval.compare.document import as_markdown, for_terminal
-from leadline.eval.gate.actions import gate
-from leadline.eval.gate.report import as_junit, verdict_blocks
 from leadline.eval.store.files import write_output
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking.baselines import record_verdict
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    verdict = gate(
+    verdict = run_gate(
         arguments.baseline, arguments.candidate, arguments.policy, tracking_uri=arguments.tracking_uri
     )
     blocks = list(verdict_blocks(verdict))

@@ -6,16 +6,16 @@ from pathlib import Path
 from rich.console import Group
 from rich.text import Text
 
+from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
-from leadline.agent.plurals import counted
+from leadline.eval.analysis.compare.terminal_table import FittedTable
+from leadline.eval.analysis.plots.history import FORMATS, plot_history
 from leadline.eval.cli.log import tracking_changes
 from leadline.eval.cli.overrides import add_overrides
-from leadline.eval.cli.terminal import add_json_flag, printable, say, show, show_json
+from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show, show_json
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.tables import FittedTable
+from leadline.eval.tracking.backfill import parse_tracking
 from leadline.eval.tracking.history import History, Point, Series, read_history
-from leadline.eval.tracking.history_plot import FORMATS, plot_history
-from leadline.eval.tracking.later import parse_tracking
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,9 @@ def main(arguments: argparse.Namespace) -> int:
             f"Plot with 95% intervals: {arguments.out}",
         )
     if history.runs_without_commit:
-        say(f"Not shown: {counted(history.runs_without_commit, 'run')} made outside a git checkout.")
+        print_status(
+            f"Not shown: {pluralize(history.runs_without_commit, 'run')} made outside a git checkout."
+        )
     return 0
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from leadline.agent.errors import InputError
 from leadline.eval.cli.overrides import add_overrides, changes_from
 from leadline.eval.cli.terminal import add_json_flag, show, show_json
-from leadline.eval.tracking.later import log
+from leadline.eval.tracking.backfill import log_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    link = log(arguments.path, tracking_changes(arguments.overrides))
+    link = log_folder(arguments.path, tracking_changes(arguments.overrides))
     if arguments.json:
         show_json(link.model_dump(exclude={"seal"}))
     else:

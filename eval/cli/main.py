@@ -39,20 +39,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     terminal.show_warnings()
     try:
-        parsed = parse(name, arguments[1:])
+        parsed = parse_arguments(name, arguments[1:])
         return int(import_module(f"leadline.eval.cli.{name}").main(parsed))
     except LeadlineError as error:
-        terminal.say(f"leadline: {error}", style="red")
+        terminal.print_status(f"leadline: {error}", style="red")
         return error.exit_code
     except KeyboardInterrupt:
-        terminal.say("Interrupted.")
+        terminal.print_status("Interrupted.")
         return 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has left
         return 1
 
 
-def parse(name: str, arguments: Sequence[str]) -> argparse.Namespace:
+def parse_arguments(name: str, arguments: Sequence[str]) -> argparse.Namespace:
     from leadline.eval.cli.terminal import refuse
 
     parser = argparse.ArgumentParser(f"leadline {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
@@ -77,8 +77,8 @@ def _command_in(arguments: Sequence[str]) -> str:
     name = arguments[0]
     if name not in COMMANDS and not name.startswith("-"):
         close = difflib.get_close_matches(name, COMMANDS, 1)
-        mend = f"Did you mean {close[0]}?" if close else "See leadline --help."
-        parser.exit(2, f"leadline: There is no command {name.partition('=')[0]!r}. {mend}\n")
+        advice = f"Did you mean {close[0]}?" if close else "See leadline --help."
+        parser.exit(2, f"leadline: There is no command {name.partition('=')[0]!r}. {advice}\n")
     return str(parser.parse_args([name]).command)
 
 

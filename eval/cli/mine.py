@@ -4,10 +4,10 @@ import argparse
 import shlex
 from pathlib import Path
 
-from leadline.agent.shortening import shortened
-from leadline.eval.cli.terminal import add_json_flag, printable, say, show, show_json
-from leadline.eval.failures.mining import Mined, mine
-from leadline.eval.tables import FittedTable
+from leadline.agent.common.wording import shorten
+from leadline.eval.analysis.compare.terminal_table import FittedTable
+from leadline.eval.analysis.failures.mining import MiningResult, mine
+from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show, show_json
 
 _ROWS_SHOWN = 20
 _LONGEST_CELL = 45
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     mined = mine(arguments.sources, arguments.out, limit=arguments.limit, corpus=arguments.corpus)
     for warning in mined.warnings:
-        say(warning, style="yellow")
+        print_status(warning, style="yellow")
     if arguments.json:
         show_json(mined)
     elif mined.total:
@@ -37,19 +37,19 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _table(mined: Mined) -> FittedTable:
+def _table(mined: MiningResult) -> FittedTable:
     failures = [(task.id, task.failure) for task in mined.added if task.failure]
     headings, rows = ("task", "type", "step", "seen", "expected", "actual"), []
     for task_id, failure in failures[:_ROWS_SHOWN]:
         step = "-" if failure.step is None else str(failure.step)
-        texts = (shortened(text, _LONGEST_CELL) for text in (failure.expected, failure.actual))
+        texts = (shorten(text, _LONGEST_CELL) for text in (failure.expected, failure.actual))
         rows.append(list(map(printable, (task_id, failure.type, step, _STEADINESS[failure.flaky], *texts))))
     if len(failures) > _ROWS_SHOWN:
         rows.append([f"and {len(failures) - _ROWS_SHOWN} more", *[""] * (len(headings) - 1)])
     return FittedTable(headings, rows, labels=len(headings))
 
 
-def _totals(mined: Mined) -> list[str]:
+def _totals(mined: MiningResult) -> list[str]:
     types = ", ".join(f"{kind} {count}" for kind, count in mined.types.items())
     skipped = {
         "already in the set": mined.already_there,

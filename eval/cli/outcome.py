@@ -8,9 +8,9 @@ from pathlib import Path
 from rich import box
 from rich.table import Column, Table
 
-from leadline.agent.plurals import counted
+from leadline.agent.common.wording import pluralize
 from leadline.eval.cli.progress import ProgressDisplay
-from leadline.eval.cli.terminal import printable, say, show, show_json
+from leadline.eval.cli.terminal import print_status, printable, show, show_json
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder
@@ -49,7 +49,7 @@ def report(path: Path, as_json: bool) -> int:
         _show_run(folders[0], summaries[0], path)
     if not finished:
         for reason in dict.fromkeys(summary.stopped for summary in summaries if summary.stopped):
-            say(reason, style="red")
+            print_status(reason, style="red")
         _say_how_to_resume(path)
     return 0 if finished else 1
 
@@ -69,7 +69,7 @@ def _show_run(folder: RunFolder, summary: Summary, path: Path) -> None:
 
 
 def _say_how_to_resume(path: Path) -> None:
-    say(f"The run is incomplete. To finish it: leadline resume {shlex.quote(str(path))}")
+    print_status(f"The run is incomplete. To finish it: leadline resume {shlex.quote(str(path))}")
 
 
 def metric_table(folder: RunFolder, summary: Summary) -> Table:
@@ -103,9 +103,9 @@ def _progress(summary: Summary) -> Iterator[str]:
     pending = f", {tasks.pending:,} not finished" if tasks.pending else ""
     yield f"Tasks: {tasks.total:,} in all, {tasks.ok:,} ok, {tasks.failed:,} failed, {tasks.lost:,} lost{pending}."
     if unusual := {stop: count for stop, count in summary.stops.items() if stop != "finished"}:
-        yield f"Ended early: {_listed(unusual)}."
+        yield f"Ended early: {_format_counts(unusual)}."
     if summary.failures:
-        yield f"Failure types: {_listed(summary.failures)}."
+        yield f"Failure types: {_format_counts(summary.failures)}."
     if summary.judged_without_criteria:
         without = summary.judged_without_criteria
         yield f"Tasks with no answer or key point, which one supported claim completes: {without:,}."
@@ -119,7 +119,7 @@ def _spend(summary: Summary) -> Iterator[str]:
         else describe("cost_usd").show(usage.spent_usd)
     )
     estimated = f" and about {usage.estimated_tokens:,} unreported" if usage.estimated_tokens else ""
-    calls = f"{counted(usage.paid_calls, 'model call')} for {usage.paid_tokens:,} tokens{estimated}"
+    calls = f"{pluralize(usage.paid_calls, 'model call')} for {usage.paid_tokens:,} tokens{estimated}"
     yield f"This run made {calls}, and spent {spent}."
     if usage.judge_calls:
         yield f"Of those, the judge made {usage.judge_calls:,} for {usage.judge_tokens:,} tokens."
@@ -138,5 +138,5 @@ def _caveats(summary: Summary) -> Iterator[str]:
         yield SELF_CHECKED
 
 
-def _listed(counts: dict[str, int]) -> str:
+def _format_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())

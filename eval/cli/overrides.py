@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import merged
-from leadline.agent.secrets import conceal
+from leadline.agent.model.settings import merge_settings
 from leadline.eval.cli.composing.experiment import read_experiment
-from leadline.eval.cli.composing.grammar import Choice, as_text, axis, plain, split
+from leadline.eval.cli.composing.grammar import Choice, axis, literal_text, normalize_overrides, split
 from leadline.eval.cli.composing.groups import GROUPS, MODEL_KEY, composed, composing, with_own_model
-from leadline.eval.config.flat import nested
+from leadline.eval.config.flat import nest
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.launch import Cell
 from leadline.eval.store.folder import RunFolder
@@ -40,12 +40,12 @@ def settings_from(overrides: Sequence[str]) -> Settings:
 
 def changes_from(overrides: Sequence[str]) -> dict[str, Any]:
     """Return only what the overrides say, as nested settings."""
-    return _applied({}, [axis(override, sweep=False)[0] for override in plain(overrides)])
+    return _applied({}, [axis(override, sweep=False)[0] for override in normalize_overrides(overrides)])
 
 
 def value_in(overrides: Sequence[str], key: str) -> str | None:
-    named = dict(filter(None, map(split, plain(overrides))))
-    return as_text(named[key]) if key in named else None
+    named = dict(filter(None, map(split, normalize_overrides(overrides))))
+    return literal_text(named[key]) if key in named else None
 
 
 def with_recorded(overrides: Sequence[str]) -> list[str]:
@@ -63,7 +63,10 @@ def with_recorded(overrides: Sequence[str]) -> list[str]:
 
 def cells_from(overrides: Sequence[str], *, sweep: bool) -> list[Cell]:
     """Return one cell, or with `sweep` or a sweeping experiment, one for each combination."""
-    axes = {values[0].key: values for values in (axis(override, sweep) for override in plain(overrides))}
+    axes = {
+        values[0].key: values
+        for values in (axis(override, sweep) for override in normalize_overrides(overrides))
+    }
     study = axes.pop("experiment", None)
     fixed, variants = read_experiment(study[0].value) if study else ([], {"": []})
     # What is typed wins over the experiment, which also drops its settings for a group that is chosen anew.
@@ -104,5 +107,7 @@ def _values(choices: Sequence[Choice]) -> dict[str, Any]:
 def _applied(values: dict[str, Any], choices: Sequence[Choice]) -> dict[str, Any]:
     for choice in choices:
         is_preset = MODEL_KEY.fullmatch(choice.key) and isinstance(choice.value, str)
-        values = merged(values, nested(choice.key, {"preset": choice.value} if is_preset else choice.value))
+        values = merge_settings(
+            values, nest(choice.key, {"preset": choice.value} if is_preset else choice.value)
+        )
     return values

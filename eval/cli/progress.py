@@ -5,9 +5,9 @@ from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from leadline.agent.plurals import counted
-from leadline.agent.trace import Event
-from leadline.eval.cli.terminal import messages, printable, say
+from leadline.agent.common.wording import pluralize
+from leadline.agent.runtime.trace import Event
+from leadline.eval.cli.terminal import messages, print_status, printable
 from leadline.eval.runs.shared import Observer
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
@@ -56,8 +56,9 @@ class ProgressDisplay(Observer):
         if self._line is None:  # not earlier: a download has a bar of its own
             self._line = self._bar.add_task("", total=self._total, figures="")
             self._bar.start()
-        say(
-            f"{folder.info.name}: {counted(folder.info.task_count, 'task')} of {folder.info.dataset}, in {folder.path}"
+        print_status(
+            f"{folder.info.name}: {pluralize(folder.info.task_count, 'task')} of "
+            f"{folder.info.dataset}, in {folder.path}"
         )
         self._update()
 
@@ -89,4 +90,4 @@ class ProgressDisplay(Observer):
         if messages.is_terminal:
             self._bar.update(self._line, description=self._name, completed=self._results, figures=figures)
         else:
-            say(f"{self._results:,}/{counted(self._total, 'task')}, {figures}")
+            print_status(f"{self._results:,}/{pluralize(self._total, 'task')}, {figures}")

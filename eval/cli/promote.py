@@ -4,9 +4,9 @@ import argparse
 import shlex
 from pathlib import Path
 
-from leadline.eval.cli.terminal import say
-from leadline.eval.gate.actions import promote
-from leadline.eval.gate.baseline import IN_MLFLOW
+from leadline.eval.analysis.gate.actions import promote
+from leadline.eval.analysis.gate.baseline import IN_MLFLOW
+from leadline.eval.cli.terminal import print_status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     promote(arguments.run, arguments.to, name=arguments.name, tracking_uri=arguments.tracking_uri)
     baseline = str(arguments.to or IN_MLFLOW + arguments.name)
-    say(f"Promoted. To hold a run against it: leadline gate {shlex.quote(baseline)} RUN")
+    print_status(f"Promoted. To hold a run against it: leadline gate {shlex.quote(baseline)} RUN")
     return 0

@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from leadline.eval import api
+from leadline.eval.analysis.compare.terminal_table import FittedTable
 from leadline.eval.cli.composing.launcher import split_cluster
 from leadline.eval.cli.outcome import run_and_report
 from leadline.eval.cli.overrides import add_overrides, cells_from, value_in, with_recorded
@@ -16,7 +17,6 @@ from leadline.eval.runs.forecast import forecast
 from leadline.eval.runs.launch import Cell
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.tables import FittedTable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

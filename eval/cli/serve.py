@@ -11,15 +11,15 @@ from urllib.parse import quote
 from leadline.agent.errors import InputError
 from leadline.eval.cli.composing.groups import CONFIGS, USER_CONFIGS
 from leadline.eval.cli.overrides import add_overrides, settings_from
-from leadline.eval.cli.terminal import say
+from leadline.eval.cli.terminal import print_status
 from leadline.eval.runs.launch import RUNS, Cell
 from leadline.eval.web.app import Server
-from leadline.eval.web.guard import Guard, is_loopback
+from leadline.eval.web.guard import RequestGuard, is_loopback
 from leadline.eval.web.labels import LabelFile
 from leadline.eval.web.live.choices import Choices
-from leadline.eval.web.live.jobs import Desk
+from leadline.eval.web.live.jobs import JobRegistry
 from leadline.eval.web.pages import Site
-from leadline.eval.web.shelf import Shelf
+from leadline.eval.web.run_index import RunIndex
 
 _TOKEN = "LEADLINE_TOKEN"
 
@@ -43,11 +43,11 @@ def main(arguments: argparse.Namespace) -> int:
     given = os.environ.get(_TOKEN, "")
     token = given or ("" if is_loopback(arguments.host) else secrets.token_urlsafe(24))
     server = server_for(arguments, token)
-    # Not through `say`, which would strike the token.
+    # Not through `print_status`, which would mask the token.
     print(
         f"{server.url}/?token={f'${_TOKEN}' if given else quote(token)}" if token else server.url, flush=True
     )
-    say(f"Showing the runs in {arguments.runs}. Ctrl-C stops the server.", style="dim")
+    print_status(f"Showing the runs in {arguments.runs}. Ctrl-C stops the server.", style="dim")
     with suppress(KeyboardInterrupt):
         server.serve_until_stopped()
     return 0
@@ -57,11 +57,11 @@ def server_for(arguments: argparse.Namespace, token: str) -> Server:
     runs = arguments.runs.expanduser()
     if runs.exists() and not runs.is_dir():
         raise InputError(f"{runs} is a file. Give --runs the folder that holds your runs.")
-    shelf = Shelf(runs)
-    desk = Desk(shelf, Choices(arguments.overrides, _compose, (CONFIGS, USER_CONFIGS)))
+    run_index = RunIndex(runs)
+    registry = JobRegistry(run_index, Choices(arguments.overrides, _compose, (CONFIGS, USER_CONFIGS)))
     labels = LabelFile((arguments.labels or runs / "labels.jsonl").expanduser())
-    site = Site(shelf, desk, labels, (arguments.regressions or runs / "regressions").expanduser())
-    return Server(site, Guard(arguments.host, token), arguments.port)
+    site = Site(run_index, registry, labels, (arguments.regressions or runs / "regressions").expanduser())
+    return Server(site, RequestGuard(arguments.host, token), arguments.port)
 
 
 def _compose(overrides: Sequence[str]) -> Cell:

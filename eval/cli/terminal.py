@@ -11,8 +11,8 @@ import orjson
 from pydantic_core import to_jsonable_python
 from rich.console import Console, RenderableType
 
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
-from leadline.agent.secrets import conceal
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PROSE = re.compile(r".*[^\s./]\.")
@@ -26,8 +26,8 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
-def say(text: str, style: str | None = None) -> None:
-    messages.print(_wrapped(printable(conceal(text)), messages), style=style, soft_wrap=True)
+def print_status(text: str, style: str | None = None) -> None:
+    messages.print(_wrap(printable(conceal(text)), messages), style=style, soft_wrap=True)
 
 
 def show(*parts: RenderableType) -> None:
@@ -35,7 +35,7 @@ def show(*parts: RenderableType) -> None:
     console = Console(markup=False, highlight=False, emoji=False, width=width())
     for part in parts:
         if isinstance(part, str):
-            console.print(_wrapped(printable(part), console), soft_wrap=True)
+            console.print(_wrap(printable(part), console), soft_wrap=True)
         else:
             console.print(part)
 
@@ -44,7 +44,7 @@ def width() -> int:
     return Console().width if sys.stdout.isatty() else _PIPE_WIDTH
 
 
-def _wrapped(text: str, console: Console) -> str:
+def _wrap(text: str, console: Console) -> str:
     """Break sentences between words on a screen. A line that ends in a command or path stays whole, to copy."""
     if not (console.file.isatty() and _PROSE.fullmatch(text)):
         return text
@@ -72,4 +72,4 @@ def show_warnings() -> None:
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), style="yellow")
+        print_status(record.getMessage(), style="yellow")

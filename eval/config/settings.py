@@ -15,18 +15,18 @@ from pydantic import (
     model_validator,
 )
 
+from leadline.agent.common.records import Options
+from leadline.agent.common.secrets import conceal
 from leadline.agent.contract import Agent
 from leadline.agent.errors import InputError
-from leadline.agent.faults import InjectedFaults
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.records import Options
+from leadline.agent.runtime.injected_faults import InjectedFaults
+from leadline.agent.runtime.search_cache import SearchCacheSettings
+from leadline.agent.runtime.services import Parallel, TaskLimits
 from leadline.agent.search.base import SearchOptions
 from leadline.agent.search.pages import ReaderOptions
-from leadline.agent.search_cache import SearchCacheSettings
-from leadline.agent.secrets import conceal
-from leadline.agent.services import Parallel, TaskLimits
 from leadline.eval.config.component import TARGET, Component, Configured
-from leadline.eval.config.mistakes import explain
+from leadline.eval.config.errors import explain
 from leadline.eval.data.task import Dataset
 from leadline.eval.judges.base import Judge
 from leadline.eval.scoring.case import Scorer

@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from leadline.agent.common.files.cells import cell_text
+from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.files.rows import Columns, InputRow, explain_read_errors, read_rows
+from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
-from leadline.agent.files.cells import as_text
-from leadline.agent.files.columns import listed
-from leadline.agent.files.rows import Columns, Row, read_rows, reading
-from leadline.agent.plurals import counted
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus_file import fingerprint_of
 from leadline.eval.data.selection import SelectedDataset
 from leadline.eval.data.task import TaskSet
 from leadline.eval.data.task_file import tasks_from
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _DRB_QUERIES = Columns(
     {"id": (), "question": ("prompt",), "language": (), "tags": ("topic",)}, ("id", "question")
@@ -64,8 +64,9 @@ class WildGraphBench(SelectedDataset):
         rows = enumerate(read_rows(questions, _WILDGRAPH_QUESTIONS), 1)
         tasks = tasks_from((_as_task(row, f"{name}-{n:03}", corpus.urls) for n, row in rows), str(questions))
         if short := sum("source-missing" in task.tags for task in tasks):
-            log.warning(
-                f"The clone lacks a page cited by {short:,} of {counted(len(tasks), 'task')} of {name}. Each is kept, "
+            _log.warning(
+                f"The clone lacks a page cited by {short:,} of {pluralize(len(tasks), 'task')} "
+                f"of {name}. Each is kept, "
                 "tagged source-missing, and source recall counts only the pages that are there."
             )
         return TaskSet(name, tasks, corpus)
@@ -79,11 +80,11 @@ class WildGraphBench(SelectedDataset):
         if self.domain is None and len(domains) == 1:
             return domains.popitem()[1]
         if self.domain is None or self.domain not in domains:
-            raise InputError(f"Set dataset.domain to one that {root} has: {listed(domains, 30)}.")
+            raise InputError(f"Set dataset.domain to one that {root} has: {quote_names(domains, 30)}.")
         return domains[self.domain]
 
 
-def _as_task(row: Row, task_id: str, urls: Mapping[str, str]) -> Row:
+def _as_task(row: InputRow, task_id: str, urls: Mapping[str, str]) -> InputRow:
     cited = row.texts("ref_urls")
     tags = [kind.replace("_", "-") for kind in row.texts("question_type")]
     values = {
@@ -123,14 +124,14 @@ class _ReferencePages:
     def _read(self) -> Iterator[tuple[Page, list[str]]]:
         seen = set()
         for references in sorted(self.folder.glob("*/references.jsonl")):
-            by_title: dict[str, list[Row]] = {}
+            by_title: dict[str, list[InputRow]] = {}
             for row in read_rows(references, _WILDGRAPH_REFERENCES):
                 by_title.setdefault(row.text("title"), []).append(row)
             for file in sorted(references.parent.glob("reference_pages/*.txt")):
-                with reading(file):
+                with explain_read_errors(file):
                     heading, _, text = file.read_text(encoding="utf-8-sig").partition("\n")
                 # Only its heading ties a page to a URL, and a title that several URLs share ties it to none.
-                title = as_text(heading.removeprefix("#"))
+                title = cell_text(heading.removeprefix("#"))
                 rows = by_title.get(title, [])
                 live = {row.text("url") for row in rows} - {""}
                 tied = len(live) == 1
@@ -142,4 +143,4 @@ class _ReferencePages:
                 if text.strip() and url not in seen:
                     seen.add(url)
                     archived = [row.text("archive_url") for row in rows if tied]
-                    yield Page(url=url, title=title, text=as_text(text)), archived
+                    yield Page(url=url, title=title, text=cell_text(text)), archived

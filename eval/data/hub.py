@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.files.rows import Columns, InputRow, name_rows
+from leadline.agent.common.records import Options
 from leadline.agent.errors import InputError
-from leadline.agent.files.columns import listed
-from leadline.agent.files.rows import Columns, Row, named_rows
-from leadline.agent.records import Options
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus_file import PAGE_COLUMNS, fingerprint_of, pages_from
 from leadline.eval.data.selection import SelectedDataset
@@ -54,13 +54,15 @@ class HubTable(Options):
         split = self.split or (next(iter(loaded)) if len(loaded) == 1 else None)
         if split not in loaded:
             raise InputError(
-                f"{self.path} has the splits {listed(map(str, loaded))}. Set split to one of them."
+                f"{self.path} has the splits {quote_names(map(str, loaded))}. Set split to one of them."
             )
         return loaded[split]
 
-    def rows(self, table: Any, fields: Columns) -> Iterator[Row]:
+    def rows(self, table: Any, fields: Columns) -> Iterator[InputRow]:
         if unknown := [field for field in self.columns if field not in fields.names]:
-            raise InputError(f"columns has no field {listed(unknown)}. Choose from {listed(fields.names)}.")
+            raise InputError(
+                f"columns has no field {quote_names(unknown)}. Choose from {quote_names(fields.names)}."
+            )
         classes = {name: kind.names for name, kind in table.features.items() if hasattr(kind, "int2str")}
 
         def records() -> Iterator[dict[str, object]]:
@@ -70,7 +72,7 @@ class HubTable(Options):
                         record[name] = None if record[name] in (None, -1) else names[record[name]]
                     yield {field: self._part(record, name) for field, name in self.columns.items()} or record
 
-        return named_rows(enumerate(records(), 1), fields, self.path)
+        return name_rows(enumerate(records(), 1), fields, self.path)
 
     def _part(self, value: object, name: str) -> object:
         if isinstance(value, list):
@@ -83,7 +85,7 @@ class HubTable(Options):
         head, _, rest = name.partition(".")
         if head not in record:
             raise InputError(
-                f"{self.path} has no column {name!r}. It has {listed(record, 30) or 'none there'}."
+                f"{self.path} has no column {name!r}. It has {quote_names(record, 30) or 'none there'}."
             )
         return self._part(record[head], rest)
 

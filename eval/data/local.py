@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from leadline.agent.bundled import bundled
+from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.files.rows import find_row_file
+from leadline.agent.common.paths import bundled_folder
 from leadline.agent.errors import InputError
-from leadline.agent.files.columns import listed
-from leadline.agent.files.rows import find_row_file
 from leadline.agent.search.corpus_file import CorpusFile
 from leadline.eval.data.selection import SelectedDataset
 from leadline.eval.data.task import TaskSet
@@ -34,9 +34,11 @@ class BundledDataset(SelectedDataset):
     parts: tuple[str, ...] = ("tasks",)
 
     def read(self) -> TaskSet:
-        folders = {file.parent.name: file.parent for file in bundled("datasets").glob("*/tasks.jsonl")}
+        folders = {file.parent.name: file.parent for file in bundled_folder("datasets").glob("*/tasks.jsonl")}
         if self.name not in folders:
-            raise InputError(f"No bundled set is named {self.name!r}. Choose from {listed(sorted(folders))}.")
+            raise InputError(
+                f"No bundled set is named {self.name!r}. Choose from {quote_names(sorted(folders))}."
+            )
         folder = folders[self.name]
         tasks = tuple(task for part in self.parts for task in load_tasks(folder / f"{part}.jsonl"))
         name = "_".join([self.name, *(part for part in self.parts if part != "tasks")])

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from pydantic import PositiveInt, field_validator
 
+from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.records import Options, digest
+from leadline.agent.common.text.terms import fold
 from leadline.agent.errors import InputError
-from leadline.agent.files.columns import listed
-from leadline.agent.records import Options, digest
-from leadline.agent.text.terms import fold
 from leadline.eval.data.task import Task, TaskSet
 
 
@@ -35,8 +35,12 @@ class SelectedDataset(Options):
         known = {fold(tag) for task in whole.tasks for tag in task.tags}
         if unknown := [tag for tag in self.tags if fold(tag) not in known]:
             raise InputError(
-                f"No task of {whole.name} has the tag {listed(unknown)}. "
-                + (f"Choose dataset.tags from {listed(sorted(known), 30)}." if known else "It has no tags.")
+                f"No task of {whole.name} has the tag {quote_names(unknown)}. "
+                + (
+                    f"Choose dataset.tags from {quote_names(sorted(known), 30)}."
+                    if known
+                    else "It has no tags."
+                )
             )
         wanted = set(map(fold, self.tags))
         return [task for task in whole.tasks if not wanted or wanted.intersection(map(fold, task.tags))]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from leadline.agent.records import Record, digest
+from leadline.agent.common.records import Record, digest
 from leadline.agent.search.base import Corpus
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
 
-from leadline.agent.files.cells import is_blank
-from leadline.agent.files.columns import listed, plain_name
-from leadline.agent.files.rows import Columns, Row
+from leadline.agent.common.files.cells import is_blank
+from leadline.agent.common.files.columns import plain_name, quote_names
+from leadline.agent.common.files.rows import Columns, InputRow
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 TASK_COLUMNS = Columns(
     {
@@ -60,38 +60,38 @@ _SOUNDS_LIKE_GOLD = re.compile(
 )
 
 
-def gathered(row: Row, field: str) -> tuple[str, ...]:
+def gather_column(row: InputRow, field: str) -> tuple[str, ...]:
     """Return a list field with the items of the columns that add to it."""
     more = [column for column, value in row.others.items() if _adds_to(column, value) == field]
     if not more:
         return row.texts(field)
-    extra = Row(row.others, {}, row.where)
+    extra = InputRow(row.others, {}, row.where)
     return tuple(dict.fromkeys([*row.texts(field), *(item for name in more for item in extra.texts(name))]))
 
 
-def check_unread_columns(row: Row) -> None:
+def check_unread_columns(row: InputRow) -> None:
     """Gold data under an unknown name would leave a task that any supported claim completes."""
     for column, value in row.others.items():
         if is_blank(value) or _is_set_aside(column) or _adds_to(column, value):
             continue
-        meant = _misspelt(column)
+        meant = _misspelt_field(column)
         if meant and meant not in row.values:
-            mend = f"'{meant}'"
+            advice = f"'{meant}'"
         elif _SOUNDS_LIKE_GOLD.search(plain_name(column)) and not _has_criteria(row):
-            mend = "'answers' (short answers), 'key_points' (statements) or 'sources' (URLs)"
+            advice = "'answers' (short answers), 'key_points' (statements) or 'sources' (URLs)"
         else:
             continue
         raise row.error(
             f"the column {column!r} looks like gold data, and would not be scored. "
-            f"Rename it {mend}, or {'_' + column!r} to leave it out."
+            f"Rename it {advice}, or {'_' + column!r} to leave it out."
         )
 
 
 def warn_of_unread(columns: Iterable[str], source: str) -> None:
     if unread := [name for name in columns if not _is_set_aside(name) and not _adds_to(name, "https://")]:
-        log.warning(
+        _log.warning(
             f"{source} gives no answers or key_points, so any supported claim completes a task. "
-            f"Not read: {listed(unread)}."
+            f"Not read: {quote_names(unread)}."
         )
 
 
@@ -99,7 +99,7 @@ def _is_set_aside(column: str) -> bool:
     return column.startswith("_")
 
 
-def _has_criteria(row: Row) -> bool:
+def _has_criteria(row: InputRow) -> bool:
     """Whether the row has a place for them; an empty cell there is the author's choice."""
     fields = {*row.values, *(_adds_to(column, value) for column, value in row.others.items())}
     return not fields.isdisjoint(("answers", "key_points")) or not row.flag("answerable", default=True)
@@ -107,19 +107,19 @@ def _has_criteria(row: Row) -> bool:
 
 def _adds_to(column: str, value: object) -> str | None:
     if plain_name(column) not in _PERHAPS_SOURCES or _is_set_aside(column):
-        return _numbered(column)
+        return _numbered_field(column)
     first = value[0] if isinstance(value, list) and value else value
     return "sources" if isinstance(first, str) and _OPENS_WITH_URL.match(first) else None
 
 
 @lru_cache(maxsize=1024)
-def _numbered(column: str) -> str | None:
+def _numbered_field(column: str) -> str | None:
     fields = (field for field, pattern in _MORE.items() if pattern.fullmatch(plain_name(column)))
     return None if _is_set_aside(column) else next(fields, None)
 
 
 @lru_cache(maxsize=1024)
-def _misspelt(column: str) -> str | None:
+def _misspelt_field(column: str) -> str | None:
     name = plain_name(column)
     alike = [spelling for spelling in _SPELLINGS if spelling[0] == name[:1] and name not in _PERHAPS_SOURCES]
     close = get_close_matches(name, alike, n=1, cutoff=0.8)

@@ -7,12 +7,12 @@ from pathlib import Path
 import orjson
 from pydantic import ValidationError
 
+from leadline.agent.common.files.rows import InputRow, read_rows
+from leadline.agent.common.records import digest
+from leadline.agent.common.text.terms import is_chinese
 from leadline.agent.errors import InputError
-from leadline.agent.files.rows import Row, read_rows
-from leadline.agent.records import digest
-from leadline.agent.text.terms import is_chinese
 from leadline.eval.data.task import MinedFailure, Task
-from leadline.eval.data.task_columns import TASK_COLUMNS, check_unread_columns, gathered, warn_of_unread
+from leadline.eval.data.task_columns import TASK_COLUMNS, check_unread_columns, gather_column, warn_of_unread
 
 MAX_QUESTION_CHARACTERS = 50_000
 
@@ -33,14 +33,14 @@ def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
 
 def task_row(task: Task) -> dict[str, object]:
     row = task.model_dump(exclude_defaults=True)
-    if task.language != language_of(task.question):
+    if task.language != question_language(task.question):
         row["language"] = task.language
     if task.failure:  # its empty fields are for a person to fill in
         row["failure"] = task.failure.model_dump()
     return row
 
 
-def tasks_from(rows: Iterable[Row], source: str) -> tuple[Task, ...]:
+def tasks_from(rows: Iterable[InputRow], source: str) -> tuple[Task, ...]:
     tasks: dict[str, Task] = {}
     places: dict[str, str] = {}
     unread: dict[str, object] = {}
@@ -59,7 +59,7 @@ def tasks_from(rows: Iterable[Row], source: str) -> tuple[Task, ...]:
     return tuple(tasks.values())
 
 
-def language_of(question: str) -> str:
+def question_language(question: str) -> str:
     if len(_KANA.findall(question)) * 6 > len(question):  # Japanese shares the other characters with Chinese
         return "ja"
     return "zh" if is_chinese(question) else "en"
@@ -75,19 +75,19 @@ def check_question(question: str, where: str) -> None:
         )
 
 
-def _task(row: Row) -> Task:
+def _task(row: InputRow) -> Task:
     question, turns = row.text("question"), row.texts("turns")
     for asked in (question, *turns):
         check_question(asked, row.where)
     language = re.split("[-_]", row.text("language").lower())[0]
     check_unread_columns(row)
-    sources = gathered(row, "sources")
+    sources = gather_column(row, "sources")
     return Task(
         id=row.text("id") or f"q-{digest(question, turns)[:12]}",
         question=question,
-        language=_LANGUAGES.get(language, language) or language_of(question),
-        answers=gathered(row, "answers"),
-        key_points=gathered(row, "key_points"),
+        language=_LANGUAGES.get(language, language) or question_language(question),
+        answers=gather_column(row, "answers"),
+        key_points=gather_column(row, "key_points"),
         sources=tuple(dict.fromkeys(url for cell in sources for url in _NEXT_URL.split(cell))),
         tags=row.texts("tags"),
         answerable=row.flag("answerable", default=not row.flag("unanswerable", default=False)),
@@ -96,9 +96,9 @@ def _task(row: Row) -> Task:
     )
 
 
-def _failure(row: Row) -> MinedFailure | None:
+def _failure(row: InputRow) -> MinedFailure | None:
     failure = row.data("failure")
     try:
         return None if failure is None else MinedFailure.model_validate(failure)
     except ValidationError:
-        raise row.error("failure is not as `leadline mine` writes it. Mend or rename that column.") from None
+        raise row.error("failure is not as `leadline mine` writes it. Fix or rename that column.") from None

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
-from leadline.agent.records import Record
-from leadline.agent.session import Session
+from leadline.agent.common.records import Record
+from leadline.agent.runtime.session import Session
 
 Label = Literal["supported", "partial", "unsupported"]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from leadline.agent.text.passages import best_passages
-from leadline.agent.text.terms import estimate_tokens, words
+from leadline.agent.common.text.passages import best_passages
+from leadline.agent.common.text.terms import estimate_tokens, words
 
 QUOTE_GAP = re.compile(r"\.\.\.|…|\n")  # where a quote may skip text
 _WHOLE = 10**9
@@ -33,12 +33,12 @@ class QuoteFinder:
     """Compares words, so that case, spacing and punctuation do not matter. An ellipsis may skip text."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._texts = [_spelled(text) for text in texts]
+        self._texts = [_normalize(text) for text in texts]
 
     def holds(self, quote: str) -> bool:
-        pieces = [piece for piece in map(_spelled, QUOTE_GAP.split(quote)) if piece.strip()]
+        pieces = [piece for piece in map(_normalize, QUOTE_GAP.split(quote)) if piece.strip()]
         return bool(pieces) and all(any(piece in text for text in self._texts) for piece in pieces)
 
 
-def _spelled(text: str) -> str:
+def _normalize(text: str) -> str:
     return f" {' '.join(words(text))} "

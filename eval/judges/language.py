@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from leadline.agent.text.terms import HAN, STOP_WORDS, words
+from leadline.agent.common.text.terms import HAN, STOP_WORDS, words
 
 Language = Literal["en", "zh", "other"]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from leadline.agent.entailment.evidence import Evidence, evidence_of, plain
-from leadline.agent.records import Options, digest
-from leadline.agent.session import Session
-from leadline.agent.text.terms import terms
+from leadline.agent.common.records import Options, digest
+from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of, strip_links
+from leadline.agent.common.text.terms import terms
+from leadline.agent.runtime.session import Session
 from leadline.eval.judges.base import Agreement, JudgeFailure, Verdict
 
 VERSION = 1
@@ -34,10 +34,10 @@ class LexicalJudge(Options):
         self, claims: Sequence[str], sources: Sequence[str], session: Session
     ) -> list[Verdict | JudgeFailure]:
         evidence = evidence_of(sources)
-        return [_judge(plain(claim), evidence) for claim in claims]
+        return [_judge(strip_links(claim), evidence) for claim in claims]
 
 
-def _judge(claim: str, evidence: Evidence) -> Verdict | JudgeFailure:
+def _judge(claim: str, evidence: SentenceIndex) -> Verdict | JudgeFailure:
     wanted = set(terms(claim))
     chosen = evidence.cover(wanted, SENTENCES)
     share = evidence.share(wanted, chosen)

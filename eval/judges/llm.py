@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from math import ceil
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from leadline.agent.dialogue.actions import Action, Arguments, Rejected
+from leadline.agent.common.records import Json, Options, digest
+from leadline.agent.common.text.passages import best_sentences
+from leadline.agent.common.text.terms import estimate_tokens
+from leadline.agent.dialogue.actions import Action, Arguments, FormatError
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import ask
 from leadline.agent.errors import TaskFailed, TaskLost
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.model.wire import Json
-from leadline.agent.prompting import Prompts
-from leadline.agent.records import Options, digest
-from leadline.agent.session import Session
-from leadline.agent.text.passages import best_sentences
-from leadline.agent.text.terms import estimate_tokens
+from leadline.agent.prompts import Prompts
+from leadline.agent.runtime.session import Session
 from leadline.eval.judges.base import Agreement, JudgeFailure, Ruling, Verdict
 from leadline.eval.judges.excerpts import QuoteFinder, excerpts
-from leadline.eval.judges.prompting import PROMPT_FOLDER, fenced, model_fingerprint, numbered
+from leadline.eval.judges.prompting import fence, model_fingerprint, number_lines
 
 VERSION = 1  # raise it whenever a change to the code could change a verdict
-PROMPTS = Prompts(PROMPT_FOLDER / "judge")
+JUDGE_PROMPTS = Prompts(Path(__file__).with_name("templates"))
 
 _MOST_CLAIMS = 40
 _VERDICT_TOKENS = 130
@@ -33,7 +33,7 @@ _QUOTES_OFFERED = 3
 _REPAIRS = 2
 
 
-class Finding(Arguments):
+class ClaimFinding(Arguments):
     claim: int = Field(description="The claim's number.")
     quote: str = Field("", description="The deciding words, copied exactly from the source.")
     reason: str = Field("", description="One short sentence.")
@@ -49,7 +49,7 @@ class GiveVerdicts(Action):
     """Give one verdict for every claim."""
 
     name = "give_verdicts"
-    verdicts: list[Finding]
+    verdicts: list[ClaimFinding]
 
 
 class LlmJudge(Options):
@@ -61,7 +61,7 @@ class LlmJudge(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest("llm", VERSION, PROMPTS.fingerprint, model_fingerprint(self.model))
+        return digest("llm", VERSION, JUDGE_PROMPTS.fingerprint, model_fingerprint(self.model))
 
     @property
     def agreement(self) -> Sequence[Agreement]:
@@ -91,7 +91,7 @@ class LlmJudge(Options):
         wanted = _CLAIM_SOURCE_TOKENS * max(len(claims), sources)
         if not self._is_small:
             wanted = max(wanted, self.model.limits.page_tokens)
-        return min(wanted, self.model.prompt_tokens - _FRAME_TOKENS - estimate_tokens(numbered(claims)))
+        return min(wanted, self.model.prompt_tokens - _FRAME_TOKENS - estimate_tokens(number_lines(claims)))
 
     async def _judge(
         self, claims: list[str], sources: Sequence[str], room: int, session: Session
@@ -130,14 +130,14 @@ class LlmJudge(Options):
                     faults[number] = outcome
             if faults:
                 feedback = " ".join(f"Claim {number}: {fault}" for number, fault in faults.items())
-                raise Rejected("parameter", feedback, tolerated_after=_REPAIRS)
+                raise FormatError("parameter", feedback, tolerated_after=_REPAIRS)
 
-        case = PROMPTS.render(
+        case = JUDGE_PROMPTS.render(
             "case",
-            sources=[fenced("source", text) for text in texts],
-            claims=fenced("claims", numbered(claims)),
+            sources=[fence("source", text) for text in texts],
+            claims=fence("claims", number_lines(claims)),
         )
-        messages = [system(PROMPTS.render("brief" if self._is_small else "system")), user(case)]
+        messages = [system(JUDGE_PROMPTS.render("brief" if self._is_small else "system")), user(case)]
         await ask(
             session,
             "judge",
@@ -166,7 +166,7 @@ class LlmJudge(Options):
         return {"properties": {"verdicts": {"minItems": len(claims), "maxItems": len(claims), "items": item}}}
 
 
-def _outcome(findings: Sequence[Finding], quotes: QuoteFinder, may_be_notice: bool) -> Ruling | str:
+def _outcome(findings: Sequence[ClaimFinding], quotes: QuoteFinder, may_be_notice: bool) -> Ruling | str:
     """Return what the findings for one claim come to, or what is wrong with them."""
     if len({finding.verdict for finding in findings}) != 1:
         return "it needs exactly one verdict."

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from leadline.agent.entailment.evidence import Evidence, evidence_of, plain
-from leadline.agent.entailment.models import ENGLISH, MULTILINGUAL
-from leadline.agent.records import Options, Record, digest
-from leadline.agent.session import Session
-from leadline.agent.text.terms import terms
+from leadline.agent.common.records import Options, Record, digest
+from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of, strip_links
+from leadline.agent.common.text.terms import terms
+from leadline.agent.inference.classifiers import ENGLISH, MULTILINGUAL
+from leadline.agent.runtime.session import Session
 from leadline.eval.judges.base import Agreement, JudgeFailure, Label, Verdict
 from leadline.eval.judges.language import language_of
 from leadline.eval.judges.signals import Reading, read
@@ -30,7 +30,7 @@ class Fitted(Record):
 
 
 @cache
-def fitted() -> Fitted:
+def load_weights() -> Fitted:
     return Fitted.model_validate_json(FITTED.read_bytes())
 
 
@@ -41,11 +41,13 @@ class LocalJudge(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.name, VERSION, fitted().weights, [model.identity for model in MODELS.values()])
+        return digest(
+            self.name, VERSION, load_weights().weights, [model.identity for model in MODELS.values()]
+        )
 
     @property
     def agreement(self) -> Sequence[Agreement]:
-        return [*fitted().agreement, ON_REPORTS]
+        return [*load_weights().agreement, ON_REPORTS]
 
     async def check(
         self, claims: Sequence[str], sources: Sequence[str], session: Session
@@ -55,7 +57,7 @@ class LocalJudge(Options):
         for claim in claims:  # one at a time, so that an interrupt waits for one claim at most
             call = session.call("verdict", identity, {"claim": claim, "sources": texts})
             judge = partial(asyncio.to_thread, _recordable, claim, sources)
-            ruling, _ = await session.services.recall.answer(call, judge, free=True)
+            ruling, _ = await session.services.calls.answer(call, judge, free=True)
             rulings.append(Verdict(**ruling) if "label" in ruling else JudgeFailure(**ruling))
         return rulings
 
@@ -65,14 +67,14 @@ def _recordable(claim: str, sources: Sequence[str]) -> dict[str, object]:
 
 
 def _judge(claim: str, sources: Sequence[str]) -> Verdict | JudgeFailure:
-    claim, evidence = plain(claim).strip(), evidence_of(sources)
+    claim, evidence = strip_links(claim).strip(), evidence_of(sources)
     if failure := unreadable(claim, evidence):
         return failure
     language = language_of(claim)
-    return decide(read(claim, evidence, MODELS[language]), fitted().weights[language])
+    return decide(read(claim, evidence, MODELS[language]), load_weights().weights[language])
 
 
-def unreadable(claim: str, evidence: Evidence) -> JudgeFailure | None:
+def unreadable(claim: str, evidence: SentenceIndex) -> JudgeFailure | None:
     if len(claim) > LONGEST_CLAIM:
         return JudgeFailure(reason=f"The claim is over {LONGEST_CLAIM:,} characters. Use judge=llm.")
     language = language_of(claim)

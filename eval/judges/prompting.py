@@ -1,13 +1,10 @@
 """What every prompt for a judging model shares."""
 
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from leadline.agent.loopback import LOOPBACK_HOSTS
+from leadline.agent.common.records import digest
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.records import digest
-
-PROMPT_FOLDER = Path(__file__).parents[1] / "prompts"
+from leadline.agent.search.addresses import LOOPBACK_HOSTS
 
 _DECIDING = {
     *("name", "weights", "quantization", "tool_calls", "context_tokens", "max_tokens"),
@@ -15,13 +12,13 @@ _DECIDING = {
 }
 
 
-def fenced(tag: str, text: str) -> str:
+def fence(tag: str, text: str) -> str:
     """Wrap outside text in tags that it cannot close, since they hold its own hash."""
     tag = f"{tag}-{digest(text)[:8]}"
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
-def numbered(texts: list[str]) -> str:
+def number_lines(texts: list[str]) -> str:
     return "\n".join(f"{number}. {' '.join(text.split())}" for number, text in enumerate(texts, 1))
 
 

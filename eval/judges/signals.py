@@ -9,10 +9,10 @@ import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from leadline.agent.entailment import exact
-from leadline.agent.entailment.evidence import Evidence
-from leadline.agent.entailment.models import Entailment, Entails
-from leadline.agent.text.terms import fold, is_chinese, terms, words
+from leadline.agent.common.text import exact
+from leadline.agent.common.text.sentence_index import SentenceIndex
+from leadline.agent.common.text.terms import fold, is_chinese, terms, words
+from leadline.agent.inference.classifiers import Entailment, Entails
 
 SURE = 0.9
 
@@ -42,7 +42,7 @@ class Reading:
     signals: dict[str, float] = field(default_factory=dict)
 
 
-def read(claim: str, evidence: Evidence, entails: Entails) -> Reading:
+def read(claim: str, evidence: SentenceIndex, entails: Entails) -> Reading:
     claim = _FRAME.sub("", claim)
     wanted = set(terms(claim))
     chosen = evidence.cover(wanted, 5)
@@ -98,7 +98,7 @@ def read(claim: str, evidence: Evidence, entails: Entails) -> Reading:
     return Reading(passage, overlap, entailed, signals=signals)
 
 
-def _has_alien_clause(claim: str, evidence: Evidence, nearby: list[int]) -> bool:
+def _has_alien_clause(claim: str, evidence: SentenceIndex, nearby: list[int]) -> bool:
     clauses = (set(terms(clause)) for clause in _CLAUSE_END.split(claim))
     least = 6 if is_chinese(claim) else 2
     return any(len(clause) >= least and not evidence.share(clause, nearby) for clause in clauses)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from leadline.agent.records import Options
+from leadline.agent.common.records import Options
 from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge, Verdict
 from leadline.eval.scoring.case import Case
@@ -14,7 +14,7 @@ from leadline.eval.store.records import UNSCORED, Method, Tally
 
 _MOST_CITATIONS = 3
 
-Question = tuple[str, Urls]
+EntailmentQuery = tuple[str, Urls]
 
 
 class Alce(Options):
@@ -51,7 +51,7 @@ class Alce(Options):
         }
 
 
-class _Entailment(dict[Question, bool | None]):
+class _Entailment(dict[EntailmentQuery, bool | None]):
     """Whether sources together entail a sentence; None where the judge could not tell."""
 
     def __init__(self, case: Case, texts: dict[str, str | NoSource]) -> None:
@@ -62,7 +62,7 @@ class _Entailment(dict[Question, bool | None]):
                 if citation.alone:
                     self[claim.text, (citation.url,)] = citation.alone == "supported"
 
-    async def ask(self, questions: Iterable[Question]) -> None:
+    async def ask(self, questions: Iterable[EntailmentQuery]) -> None:
         batches: defaultdict[Urls, list[str]] = defaultdict(list)
         for text, urls in dict.fromkeys(questions):
             if (text, urls) not in self:

@@ -7,21 +7,21 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from leadline.agent.common.files.rows import Columns, read_rows
+from leadline.agent.common.records import Options, Record, digest
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import ask
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
-from leadline.agent.files.rows import Columns, read_rows
-from leadline.agent.records import Options, Record, digest
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.judges.base import Judge, Verdict
-from leadline.eval.judges.prompting import fenced
+from leadline.eval.judges.prompting import fence
 from leadline.eval.published.arithmetic import NUGGET_METRICS, nugget_metrics
-from leadline.eval.published.prompts import PROMPTS, llm_judge
+from leadline.eval.published.prompts import PUBLISHED_PROMPTS, llm_judge
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Method, Tally
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _KEY_POINT_METRICS = {"key_points/recall": "supported", "key_points/contradiction_rate": "contradicted"}
 _NUGGET_COLUMNS = Columns({"id": ("qid", "task id"), "nuggets": ()}, ("id", "nuggets"))
@@ -39,7 +39,7 @@ class MarkPoint(Action):
 class KeyPoints(Options):
     @property
     def fingerprint(self) -> str:
-        return PROMPTS.fingerprint
+        return PUBLISHED_PROMPTS.fingerprint
 
     def prepare(self, tasks: TaskSet, judge: Judge) -> Method:
         llm_judge(judge, "key_points")
@@ -54,8 +54,8 @@ class KeyPoints(Options):
 
         async def mark(point: str) -> str:
             # The report comes first, so that a provider's prompt cache serves every point after the first.
-            prompt = PROMPTS.render(
-                "key_point", report=fenced("report", case.report.cleaned), point=fenced("point", point)
+            prompt = PUBLISHED_PROMPTS.render(
+                "key_point", report=fence("report", case.report.cleaned), point=fence("point", point)
             )
             return (await ask(session, "judge", [user(prompt)], MarkPoint, whole=True)).label
 
@@ -67,7 +67,7 @@ class KeyPoints(Options):
                     for name, label in _KEY_POINT_METRICS.items()
                 }
         except (TaskLost, TaskFailed) as error:
-            log.warning(f"The key points of task {case.task.id} are unscored. {error}")
+            _log.warning(f"The key points of task {case.task.id} are unscored. {error}")
         return dict.fromkeys(_KEY_POINT_METRICS, UNSCORED)
 
 

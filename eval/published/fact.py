@@ -8,18 +8,18 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from leadline.agent.dialogue.actions import Arguments, Rejected
+from leadline.agent.common.records import Options, digest
+from leadline.agent.common.text.terms import estimate_tokens
+from leadline.agent.dialogue.actions import Arguments, FormatError
 from leadline.agent.dialogue.turns import UnusableReply, parse
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
-from leadline.agent.records import Options, digest
-from leadline.agent.text.terms import estimate_tokens
 from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge, Verdict
 from leadline.eval.judges.excerpts import excerpts
-from leadline.eval.judges.prompting import fenced, numbered
+from leadline.eval.judges.prompting import fence, number_lines
 from leadline.eval.published.arithmetic import fact_metrics, unscored_fact
 from leadline.eval.published.prompts import (
-    PROMPTS,
+    PUBLISHED_PROMPTS,
     BenchmarkPrompt,
     benchmark_prompts,
     is_leaderboard_judge,
@@ -30,7 +30,7 @@ from leadline.eval.reports.report import with_references
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Method, Tally
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _LINK = re.compile(r"\[([^\[\]]{1,1000})\]\([^()]{1,4000}\)")
 _FRAME_TOKENS = 1_200
@@ -64,7 +64,7 @@ class Fact(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.extraction, self._benchmark or PROMPTS.fingerprint)
+        return digest(self.extraction, self._benchmark or PUBLISHED_PROMPTS.fingerprint)
 
     def prepare(self, tasks: TaskSet, judge: Judge) -> Method:
         model = llm_judge(judge, "fact").model
@@ -92,7 +92,7 @@ class Fact(Options):
             try:
                 pairs, dangling = await self._extract(case), []
             except (TaskLost, TaskFailed) as error:
-                log.warning(f"FACT left task {case.task.id} unscored. {error}")
+                _log.warning(f"FACT left task {case.task.id} unscored. {error}")
                 return unscored_fact() | {"fact/valid_rate": UNSCORED}
         by_url: dict[str, list[str]] = {}
         for url, statement in pairs:
@@ -110,7 +110,7 @@ class Fact(Options):
         if self._benchmark:
             prompt = self._benchmark["extract"].filled(case.task.language, report_text=report)
         else:
-            prompt = PROMPTS.render("extract", report_text=fenced("report", report))
+            prompt = PUBLISHED_PROMPTS.render("extract", report_text=fence("report", report))
         cited = await parse(case.session, "judge", "extract", prompt, json_reply(TypeAdapter(list[_Cited])))
         return [((item.url or "").partition("#:~:text=")[0], _LINK.sub(r"[\1]", item.fact)) for item in cited]
 
@@ -124,13 +124,15 @@ class Fact(Options):
                 rulings = await case.judge.check(statements, [text], case.session)
                 return [r.label != "unsupported" if isinstance(r, Verdict) else None for r in rulings]
         except (TaskLost, TaskFailed) as error:
-            log.warning(f"FACT left a page of task {case.task.id} unscored. {error}")
+            _log.warning(f"FACT left a page of task {case.task.id} unscored. {error}")
         return [None] * len(statements)
 
     async def _distinct(self, case: Case, statements: list[str]) -> list[str]:
         if not self._benchmark or self.extraction == "parser" or len(statements) == 1:
             return list(dict.fromkeys(statements))
-        prompt = self._benchmark["deduplicate"].filled(case.task.language, statements=numbered(statements))
+        prompt = self._benchmark["deduplicate"].filled(
+            case.task.language, statements=number_lines(statements)
+        )
         try:
             kept = await parse(
                 case.session, "judge", "deduplicate", prompt, json_reply(TypeAdapter(list[int]))
@@ -141,7 +143,7 @@ class Fact(Options):
         return [statements[number - 1] for number in dict.fromkeys(kept)] if is_usable else statements
 
     async def _validate(self, case: Case, text: str, statements: list[str]) -> Marks:
-        listing = numbered(statements)
+        listing = number_lines(statements)
         room = case.session.model("judge").prompt_tokens - estimate_tokens(listing) - _FRAME_TOKENS
         if estimate_tokens(text) > room > 0:
             text = excerpts([text], statements, room)[0]
@@ -149,7 +151,7 @@ class Fact(Options):
         def convert(reply: str) -> Marks:
             found = json_reply(TypeAdapter(list[_Validation]))(reply)
             if sorted(item.idx for item in found) != list(range(1, len(statements) + 1)):
-                raise Rejected("parameter", f"Give one result for each idx from 1 to {len(statements)}.")
+                raise FormatError("parameter", f"Give one result for each idx from 1 to {len(statements)}.")
             return [None if item.result == "unknown" else item.result == "supported" for item in found]
 
         prompt = self._benchmark["validate"].filled(case.task.language, reference=text, statements=listing)

@@ -8,23 +8,23 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from leadline.agent.common.records import Options, digest
 from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import ask
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
-from leadline.agent.records import Options, digest
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.judges.base import Judge
-from leadline.eval.judges.prompting import fenced
+from leadline.eval.judges.prompting import fence
 from leadline.eval.published.arithmetic import preference
-from leadline.eval.published.prompts import PROMPTS, llm_judge
+from leadline.eval.published.prompts import PUBLISHED_PROMPTS, llm_judge
 from leadline.eval.reports.reader import read_reports
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.folder import RunFolder, holds_a_run
 from leadline.eval.store.records import UNSCORED, Method, Tally
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _OVERALL = ("win_rate", "tie_rate", "lose_rate", "score")
 
@@ -67,7 +67,7 @@ class Pairwise(Options):
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.trials, PROMPTS.fingerprint, self._baseline)
+        return digest(self.trials, PUBLISHED_PROMPTS.fingerprint, self._baseline)
 
     def _rivals(self, task: Task) -> list[str]:
         return self._baseline.get(task.question) or self._baseline.get(task.id, [])
@@ -106,17 +106,17 @@ class Pairwise(Options):
             side, trial = turn
             first, second = (own, rival) if side == "a" else (rival, own)
             # The trial is named, since a task's calls share one seed and would otherwise be copies.
-            prompt = PROMPTS.render(
+            prompt = PUBLISHED_PROMPTS.render(
                 "pairwise",
-                question=fenced("question", case.task.question),
-                first=fenced("report", first),
-                second=fenced("report", second),
+                question=fence("question", case.task.question),
+                first=fence("report", first),
+                second=fence("report", second),
                 trial=trial,
             )
             try:
                 return await ask(case.session, "judge", [user(prompt)], CompareReports, whole=True)
             except (TaskLost, TaskFailed) as error:
-                log.warning(f"A comparison of task {case.task.id} is unscored. {error}")
+                _log.warning(f"A comparison of task {case.task.id} is unscored. {error}")
                 return None
 
         turns = [(side, trial) for side in "ab" for trial in range(1, self.trials + 1)]

@@ -9,18 +9,17 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from leadline.agent.dialogue.actions import Rejected
+from leadline.agent.common.files.rows import explain_read_errors
+from leadline.agent.dialogue.actions import FormatError
 from leadline.agent.dialogue.parsing import json_values
 from leadline.agent.errors import InputError
-from leadline.agent.files.rows import reading
-from leadline.agent.prompting import Prompts
+from leadline.agent.prompts import Prompts
 from leadline.eval.judges.base import Judge
 from leadline.eval.judges.llm import LlmJudge
-from leadline.eval.judges.prompting import PROMPT_FOLDER
 
 T = TypeVar("T")
 
-PROMPTS = Prompts(PROMPT_FOLDER / "published")
+PUBLISHED_PROMPTS = Prompts(Path(__file__).with_name("templates"))
 
 # Each step's placeholders, and its file and variable in Chinese and in English.
 _STEPS = {
@@ -72,7 +71,7 @@ def _constant(clone: Path, place: str, fields: str) -> str:
     file, name = place.split(":")
     path = clone.expanduser() / file
     try:
-        with reading(path):
+        with explain_read_errors(path):
             statements = ast.parse(path.read_text("utf-8-sig")).body
     except (SyntaxError, ValueError):
         statements = []
@@ -100,7 +99,7 @@ def json_reply(shape: TypeAdapter[T]) -> Callable[[str], T]:
             except ValidationError as error:
                 first = error.errors()[0]
                 fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
-        raise Rejected("parameter", f"The reply is not in the form that was asked for. {fault}")
+        raise FormatError("parameter", f"The reply is not in the form that was asked for. {fault}")
 
     return convert
 

@@ -8,29 +8,29 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from leadline.agent.dialogue.actions import Arguments, Rejected
+from leadline.agent.common.records import Options, digest
+from leadline.agent.common.text.terms import estimate_tokens
+from leadline.agent.common.wording import pluralize
+from leadline.agent.dialogue.actions import Arguments, FormatError
 from leadline.agent.dialogue.turns import UnusableReply, parse
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
-from leadline.agent.plurals import counted
-from leadline.agent.records import Options, digest
-from leadline.agent.text.terms import estimate_tokens
 from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge
-from leadline.eval.judges.prompting import fenced
+from leadline.eval.judges.prompting import fence
 from leadline.eval.published.arithmetic import RACE_PARTS, Scored, criterion_weight, race_scores
 from leadline.eval.published.prompts import (
-    PROMPTS,
+    PUBLISHED_PROMPTS,
     BenchmarkPrompt,
     benchmark_prompts,
     is_leaderboard_judge,
     json_reply,
     llm_judge,
 )
-from leadline.eval.published.race_data import Criterion, Standard, read_standards
+from leadline.eval.published.race_data import Criterion, RaceReference, read_references
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Method, Tally
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 class _Grade(Arguments):
@@ -54,8 +54,8 @@ class Race(Options):
     leaderboard_judge: str = "gemini-2.5-pro"
 
     @cached_property
-    def _standards(self) -> dict[str, Standard]:
-        return read_standards(self.path)
+    def _standards(self) -> dict[str, RaceReference]:
+        return read_references(self.path)
 
     @cached_property
     def _benchmark(self) -> dict[str, BenchmarkPrompt]:
@@ -64,7 +64,7 @@ class Race(Options):
     @cached_property
     def fingerprint(self) -> str:
         data = {prompt: (s.criteria.model_dump(), s.reference) for prompt, s in self._standards.items()}
-        return digest(self.extraction, self.swap, self._benchmark or PROMPTS.fingerprint, data)
+        return digest(self.extraction, self.swap, self._benchmark or PUBLISHED_PROMPTS.fingerprint, data)
 
     def prepare(self, tasks: TaskSet, judge: Judge) -> Method:
         model = llm_judge(judge, "race").model
@@ -75,8 +75,9 @@ class Race(Options):
                 "RACE scores DeepResearch Bench's own tasks: use dataset=drb."
             )
         if lacking:
-            log.warning(
-                f"RACE leaves {counted(lacking, 'task')} unscored, for want of a reference or criteria in {self.path}."
+            _log.warning(
+                f"RACE leaves {pluralize(lacking, 'task')} unscored, for want of a reference "
+                f"or criteria in {self.path}."
             )
         exact = bool(self._benchmark) and self.extraction == "model"
         comparable = exact and is_leaderboard_judge(model.name, self.leaderboard_judge)
@@ -97,13 +98,13 @@ class Race(Options):
             for family in families:
                 metrics |= await self._judge(case, article, standard, family)
         except (TaskLost, TaskFailed) as error:
-            log.warning(f"RACE left task {case.task.id} unscored. {error}")
+            _log.warning(f"RACE left task {case.task.id} unscored. {error}")
         return metrics
 
     def _prompt(self, step: str, case: Case, **values: str) -> str:
         if self._benchmark:
             return self._benchmark[step].filled(case.task.language, **values)
-        return PROMPTS.render(step, **{name: fenced(name, text) for name, text in values.items()})
+        return PUBLISHED_PROMPTS.render(step, **{name: fence(name, text) for name, text in values.items()})
 
     async def _clean(self, case: Case, text: str) -> str:
         """The reply is as long as the text, so one that the model could not finish is cleaned in halves."""
@@ -117,7 +118,9 @@ class Race(Options):
         )
         return "\n".join([await self._clean(case, half) for half in (text[:cut], text[cut:])])
 
-    async def _judge(self, case: Case, article: str, standard: Standard, family: str) -> dict[str, Tally]:
+    async def _judge(
+        self, case: Case, article: str, standard: RaceReference, family: str
+    ) -> dict[str, Tally]:
         if not article.strip():
             raise UnusableReply("invalid_reply", "Nothing was left of the report without its citations.")
         swapped, criteria = family != "race", standard.criteria
@@ -137,9 +140,11 @@ class Race(Options):
 
         def convert(reply: str) -> dict[str, list[Scored]]:
             grades = json_reply(TypeAdapter(_Grades))(reply)
-            scored = {name: _weighted(given, criteria.criterions[name], swapped) for name, given in grades}
+            scored = {
+                name: _weigh_grades(given, criteria.criterions[name], swapped) for name, given in grades
+            }
             if empty := [name for name, items in scored.items() if not items]:
-                raise Rejected(
+                raise FormatError(
                     "parameter", f"Give both articles scores from 0 to 10 under {', '.join(empty)}."
                 )
             return scored
@@ -152,7 +157,7 @@ class Race(Options):
         return metrics | {f"{family}/omitted_criteria": Tally(omitted, sum(asked.values()))}
 
 
-def _weighted(grades: list[_Grade], criteria: list[Criterion], swapped: bool) -> list[Scored]:
+def _weigh_grades(grades: list[_Grade], criteria: list[Criterion], swapped: bool) -> list[Scored]:
     weights = {criterion.criterion: criterion.weight for criterion in criteria}
     scored = []
     for grade in grades:

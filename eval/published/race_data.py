@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, ValidationError
 
+from leadline.agent.common.files.rows import Columns, read_rows
+from leadline.agent.common.records import Record
 from leadline.agent.errors import InputError
-from leadline.agent.files.rows import Columns, read_rows
-from leadline.agent.records import Record
 from leadline.eval.published.arithmetic import RACE_PARTS
 
 _CRITERIA = ("data/criteria_data/criteria.jsonl", "criteria.jsonl")
@@ -26,14 +26,14 @@ class Criteria(Record):
 
 
 @dataclass(frozen=True)
-class Standard:
+class RaceReference:
     """What one task's report is held against."""
 
     criteria: Criteria
     reference: str
 
 
-def read_standards(clone: Path) -> dict[str, Standard]:
+def read_references(clone: Path) -> dict[str, RaceReference]:
     """Return them by prompt, which is how the benchmark joins its files."""
     rows = read_rows(_file(clone, _REFERENCES), _columns("prompt", "article"))
     references = {row.text("prompt"): row.text("article") for row in rows}
@@ -49,7 +49,7 @@ def read_standards(clone: Path) -> dict[str, Standard]:
             if name not in criteria.dimension_weight or not criteria.criterions.get(name):
                 raise row.error(f"it has no weight or no criteria for {name}. Add them.")
         if reference := references.get(row.text("prompt")):
-            standards[row.text("prompt")] = Standard(criteria, reference)
+            standards[row.text("prompt")] = RaceReference(criteria, reference)
     return standards
 
 

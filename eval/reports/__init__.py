@@ -1,1 +1,1 @@
-"""Reads the reports that other agents wrote."""
+"""Reports that cross Leadline's border: other agents' coming in, and a run's going out."""

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from leadline.agent.common.files.cells import cell_text
+from leadline.agent.common.files.rows import ROW_SUFFIXES, explain_read_errors
+from leadline.agent.common.records import Record, digest
 from leadline.agent.errors import InputError
-from leadline.agent.files.cells import as_text
-from leadline.agent.files.rows import ROW_SUFFIXES, reading
-from leadline.agent.records import Record, digest
 from leadline.agent.search.base import Page
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.reports.report import OutsideReport
-from leadline.eval.reports.rows import joined, report_rows
+from leadline.eval.reports.rows import join_excerpts, report_rows
 from leadline.eval.store.folder import holds_a_run
 
 _TEXT_SUFFIXES = (".md", ".markdown", ".txt")
@@ -48,7 +48,7 @@ class _StormSources(Record):
 
 def read_reports(path: Path) -> Iterator[OutsideReport]:
     """Yield one report at a time. Where several files hold rows, ids begin with the file's name."""
-    with reading(path):
+    with explain_read_errors(path):
         path.stat()
         files = list(_files_in(path)) if path.is_dir() else [path]
     several = sum(file.suffix.lower() in ROW_SUFFIXES for file in files) > 1
@@ -104,23 +104,23 @@ def _reports_in(file: Path, name: str, prefix: str) -> Iterator[OutsideReport]:
 
 
 def _document(file: Path, name: str) -> OutsideReport:
-    with reading(file):
+    with explain_read_errors(file):
         if file.stat().st_size > 4 * MAX_REPORT_CHARS:
             raise InputError(f"{file} has over {MAX_REPORT_CHARS:,} characters. Give one report a file.")
-        report = OutsideReport(str(file), as_text(file.read_text("utf-8-sig")), name)
+        report = OutsideReport(str(file), cell_text(file.read_text("utf-8-sig")), name)
     _refuse_totals(file, report.article)
     listing = file.with_name(_STORM_SOURCES)
     if file.name not in _STORM_ARTICLES or not listing.is_file():
         return report
     try:
-        with reading(listing):
+        with explain_read_errors(listing):
             storm = _StormSources.model_validate_json(listing.read_text("utf-8-sig"))
     except ValidationError:
         raise InputError(f"{listing} is not as STORM writes it. Copy it again from STORM's output.") from None
     return replace(
         report,
         id=name.rpartition("/")[0] or file.resolve().parent.name,
-        pages=joined(
+        pages=join_excerpts(
             Page(url=url, title=source.title or "", text="\n\n".join(source.snippets))
             for url, source in storm.url_to_info.items()
         ),

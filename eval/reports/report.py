@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leadline.agent.errors import InputError
-from leadline.agent.journal.store import Journal
+from leadline.agent.runtime.journal import Journal
 from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.store.records import Result
@@ -35,7 +35,7 @@ class OutsideReport:
     def as_result(self, task_id: str, journal: Journal) -> Result:
         """The pages go into the journal."""
         if not self.article:
-            return failed(task_id, "empty_report", "The report is empty.")
+            return failed_result(task_id, "empty_report", "The report is empty.")
         return Result(
             task_id=task_id,
             status="ok",
@@ -46,7 +46,7 @@ class OutsideReport:
         )
 
 
-def failed(task_id: str, stop: str, error: str) -> Result:
+def failed_result(task_id: str, stop: str, error: str) -> Result:
     return Result(task_id=task_id, status="failed", stop=stop, error=error, sources_known=False)
 
 

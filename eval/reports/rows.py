@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from leadline.agent.files.cells import as_text, is_blank
-from leadline.agent.files.columns import listed
-from leadline.agent.files.rows import Columns, Row, named_rows, read_rows
+from leadline.agent.common.files.cells import cell_text, is_blank
+from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.files.rows import Columns, InputRow, name_rows, read_rows
 from leadline.agent.search.base import Page
 from leadline.eval.reports.report import OutsideReport
 
@@ -46,7 +46,7 @@ def report_rows(path: Path) -> Iterator[OutsideReport]:
     return map(_report, read_rows(path, _COLUMNS))
 
 
-def joined(pages: Iterable[Page]) -> tuple[Page, ...]:
+def join_excerpts(pages: Iterable[Page]) -> tuple[Page, ...]:
     """Make one page of the excerpts that share a URL."""
     excerpts: dict[str, list[Page]] = {}
     for page in pages:
@@ -57,7 +57,7 @@ def joined(pages: Iterable[Page]) -> tuple[Page, ...]:
     )
 
 
-def _report(row: Row) -> OutsideReport:
+def _report(row: InputRow) -> OutsideReport:
     if "sources_known" in row.values:
         raise row.error("this is a run's own file, without the pages that it cites. Name the run's folder.")
     field = next((field for field in _ARTICLE_FIELDS if field in row.values), None)
@@ -69,17 +69,17 @@ def _report(row: Row) -> OutsideReport:
         article=row.text(field),
         id=row.text("id") or row.text("name"),
         prompt=row.text("prompt") or row.text("input"),
-        pages=joined(pages or ()),
+        pages=join_excerpts(pages or ()),
         sources_known=pages is not None,
         references=references,
     )
 
 
-def _sources(row: Row) -> tuple[list[Page] | None, dict[str, str] | None]:
+def _sources(row: InputRow) -> tuple[list[Page] | None, dict[str, str] | None]:
     """Return what was retrieved, if the row says, and what its markers point to, if it has no list."""
     if (given := row.data("sources")) is not None:
         if isinstance(given, dict):
-            return [_page(text, row, as_text(url)) for url, text in given.items()], None
+            return [_page(text, row, cell_text(url)) for url, text in given.items()], None
         return [
             _page(item, row) for item in (given if isinstance(given, list) else row.texts("sources"))
         ], None
@@ -91,21 +91,21 @@ def _sources(row: Row) -> tuple[list[Page] | None, dict[str, str] | None]:
     return [Page(url=url, title=title, text=text.strip()) for url, title, text in found] or None, None
 
 
-def _page(given: object, row: Row, url: str = "") -> Page:
+def _page(given: object, row: InputRow, url: str = "") -> Page:
     if isinstance(given, dict):
-        source = next(named_rows(iter([(1, given)]), _SOURCE_COLUMNS, f"{row.where}, a source"), None)
+        source = next(name_rows(iter([(1, given)]), _SOURCE_COLUMNS, f"{row.where}, a source"), None)
         if source is None and url:
             return Page(url=url, text="")
         if source is None or not (url := source.text("url") or url):
             raise row.error(
-                f"a source has {listed(map(str, given)) or 'nothing'} and no url. {_SOURCE_SHAPES}"
+                f"a source has {quote_names(map(str, given)) or 'nothing'} and no url. {_SOURCE_SHAPES}"
             )
         text = source.text("text") or source.text("content") or source.text("snippet")
         return Page(url=url, title=source.text("title"), text=text)
     if url:
         excerpts = given if isinstance(given, list) else [given]
         if not any(isinstance(excerpt, dict | list) for excerpt in excerpts):
-            return Page(url=url, text="\n\n".join(as_text(e) for e in excerpts if not is_blank(e)))
-    elif _ADDRESS.fullmatch(address := as_text(given)):
+            return Page(url=url, text="\n\n".join(cell_text(e) for e in excerpts if not is_blank(e)))
+    elif _ADDRESS.fullmatch(address := cell_text(given)):
         return Page(url=address, text="")
     raise row.error(f"sources holds {str(given)[:60]!r}, which is not a source. {_SOURCE_SHAPES}")

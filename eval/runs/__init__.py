@@ -1,1 +1,1 @@
-"""Making runs and sweeps, and finishing those that were cut short."""
+"""Everything that starts work: runs, sweeps, resumes, scoring, calibration and the cluster."""

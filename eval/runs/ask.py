@@ -9,11 +9,11 @@ from datetime import date
 from pathlib import Path
 
 from leadline.agent.errors import InputError, LeadlineError
-from leadline.agent.journal.store import Journal, Paid
-from leadline.agent.trace import Span
+from leadline.agent.runtime.journal import Journal, Paid
+from leadline.agent.runtime.trace import Span
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
-from leadline.eval.data.task_file import check_question, language_of
+from leadline.eval.data.task_file import check_question, question_language
 from leadline.eval.runs.conversation import Conversation
 from leadline.eval.runs.launch import Cell, new_folder, start_run
 from leadline.eval.runs.research import research
@@ -21,7 +21,7 @@ from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.folder import RunFolder
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ def question_set(question: str, settings: Settings, turns: Sequence[str] = ()) -
     if not question.strip():
         raise InputError("The question is empty.")
     check_question(question, "The command line")
-    task = Task(id="question", question=question.strip(), language=language_of(question), turns=tuple(turns))
+    task = Task(
+        id="question", question=question.strip(), language=question_language(question), turns=tuple(turns)
+    )
     return TaskSet("question", (task,), corpus_to_borrow(settings))
 
 
@@ -85,4 +87,4 @@ def _keep(journal: Journal, setup: Setup) -> None:
 
 
 def _say_kept(folder: RunFolder) -> None:
-    log.warning(f"To pay for none of its calls twice, ask again with reuse={shlex.quote(str(folder.path))}")
+    _log.warning(f"To pay for none of its calls twice, ask again with reuse={shlex.quote(str(folder.path))}")

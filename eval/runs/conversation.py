@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from leadline.agent.common.secrets import redact
 from leadline.agent.errors import InputError
-from leadline.agent.memory.layers import WORKING_TURNS, Memory, Remembers
-from leadline.agent.secrets import redact
-from leadline.agent.trace import Span
+from leadline.agent.memory.layers import WORKING_TURNS, HasMemory, Memory
+from leadline.agent.runtime.trace import Span
 from leadline.eval.config.settings import Settings
 from leadline.eval.store.files import read_json, write_json
 
@@ -26,7 +26,7 @@ class Conversation:
     def continued(self, settings: Settings) -> tuple[Settings, list[str]]:
         """Return the settings and turns of the next question. An agent with no memory gets the latest turns."""
         latest = self._memory.exchanges[-WORKING_TURNS:]
-        if not isinstance(agent := settings.agent.built, Remembers):
+        if not isinstance(agent := settings.agent.built, HasMemory):
             return settings, [exchange.text for exchange in latest]
         remembering = replace(settings.agent, built=agent.continuing(self._memory))
         return settings.model_copy(update={"agent": remembering}), [exchange.question for exchange in latest]

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
+from leadline.agent.common.records import digest
+from leadline.agent.common.secrets import conceal
+from leadline.agent.common.wording import pluralize
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import UnusableReply, ask
-from leadline.agent.entailment.models import RELEVANCE
 from leadline.agent.errors import LeadlineError
+from leadline.agent.inference.classifiers import RELEVANCE
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.plurals import counted
-from leadline.agent.records import digest
-from leadline.agent.secrets import conceal
-from leadline.agent.services import Services
-from leadline.agent.session import Session
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.session import Session
 from leadline.eval.config.settings import Settings
 from leadline.eval.judges.base import JudgeFailure
 from leadline.eval.runs.setup import corpus_to_borrow
@@ -39,7 +39,7 @@ class Confirm(Action):
     word: str
 
 
-async def examine(settings: Settings, shared: Shared) -> list[Check]:
+async def run_checks(settings: Settings, shared: Shared) -> list[Check]:
     models = (settings.agent_models() | settings.judge_models()).values()
     distinct = {digest(model.model_dump()): (model, name) for model, name in reversed(models)}
     probes: dict[str, Callable[[], Awaitable[str]]] = {"dataset": partial(_dataset, settings)}
@@ -63,7 +63,7 @@ async def examine(settings: Settings, shared: Shared) -> list[Check]:
 
 async def _dataset(settings: Settings) -> str:
     tasks = settings.dataset.built.load(settings.seed)
-    return f"{tasks.name}: {counted(len(tasks.tasks), 'task')}."
+    return f"{tasks.name}: {pluralize(len(tasks.tasks), 'task')}."
 
 
 async def _agent(before_run: Callable[[], None]) -> str:
@@ -78,7 +78,7 @@ async def _search(settings: Settings) -> str:
     finally:
         await search.aclose()
     return (
-        f"{settings.search.name} answered, with {counted(len(hits), 'result')}."
+        f"{settings.search.name} answered, with {pluralize(len(hits), 'result')}."
         if search.remote
         else "The corpus is indexed."
     )
@@ -104,7 +104,7 @@ async def _model(model: ModelSettings, name: str, shared: Shared) -> str:
         raise
     call = session.trace.spans()[-1]
     price = (
-        "" if client.tariff.spending_is_known else f" Its price is unknown; set {name}.price to get costs."
+        "" if client.pricing.spending_is_known else f" Its price is unknown; set {name}.price to get costs."
     )
     served = f" as {call.served_model}" if call.served_model not in ("", model.name) else ""
     return f"{model.name} made a tool call{served} in {call.model_seconds:.1f} s.{price}"

@@ -12,7 +12,7 @@ from typing import TypeVar
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.sweep import read_sweep
-from leadline.eval.tracking.tracker import tracked
+from leadline.eval.tracking.tracker import track
 
 T = TypeVar("T")
 
@@ -37,11 +37,11 @@ async def finish(start: Start, shared: Shared) -> Path:
         async with turns:
             await runner.finish()
 
-    async with tracked(path, settings.tracking):
+    async with track(path, settings.tracking):
         await asyncio.gather(*map(finish_one, runners))
         await shared.cleanup.aclose()  # the folders are whole, and the models unloaded, before logging
         if read_sweep(path) and not shared.interrupted:
-            from leadline.eval.plots.saving import save_comparison
+            from leadline.eval.analysis.plots.saving import save_comparison
 
             save_comparison(path)
     return path
@@ -63,7 +63,7 @@ def block_on(work: Callable[[Shared], Awaitable[T]], observer: Observer | None) 
 
     async def main() -> T:
         async with shared:
-            with _stopping_gently(shared):
+            with _stop_on_signal(shared):
                 return await work(shared)
 
     try:
@@ -77,7 +77,7 @@ def block_on(work: Callable[[Shared], Awaitable[T]], observer: Observer | None) 
 
 
 @contextmanager
-def _stopping_gently(shared: Shared) -> Iterator[None]:
+def _stop_on_signal(shared: Shared) -> Iterator[None]:
     """The first signal lets a run store what is in flight. A second, or one before any run began, does not wait."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -85,7 +85,7 @@ def _stopping_gently(shared: Shared) -> Iterator[None]:
     loop = asyncio.get_running_loop()
 
     def on_signal(*_: object) -> None:
-        if shared.interrupted or not shared.allowances:
+        if shared.interrupted or not shared.limiters:
             raise KeyboardInterrupt
         loop.call_soon_threadsafe(shared.interrupt)
 

@@ -38,14 +38,14 @@ def forecast(cells: Sequence[Cell], sample: int, observer: Observer | None = Non
     if sample < 2:
         raise InputError("A sample needs at least 2 tasks, or it shows nothing of how their costs vary.")
     sets = [cell.settings.dataset.built.load(cell.settings.seed) for cell in cells]
-    samples = [_sampled(tasks, sample) for tasks in sets]
+    samples = [_sample_tasks(tasks, sample) for tasks in sets]
     quiet = {"out": None, "repeats": 1, "tracking": Tracking()}
     trials = [replace(cell, settings=cell.settings.model_copy(update=quiet)) for cell in cells]
     path = execute(lambda shared: start_sweep(trials, "dry-run", shared, samples), observer)
 
     runs = runs_at(path)
     sizes = [len(tasks.tasks) * cell.settings.repeats for tasks, cell in zip(sets, cells, strict=True)]
-    expected = [_scaled(run, size) for run, size in zip(runs, sizes, strict=True)]
+    expected = [_extrapolate(run, size) for run, size in zip(runs, sizes, strict=True)]
     spent = [summary.usage.spent_usd for run in runs if (summary := run.summary())]
     return Forecast(
         expected,
@@ -56,11 +56,11 @@ def forecast(cells: Sequence[Cell], sample: int, observer: Observer | None = Non
     )
 
 
-def _sampled(tasks: TaskSet, count: int) -> TaskSet:
+def _sample_tasks(tasks: TaskSet, count: int) -> TaskSet:
     return replace(tasks, tasks=tuple(random.Random(0).sample(tasks.tasks, min(count, len(tasks.tasks)))))
 
 
-def _scaled(run: RunFolder, size: int) -> CellForecast:
+def _extrapolate(run: RunFolder, size: int) -> CellForecast:
     """Scale what the cell paid, which leaves out the calls that it shares with earlier cells."""
     summary = run.summary()
     if summary is None or summary.status != "finished":

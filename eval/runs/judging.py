@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
-from leadline.agent.journal.store import Journal
-from leadline.agent.services import Services
+from leadline.agent.runtime.journal import Journal
+from leadline.agent.runtime.services import Services
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.setup import set_up

@@ -15,7 +15,7 @@ from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.setup import set_up
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.files import write_json
-from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_free, claimed
+from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_free, claim_folder
 from leadline.eval.store.sweep import SweepInfo
 
 RUNS = Path("runs")
@@ -54,7 +54,7 @@ def start_sweep(
     check_free(path)
     setups = [set_up(cell.settings, shared, own) for cell, own in zip_longest(cells, tasks)]
     names = tuple(f"{number}-{_file_name(cell.name)}" for number, cell in enumerate(cells))
-    with claimed(path):
+    with claim_folder(path):
         for folder in names:  # a kill before sweep.json was written leaves cells that never began
             if {file.name for file in (path / folder).glob("[!.]*")} == {INFO}:
                 (path / folder / INFO).unlink()

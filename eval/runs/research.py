@@ -9,13 +9,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from leadline.agent.common.secrets import conceal, redact
 from leadline.agent.contract import Agent, Question, Report
 from leadline.agent.errors import LeadlineError, RunStopped, TaskFailed, TaskLost
-from leadline.agent.faults import InjectedFaults
-from leadline.agent.secrets import conceal, redact
-from leadline.agent.services import Services
-from leadline.agent.session import Session
-from leadline.agent.trace import Span
+from leadline.agent.runtime.injected_faults import InjectedFaults
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.session import Session
+from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.data.task import Task
 from leadline.eval.store.records import Result
@@ -24,7 +24,7 @@ from leadline.eval.store.records import Result
 async def research(
     agent: Agent, task: Task, repeat: int, services: Services, losses: int = 0
 ) -> tuple[Result, list[Span]]:
-    """`losses` is how many earlier sittings lost the task. Only RunStopped escapes."""
+    """`losses` is how often the task was lost before this resume. Only RunStopped escapes."""
     started = datetime.now(UTC)
     session = Session(services, task.id, repeat)
     outcome = await _attempt(agent, task, session)
@@ -47,7 +47,7 @@ async def research(
             }
 
     spans = session.trace.spans()
-    journal = services.recall.journal
+    journal = services.calls.journal
     journal.keep_trace(task.id, repeat, spans)
     result = Result(
         task_id=task.id,
@@ -73,7 +73,7 @@ async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunSt
             raise  # the run is stopping; a cancellation of the agent's own making is its fault
         if deadline.expired():
             return TaskFailed("time_limit", f"The task reached its limit of {seconds:g} s.")
-        return TaskFailed("exception", described(error))
+        return TaskFailed("exception", describe_error(error))
     if not report.markdown.strip():
         return TaskFailed("empty_report", "The agent returned an empty report.")
     if len(report.markdown) > MAX_REPORT_CHARS:
@@ -83,7 +83,7 @@ async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunSt
     return report
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
 
@@ -104,6 +104,6 @@ async def _providers_answer(services: Services) -> bool:
 async def models_answer(services: Services, roles: Iterable[str]) -> bool:
     with suppress(LeadlineError):
         for client, role in {services.models[role]: role for role in sorted(roles)}.items():
-            await client.ping(services.allowance, partial(services.pay, role))
+            await client.ping(services.limiter, partial(services.pay, role))
         return True
     return False

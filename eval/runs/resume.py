@@ -5,18 +5,18 @@ from typing import Any
 
 import orjson
 
+from leadline.agent.common.records import digest
+from leadline.agent.common.secrets import HIDDEN, conceal
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import merged
-from leadline.agent.records import digest
-from leadline.agent.secrets import HIDDEN, conceal
+from leadline.agent.model.settings import merge_settings
 from leadline.eval.config.component import TARGET, is_built_in
-from leadline.eval.config.flat import flattened
+from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
 from leadline.eval.runs.shared import Shared
-from leadline.eval.store.folder import SWEEP, RunFolder, locked
+from leadline.eval.store.folder import SWEEP, RunFolder, lock_folder
 from leadline.eval.store.records import RunInfo
 from leadline.eval.store.shards import merge_abandoned
 from leadline.eval.store.sweep import sweep_around
@@ -54,15 +54,15 @@ def _reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, trust: b
             f"{folder.path} was made elsewhere, or edited, and its settings would run code or send a key: "
             f"{', '.join(risks)}. Read its run.json, and add --trust if you accept them."
         )
-    values = merged(info.settings, changes)
+    values = merge_settings(info.settings, changes)
     if hidden := [
-        key for key, value in flattened(values).items() if isinstance(value, str) and HIDDEN in value
+        key for key, value in flatten(values).items() if isinstance(value, str) and HIDDEN in value
     ]:
         raise InputError(f"{hidden[0]} held a secret, which is not stored. Give it again: {hidden[0]}=...")
 
-    with locked(folder.path), folder.journal(write=True) as journal:  # a kill may have left it half made
+    with lock_folder(folder.path), folder.journal(write=True) as journal:  # a kill may have left it half made
         has_begun = journal.paid().calls > 0 or any(row.status != "lost" for row in folder.results)
-    changed = _changed(info.settings, conceal(changes))
+    changed = _effective_changes(info.settings, conceal(changes))
     if changed and (has_begun or (folder.path.parent / SWEEP).is_file()):  # a cell must fit its name
         raise InputError(
             f"{next(iter(changed))} cannot change in the middle of a run. Start a new one, with reuse= naming "
@@ -97,7 +97,7 @@ def _reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, trust: b
 
 def risks_in(settings: dict[str, Any]) -> Iterator[str]:
     """Name the settings that reach beyond the run folder."""
-    for key, value in flattened(settings).items():
+    for key, value in flatten(settings).items():
         name = key.rpartition(".")[2]
         if (name == TARGET and not is_built_in(value)) or (name in _RISKY_KEYS and value):
             yield key
@@ -107,12 +107,12 @@ def _as_typed(value: Any) -> str:
     return value if isinstance(value, str) else orjson.dumps(value, default=str).decode()
 
 
-def _changed(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _effective_changes(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Return the changes that bear on what a run finds."""
-    before = flattened(stored)
+    before = flatten(stored)
     return {
         key: value
-        for key, value in flattened(changes).items()
+        for key, value in flatten(changes).items()
         if value != before.get(key)
         and key.partition(".")[0] not in _FREE_GROUPS
         and key.rpartition(".")[2] not in _FREE_KEYS

@@ -6,17 +6,17 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from itertools import count
 from typing import TypeVar
 
-from leadline.agent.budget import OverBudget
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import LeadlineError, RunStopped
-from leadline.agent.secrets import conceal
-from leadline.agent.trace import Span
-from leadline.eval.runs.research import described, models_answer, research
+from leadline.agent.model.budget import OverBudget
+from leadline.agent.runtime.trace import Span
+from leadline.eval.runs.research import describe_error, models_answer, research
 from leadline.eval.runs.setup import Setup
 from leadline.eval.runs.shared import Interrupted, Shared
 from leadline.eval.scoring.lookup import PageFinder
 from leadline.eval.scoring.scorer import Scoring
 from leadline.eval.scoring.summary import summarise
-from leadline.eval.store.folder import RunFolder, locked
+from leadline.eval.store.folder import RunFolder, lock_folder
 from leadline.eval.store.records import Key, Result, Row, Score, Summary
 
 T = TypeVar("T")
@@ -34,17 +34,17 @@ class Runner:
         self.folder = folder
         self.setup = setup
         self._shared = shared
-        shared.cleanup.enter_context(locked(folder.path))
+        shared.cleanup.enter_context(lock_folder(folder.path))
         self._journal = shared.cleanup.enter_context(folder.journal(write=True))
         self._services = setup.services(self._journal, shared, folder.path)
-        self.allowance = self._services.allowance
+        self.limiter = self._services.limiter
         self._tasks = {task.id: task for task in setup.tasks.tasks}
         self._places = {task_id: place for place, task_id in enumerate(self._tasks)}
         self._researched: set[Key] = set()
         self._scored: set[Key] = set()
         self._losses: dict[Key, int] = {}
         self._losses_in_a_row = 0
-        self._judge_lost: set[Key] = set()  # in an earlier sitting
+        self._judge_lost: set[Key] = set()  # before a resume
         self._unscorable: dict[Key, str] = {}
         folder.write_tasks(setup.tasks.tasks)
 
@@ -57,7 +57,7 @@ class Runner:
         shared.observer.run_opened(folder)
 
     async def finish(self) -> Summary:
-        folder, allowance = self.folder, self.allowance
+        folder, limiter = self.folder, self.limiter
         folder.write_summary(None)
         self._tidy(rescore=True)
         self._shared.observer.run_started(folder, len(self._researched), len(self._scored))
@@ -67,7 +67,7 @@ class Runner:
                 keys = ((task_id, n) for task_id in self._tasks for n in range(folder.info.repeats))
                 pending = (key for key in keys if key not in self._researched)
                 at_once = parallel.tasks or (1 if self.setup.is_embedded else parallel.calls)
-                await self._work(self._research, pending, at_once, lambda: allowance.stopped is None)
+                await self._work(self._research, pending, at_once, lambda: limiter.stopped is None)
             # A run that stopped still scores what it has, as far as the judge can go on.
             tried = self._scored | self._unscorable.keys()
             unscored = (row for row in folder.results if row.status != "lost" and row.key not in tried)
@@ -75,7 +75,7 @@ class Runner:
                 await self._work(self._score, unscored, parallel.calls, lambda: not self._shared.interrupted)
         finally:
             self._tidy(rescore=False)
-            stopped = allowance.stopped or next(iter(self._unscorable.values()), "")
+            stopped = limiter.stopped or next(iter(self._unscorable.values()), "")
             summary = summarise(folder, self._journal, conceal(str(stopped)))
             folder.write_summary(summary)
             self._shared.observer.run_ended(folder)
@@ -103,7 +103,7 @@ class Runner:
         except RunStopped:
             raise
         except Exception as error:  # the result is stored, and the other tasks have calls in flight
-            cause = error if isinstance(error, LeadlineError) else described(error)
+            cause = error if isinstance(error, LeadlineError) else describe_error(error)
             self._unscorable[result.key] = f"Task {result.task_id} could not be scored. {cause}"
             return
         if score.judge_lost and result.key in self._judge_lost and await self._judge_answers():
@@ -124,7 +124,7 @@ class Runner:
         at_once: int,
         go_on: Callable[[], bool],
     ) -> None:
-        allowance, begun = self.allowance, count()
+        limiter, begun = self.limiter, count()
 
         async def worker() -> None:
             try:
@@ -134,19 +134,19 @@ class Runner:
                     # A task of its own takes its context variables with it, and lets a signal in.
                     await asyncio.create_task(handle(item))
             except RunStopped as reason:
-                allowance.stop(reason)
+                limiter.stop(reason)
 
         async def cut_short() -> None:
-            await allowance.has_stopped.wait()
+            await limiter.has_stopped.wait()
             # When the budget ends, what is in flight is healthy, and paid for.
-            if not isinstance(allowance.stopped, OverBudget):
+            if not isinstance(limiter.stopped, OverBudget):
                 await asyncio.sleep(
-                    0 if isinstance(allowance.stopped, Interrupted) and self.setup.is_embedded else _GRACE_S
+                    0 if isinstance(limiter.stopped, Interrupted) and self.setup.is_embedded else _GRACE_S
                 )
                 for task in workers:
                     task.cancel()
 
-        watcher = None if allowance.stopped else asyncio.create_task(cut_short())
+        watcher = None if limiter.stopped else asyncio.create_task(cut_short())
         try:
             async with asyncio.TaskGroup() as group:
                 workers = [group.create_task(worker()) for _ in range(at_once)]

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from leadline.agent.common.records import digest
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
-from leadline.agent.journal.recall import Recall
-from leadline.agent.journal.store import Journal
-from leadline.agent.model.client import Allowance, ModelClient
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.records import digest
+from leadline.agent.model.client import ModelClient, RunLimiter
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.call_cache import CallCache
+from leadline.agent.runtime.journal import Journal
+from leadline.agent.runtime.search_cache import SearchCache
+from leadline.agent.runtime.services import Services
 from leadline.agent.search.base import Corpus, Search
 from leadline.agent.search.corpus import CorpusSearch, IndexedCorpus
-from leadline.agent.search_cache import SearchCache
-from leadline.agent.secrets import conceal
-from leadline.agent.services import Services
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.shared import Shared
 from leadline.eval.scoring.scorer import SCORER_VERSION
 from leadline.eval.store.folder import RunFolder
-from leadline.eval.store.provenance import git_state, seal, versions
+from leadline.eval.store.provenance import git_state, sign_settings, versions
 from leadline.eval.store.records import JudgeInfo, Method, RunInfo
 from leadline.eval.store.sweep import runs_at
 
@@ -89,7 +89,7 @@ class Setup:
             published=self.published,
             self_checked=bool(stored["agent"].get("self_check")) and "judge" not in self.models,
             reuses=tuple(sorted(reused - {""})),
-            seal=seal(stored, typed, workdir),
+            seal=sign_settings(stored, typed, workdir),
         )
 
     def services(self, journal: Journal, shared: Shared, folder: Path | None = None) -> Services:
@@ -98,18 +98,18 @@ class Setup:
         earlier = [shared.recording(run) for run in self.earlier]
         siblings = shared.siblings[digest(settings.parallel.model_dump())]
         siblings.journals.append(journal)
-        allowance = Allowance(asyncio.Semaphore(settings.parallel.calls), shared.budget)
-        shared.allowances.append(allowance)
+        limiter = RunLimiter(asyncio.Semaphore(settings.parallel.calls), shared.budget)
+        shared.limiters.append(limiter)
         shared.budget.limit_usd = settings.budget_usd
         shared.budget.spent_usd += journal.paid().known_usd
-        recall = Recall(journal, earlier, settings.replay is not None, siblings)
+        calls = CallCache(journal, earlier, settings.replay is not None, siblings)
         cache = settings.search_cache
         return Services(
             models=self.models,
             search=self.search,
-            recall=recall,
-            search_cache=SearchCache(cache.similarity, recall) if cache.enabled else None,
-            allowance=allowance,
+            calls=calls,
+            search_cache=SearchCache(cache.similarity, calls) if cache.enabled else None,
+            limiter=limiter,
             parallel=settings.parallel,
             limits=settings.limits,
             faults=settings.faults,
@@ -126,8 +126,8 @@ def set_up(
     """`tasks` takes the place of `settings.dataset`."""
     named = settings.reuse or settings.replay
     if named and not named.expanduser().exists():
-        mend = "give reuse=null to pay for its calls again" if settings.reuse else "record it again"
-        raise InputError(f"{named} is not a run folder: it is not there. Name its new place, or {mend}.")
+        advice = "give reuse=null to pay for its calls again" if settings.reuse else "record it again"
+        raise InputError(f"{named} is not a run folder: it is not there. Name its new place, or {advice}.")
     earlier = runs_at(named.expanduser()) if named else []
     if settings.as_of is None:
         recorded = earlier[0].info.settings.get("as_of") if earlier else None
@@ -190,7 +190,7 @@ def _open_models(
             _take_recorded_weights(client, earlier)
         return clients
     for client in clients.values():
-        if settings.budget_usd is not None and not client.tariff.spending_is_known:
+        if settings.budget_usd is not None and not client.pricing.spending_is_known:
             raise InputError(
                 f"budget_usd cannot hold, because the price of {client.settings.name} is not known. Give it "
                 f"in dollars per million tokens: {client.setting}.price.input=... "

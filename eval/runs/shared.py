@@ -5,26 +5,26 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leadline.agent.budget import Budget
 from leadline.agent.errors import RunStopped
-from leadline.agent.journal.recall import Siblings
-from leadline.agent.journal.store import Journal
-from leadline.agent.model.client import Allowance
+from leadline.agent.model.budget import Budget
+from leadline.agent.model.client import RunLimiter
 from leadline.agent.model.hosts import ModelPool
-from leadline.agent.trace import Event
+from leadline.agent.runtime.call_cache import SweepJournals
+from leadline.agent.runtime.journal import Journal
+from leadline.agent.runtime.trace import Event
 from leadline.eval.data.task import TaskSet
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
 
 
 class Observer:
-    """Hears of a run's progress. A subclass overrides what it needs."""
+    """Is told of a run's progress. A subclass overrides what it needs."""
 
     def run_opened(self, folder: RunFolder) -> None:
         """Every cell of a sweep is opened before the first starts."""
 
     def run_started(self, folder: RunFolder, results: int, scores: int) -> None:
-        """`results` and `scores` are how many an earlier sitting stored."""
+        """`results` and `scores` are how many were stored before a resume."""
 
     def event(self, event: Event) -> None:
         """A step, call or note of an agent has ended."""
@@ -47,8 +47,8 @@ class Shared:
     models: ModelPool = field(default_factory=ModelPool)
     task_sets: dict[str, TaskSet] = field(default_factory=dict)
     # By `parallel` settings: sharing across those would fake the latency that they are there to measure.
-    siblings: defaultdict[str, Siblings] = field(default_factory=lambda: defaultdict(Siblings))
-    allowances: list[Allowance] = field(default_factory=list)
+    siblings: defaultdict[str, SweepJournals] = field(default_factory=lambda: defaultdict(SweepJournals))
+    limiters: list[RunLimiter] = field(default_factory=list)
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     interrupted: bool = False
     _recordings: dict[Path, Journal] = field(default_factory=dict)
@@ -62,8 +62,8 @@ class Shared:
     def interrupt(self) -> None:
         """Start no more calls. Those in flight get a few seconds to finish, since they are paid for."""
         self.interrupted = True
-        for allowance in self.allowances:
-            allowance.stop(Interrupted("Interrupted."))
+        for limiter in self.limiters:
+            limiter.stop(Interrupted("Interrupted."))
 
     async def __aenter__(self) -> "Shared":
         self.cleanup.push_async_callback(self.models.aclose)

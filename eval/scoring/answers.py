@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from leadline.agent.text.sentences import split_sentences
-from leadline.agent.text.terms import HAN, STOP_WORDS, fold, is_chinese, terms
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import HAN, STOP_WORDS, fold, is_chinese, terms
 from leadline.eval.scoring.spelling import tokens_of
 
 OPENING_WORDS = 60

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from leadline.agent.session import Session
-from leadline.agent.trace import Span
+from leadline.agent.runtime.session import Session
+from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.parser import ParsedReport
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Judge

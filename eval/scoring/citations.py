@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from leadline.agent.session import Session
-from leadline.agent.text.terms import words
+from leadline.agent.common.text.terms import words
+from leadline.agent.runtime.session import Session
 from leadline.eval.claims.parser import Claim, ParsedReport
 from leadline.eval.claims.urls import url_key
 from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Verdict
@@ -36,20 +36,20 @@ async def check_claims(
     claims = distinct_claims(report)
     cited = list(dict.fromkeys(url for claim in claims for url in claim.urls))
     texts = await session.each(sources.text, cited, session.services.parallel.calls)
-    hearing = _Hearing(dict(zip(cited, texts, strict=True)), judge, session)
+    checker = CitationChecker(dict(zip(cited, texts, strict=True)), judge, session)
 
-    await hearing.hear((claim, (url,)) for claim in claims for url in hearing.readable(claim))
-    await hearing.hear((claim, hearing.readable(claim)) for claim in claims if hearing.needs_all(claim))
-    await hearing.hear(
-        (claim, without(hearing.readable(claim), url))
+    await checker.check((claim, (url,)) for claim in claims for url in checker.readable(claim))
+    await checker.check((claim, checker.readable(claim)) for claim in claims if checker.needs_all(claim))
+    await checker.check(
+        (claim, without(checker.readable(claim), url))
         for claim in claims
-        if hearing.needs_all(claim) and _supports(hearing.ruling(claim, hearing.readable(claim)))
-        for url in hearing.readable(claim)
+        if checker.needs_all(claim) and _supports(checker.ruling(claim, checker.readable(claim)))
+        for url in checker.readable(claim)
     )
-    return [hearing.conclude(claim, result) for claim in claims]
+    return [checker.conclude(claim, result) for claim in claims]
 
 
-class _Hearing:
+class CitationChecker:
     def __init__(self, texts: dict[str, str | NoSource], judge: Judge, session: Session) -> None:
         self._texts = {url: text for url, text in texts.items() if isinstance(text, str)}
         self._missing = {url: text for url, text in texts.items() if isinstance(text, NoSource)}
@@ -67,7 +67,7 @@ class _Hearing:
         urls = self.readable(claim)
         return len(urls) > 1 and not any(_supports(self.ruling(claim, (url,))) for url in urls)
 
-    async def hear(self, questions: Iterable[tuple[Claim, Urls]]) -> None:
+    async def check(self, questions: Iterable[tuple[Claim, Urls]]) -> None:
         """Ask the judge once for each set of sources, with all the claims that rest on it."""
         batches: defaultdict[Urls, list[str]] = defaultdict(list)
         for claim, urls in questions:

@@ -7,14 +7,13 @@ has the rules.
 import re
 from collections.abc import Mapping
 
-from leadline.agent.plurals import counted
-from leadline.agent.secrets import conceal
-from leadline.agent.shortening import shortened
-from leadline.agent.text.terms import words
-from leadline.agent.trace import Span
+from leadline.agent.common.secrets import conceal
+from leadline.agent.common.text.terms import words
+from leadline.agent.common.wording import pluralize, shorten
+from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.urls import url_key
 from leadline.eval.scoring.case import Case
-from leadline.eval.scoring.trail import Trail
+from leadline.eval.scoring.trajectory import Trajectory
 from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tally
 
 _LONGEST_REASON = 200
@@ -36,46 +35,50 @@ _TYPE_OF_STOP: dict[str, FailureType] = {
 def diagnose(case: Case, metrics: Mapping[str, Tally]) -> Failure | None:
     """Return None for a task that is right, or of which nothing that could be judged is wrong."""
     if case.result.status == "failed":
-        return _why_it_ended(case, Trail(case.spans))
+        return _why_it_ended(case, Trajectory(case.spans))
     completion = metrics["task_completion"]
     if completion.total or not completion.n:
         return _wrong_citations(case)
-    trail = Trail(case.spans)
+    trajectory = Trajectory(case.spans)
     if not case.task.answerable:
-        return _failure("hallucination", trail.answer_step, "It answers a question that has no answer.")
-    return _lost_in_research(case, trail) or _lost_in_writing(case, trail)
+        return _failure("hallucination", trajectory.answer_step, "It answers a question that has no answer.")
+    return _lost_in_research(case, trajectory) or _lost_in_writing(case, trajectory)
 
 
-def _why_it_ended(case: Case, trail: Trail) -> Failure:
+def _why_it_ended(case: Case, trajectory: Trajectory) -> Failure:
     stop, error = case.result.stop, case.result.error or "The task failed."
     if stop in _CAPS:
-        return _looped(trail, error)
+        return _loop_failure(trajectory, error)
     if stop == "time_limit":
-        slowest = max([*trail.models, *trail.tools], key=lambda span: span.end_s - span.start_s, default=None)
-        return _failure("timeout", slowest.step if slowest else trail.last_step, error)
+        slowest = max(
+            [*trajectory.models, *trajectory.tools], key=lambda span: span.end_s - span.start_s, default=None
+        )
+        return _failure("timeout", slowest.step if slowest else trajectory.last_step, error)
     # The span that ended the task is the one that its error quotes; earlier faults were survived.
-    calls = [span for span in (*trail.models, *trail.tools) if span.fault == "error"]
-    suspects = (*trail.given_up, *trail.unanswered, *calls)
+    calls = [span for span in (*trajectory.models, *trajectory.tools) if span.fault == "error"]
+    suspects = (*trajectory.given_up, *trajectory.unanswered, *calls)
     fatal = next((span for span in suspects if span.error and conceal(span.error) in error), None)
     kind = _TYPE_OF_STOP.get(stop) or (_type_of(fatal) if fatal else "parameter")
-    return _failure(kind, fatal.step if fatal else trail.last_step, error)
+    return _failure(kind, fatal.step if fatal else trajectory.last_step, error)
 
 
 def _wrong_citations(case: Case) -> Failure | None:
     """One invented source is enough, since no judge decides that. A judge errs, so it must fault most."""
     for claim in case.claims:
         if claim.dangling or any(citation.verdict == "unretrieved" for citation in claim.citations):
-            return _invented(claim, Trail(case.spans), "It cites a source that it never retrieved")
+            return _hallucination(claim, Trajectory(case.spans), "It cites a source that it never retrieved")
     cited = [(claim, citation.verdict) for claim in case.claims for citation in claim.citations]
     wrong = [claim for claim, verdict in cited if verdict in ("unsupported", "partial")]
     if 2 * len(wrong) <= len(cited):
         return None
-    fail = counted(len(cited), "citation does not support its claim", "citations do not support their claims")
+    fail = pluralize(
+        len(cited), "citation does not support its claim", "citations do not support their claims"
+    )
     reason = f"{len(wrong)} of {fail}, first"
-    return _invented(wrong[0], Trail(case.spans), reason)
+    return _hallucination(wrong[0], Trajectory(case.spans), reason)
 
 
-def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
+def _lost_in_research(case: Case, trajectory: Trajectory) -> Failure | None:
     """Return why the agent never read what it needed, or None if it did, or nobody can tell."""
     if not case.result.sources_known:
         return None
@@ -84,38 +87,43 @@ def _lost_in_research(case: Case, trail: Trail) -> Failure | None:
     if not missing and (case.task.sources or _may_have_read_the_answer(case)):
         return None
 
-    reads = [span for span in trail.unanswered if span.name == "read"]
+    reads = [span for span in trajectory.unanswered if span.name == "read"]
     for span in reads:
         url = str(span.detail.get("url"))
         if url_key(url) in missing or not (missing or read):
-            step = trail.listed.get(url_key(url), span.step)  # a batch of searches reads after its last
+            step = trajectory.listed.get(url_key(url), span.step)  # a batch of searches reads after its last
             return _failure(_type_of(span), step, f"{url} could not be read. {span.error}")
-    if planning := [span for span in trail.given_up if span.role == "planner"]:
+    if planning := [span for span in trajectory.given_up if span.role == "planner"]:
         return _fault(planning[0], "Research ended on an unusable reply.")
-    searches = [span for span in trail.unanswered if span.name == "search"]
-    if searches and 2 * len(searches) >= len(trail.searches):
+    searches = [span for span in trajectory.unanswered if span.name == "search"]
+    if searches and 2 * len(searches) >= len(trajectory.searches):
         return _fault(
-            searches[0], f"{len(searches)} of {counted(len(trail.searches), 'search', 'searches')} failed."
+            searches[0],
+            f"{len(searches)} of {pluralize(len(trajectory.searches), 'search', 'searches')} failed.",
         )
-    if trail.models and not trail.searches and not read:
-        return _never_searched(case, trail)
-    if case.result.stop in _CAPS or trail.mostly_repeats:
-        return _looped(trail, "It repeated itself or hit a cap before it had the evidence.")
-    if missing and missing.keys() <= trail.listed.keys():
-        key = min(missing, key=trail.listed.__getitem__)
-        return _failure("omission", trail.listed[key], f"Search returned {missing[key]}, which was not read.")
-    unfound = next((url for key, url in missing.items() if key not in trail.listed), None)
+    if trajectory.models and not trajectory.searches and not read:
+        return _never_searched(case, trajectory)
+    if case.result.stop in _CAPS or trajectory.mostly_repeats:
+        return _loop_failure(trajectory, "It repeated itself or hit a cap before it had the evidence.")
+    if missing and missing.keys() <= trajectory.listed.keys():
+        key = min(missing, key=trajectory.listed.__getitem__)
+        return _failure(
+            "omission", trajectory.listed[key], f"Search returned {missing[key]}, which was not read."
+        )
+    unfound = next((url for key, url in missing.items() if key not in trajectory.listed), None)
     reason = f"{unfound} was never found." if unfound else "No page that was read holds the answer."
-    return _failure("retrieval", trail.searches[-1].step if trail.searches else trail.last_step, reason)
+    return _failure(
+        "retrieval", trajectory.searches[-1].step if trajectory.searches else trajectory.last_step, reason
+    )
 
 
-def _never_searched(case: Case, trail: Trail) -> Failure:
-    if trail.tools or any("search" in span.name.split("/") for span in trail.models):
-        return _failure("selection", trail.spans[0].step, "It chose other actions, and never searched.")
+def _never_searched(case: Case, trajectory: Trajectory) -> Failure:
+    if trajectory.tools or any("search" in span.name.split("/") for span in trajectory.models):
+        return _failure("selection", trajectory.spans[0].step, "It chose other actions, and never searched.")
     if case.report.abstains:
-        return _failure("retrieval", trail.answer_step, "It had no sources, and gave no answer.")
-    return _cut_short(case, trail) or _failure(
-        "hallucination", trail.answer_step, "It answered from memory, with no source."
+        return _failure("retrieval", trajectory.answer_step, "It had no sources, and gave no answer.")
+    return _cut_short(case, trajectory) or _failure(
+        "hallucination", trajectory.answer_step, "It answered from memory, with no source."
     )
 
 
@@ -130,7 +138,7 @@ def _may_have_read_the_answer(case: Case) -> bool:
 
 def _words_read(case: Case) -> str | None:
     """The words of every page that was read, between spaces, or None where some are not known."""
-    pages = list(map(case.session.services.recall.journal.page, case.result.sources.values()))
+    pages = list(map(case.session.services.calls.journal.page, case.result.sources.values()))
     if None in pages or not case.result.sources_known:
         return None
     return f" {' '.join(word for page in pages if page for word in words(f'{page.title} {page.text}'))} "
@@ -143,60 +151,66 @@ def _has_made_up_name(case: Case, claim: CheckedClaim) -> bool:
     return read is not None and any(f" {name} " not in read for name in names)
 
 
-def _lost_in_writing(case: Case, trail: Trail) -> Failure:
-    if failure := _cut_short(case, trail) or _kept_from_the_writer(case, trail):
+def _lost_in_writing(case: Case, trajectory: Trajectory) -> Failure:
+    if failure := _cut_short(case, trajectory) or _kept_from_the_writer(case, trajectory):
         return failure
-    if tools := [span for span in trail.unanswered if span.name not in _RETRIEVING]:
+    if tools := [span for span in trajectory.unanswered if span.name not in _RETRIEVING]:
         return _fault(tools[0], f"The {tools[0].name} tool never gave a result.")
     if not case.report.abstains:
         # An answer stands in the opening; key points may stand anywhere.
         claims = case.claims[:1] if case.task.answers else case.claims
         unfounded = [claim for claim in claims if claim.verdict in ("unsupported", "partial", "uncited")]
         if 2 * len(unfounded) > len(claims):
-            return _invented(unfounded[0], trail, "No source supports")
+            return _hallucination(unfounded[0], trajectory, "No source supports")
         if case.task.answers and claims and _has_made_up_name(case, claims[0]):
-            return _invented(claims[0], trail, "No page that was read has a name or figure of")
+            return _hallucination(claims[0], trajectory, "No page that was read has a name or figure of")
     if case.result.stop in _CAPS:
-        return _looped(trail, "It repeated itself or hit a cap, and had to answer.")
+        return _loop_failure(trajectory, "It repeated itself or hit a cap, and had to answer.")
     cited = {url_key(url) for claim in case.claims for url in claim.urls}
     if not case.result.sources_known and (gold := case.task.sources) and cited.isdisjoint(map(url_key, gold)):
-        return _failure("retrieval", trail.answer_step, "It cites no gold source; what it read is not known.")
+        return _failure(
+            "retrieval", trajectory.answer_step, "It cites no gold source; what it read is not known."
+        )
     reason = "It declines to answer." if case.report.abstains else "The report leaves out what was asked."
-    return _failure("omission", trail.answer_step, reason)
+    return _failure("omission", trajectory.answer_step, reason)
 
 
-def _cut_short(case: Case, trail: Trail) -> Failure | None:
+def _cut_short(case: Case, trajectory: Trajectory) -> Failure | None:
     """A fault in another section is not why the opening answer is wrong."""
-    only_opening = trail.answer is not None and not case.task.key_points and bool(case.task.answers)
-    overflowed = [span for span in trail.spans if span.fault == "context" and not span.detail.get("rejected")]
-    for span in (*trail.given_up, *overflowed):
-        in_answer = trail.answer is not None and (span.step, span.lane) == (
-            trail.answer.step,
-            trail.answer.lane,
+    only_opening = trajectory.answer is not None and not case.task.key_points and bool(case.task.answers)
+    overflowed = [
+        span for span in trajectory.spans if span.fault == "context" and not span.detail.get("rejected")
+    ]
+    for span in (*trajectory.given_up, *overflowed):
+        in_answer = trajectory.answer is not None and (span.step, span.lane) == (
+            trajectory.answer.step,
+            trajectory.answer.lane,
         )
         if in_answer or (span.role == "writer" and not only_opening):
             return _fault(span, "The writer's text or evidence was lost.")
     return None
 
 
-def _kept_from_the_writer(case: Case, trail: Trail) -> Failure | None:
+def _kept_from_the_writer(case: Case, trajectory: Trajectory) -> Failure | None:
     """Return the step that dropped a gold page, where the trace says what the writer was shown."""
-    shown = {url_key(url) for span in trail.steps for url in span.detail.get("urls", ())}
+    shown = {url_key(url) for span in trajectory.steps for url in span.detail.get("urls", ())}
     dropped = next((url for url in case.task.sources if url_key(url) not in shown), None)
     if not (shown and dropped):
         return None
-    if trail.given_up:
-        return _fault(trail.given_up[0], f"{dropped} never reached the writer.")
-    step = trail.step_that_dropped(url_key(dropped))
+    if trajectory.given_up:
+        return _fault(trajectory.given_up[0], f"{dropped} never reached the writer.")
+    step = trajectory.step_that_dropped(url_key(dropped))
     return _failure("omission", step, f"{dropped} was read, and never reached the writer.")
 
 
-def _looped(trail: Trail, reason: str) -> Failure:
-    return _failure("loop", trail.repeats[0].step if trail.repeats else trail.last_step, reason)
+def _loop_failure(trajectory: Trajectory, reason: str) -> Failure:
+    return _failure(
+        "loop", trajectory.repeats[0].step if trajectory.repeats else trajectory.last_step, reason
+    )
 
 
-def _invented(claim: CheckedClaim, trail: Trail, reason: str) -> Failure:
-    return _failure("hallucination", trail.step_that_wrote(claim.text), f"{reason}: {claim.text}")
+def _hallucination(claim: CheckedClaim, trajectory: Trajectory, reason: str) -> Failure:
+    return _failure("hallucination", trajectory.step_that_wrote(claim.text), f"{reason}: {claim.text}")
 
 
 def _fault(span: Span, consequence: str) -> Failure:
@@ -212,4 +226,4 @@ def _type_of(span: Span) -> FailureType:
 
 
 def _failure(kind: FailureType, step: int | None, reason: str) -> Failure:
-    return Failure(type=kind, step=step, reason=shortened(reason, _LONGEST_REASON))
+    return Failure(type=kind, step=step, reason=shorten(reason, _LONGEST_REASON))

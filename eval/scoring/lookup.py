@@ -3,13 +3,13 @@
 from functools import cached_property
 from typing import Any
 
+from leadline.agent.common.records import digest
 from leadline.agent.errors import ToolError
-from leadline.agent.journal.store import Call
-from leadline.agent.records import digest
+from leadline.agent.runtime.journal import Call
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus import IndexedCorpus
 from leadline.agent.search.pages import PageError, PageGone, PageReader, ReaderOptions
-from leadline.agent.session import Session
 from leadline.eval.claims.urls import url_key
 from leadline.eval.scoring.sources import NoSource
 
@@ -22,7 +22,7 @@ class PageFinder:
 
     async def __call__(self, url: str, session: Session) -> Page | NoSource:
         if page := await self._from_corpus(url):
-            session.services.recall.journal.keep_page(page)
+            session.services.calls.journal.keep_page(page)
             return page
         if url.lower().startswith("doi:"):
             url = url_key(url)  # its address at doi.org
@@ -48,7 +48,7 @@ class PageFinder:
 
     async def _from_web(self, url: str, session: Session) -> Page | NoSource:
         """A page is read once for the whole run, so that every report is judged against the same text."""
-        recall = session.services.recall
+        recall = session.services.calls
         call = Call(digest("fetch", url_key(url)), "", 0, "fetch", "web", {"url": url})
 
         async def fetch() -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from leadline.agent.text.terms import terms
+from leadline.agent.common.text.terms import terms
 from leadline.eval.claims.urls import url_key
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Verdict
@@ -30,7 +30,7 @@ def citation_metrics(case: Case) -> dict[str, Tally]:
     correct = [
         None if citation.verdict == "unscored" else citation.verdict == "correct" for citation in citations
     ]
-    accuracy = _pooled([*correct, *[False] * dangling])
+    accuracy = _pool([*correct, *[False] * dangling])
     recall = [None if claim.verdict == "unscored" else claim.verdict == "supported" for claim in case.claims]
     return {
         "citation_accuracy": accuracy,
@@ -38,7 +38,7 @@ def citation_metrics(case: Case) -> dict[str, Tally]:
         "effective_citations": Tally(
             accuracy.total, int(accuracy.n > 0 or not accuracy.unscored), accuracy.unscored
         ),
-        "quoted_share": _pooled([claim.quoted for claim in case.claims if claim.quoted is not None]),
+        "quoted_share": _pool([claim.quoted for claim in case.claims if claim.quoted is not None]),
         "dangling_markers": Tally(dangling),
         "uncited_references": Tally(len(case.report.uncited_references)),
     } | (
@@ -115,12 +115,12 @@ def _at_least(marks: Sequence[bool | None], needed: float) -> bool | None:
     return None if marks.count(True) + marks.count(None) >= needed else False
 
 
-def _pooled(marks: Sequence[bool | None]) -> Tally:
+def _pool(marks: Sequence[bool | None]) -> Tally:
     unscored = marks.count(None)
     return Tally(marks.count(True), len(marks) - unscored, unscored)
 
 
 def share_of(marks: Sequence[bool | None]) -> Tally:
     """Every task weighs the same, so that a failed one can score 0."""
-    hits, judged, unscored = _pooled(marks)
+    hits, judged, unscored = _pool(marks)
     return Tally(hits / judged, 1, unscored) if judged else Tally(0, 0, unscored)

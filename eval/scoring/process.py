@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from leadline.agent.text.terms import words
-from leadline.agent.trace import Span
+from leadline.agent.common.text.terms import words
+from leadline.agent.runtime.trace import Span
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Tally
 
@@ -49,11 +49,11 @@ def process_metrics(case: Case, completion: Tally) -> dict[str, Tally]:
 
 def _cost_metrics(models: Sequence[Span], tools: Sequence[Span], completion: Tally) -> dict[str, Tally]:
     calls = [*models, *tools]
-    cost = _priced(calls, lambda span: span.cost_usd)
+    cost = _price_spans(calls, lambda span: span.cost_usd)
     metrics = {
         "tokens": Tally(sum(span.tokens for span in models)),
         "cost_usd": cost,
-        "list_cost_usd": _priced(calls, lambda span: span.list_cost_usd),
+        "list_cost_usd": _price_spans(calls, lambda span: span.list_cost_usd),
         "cost_per_completed_task": Tally(cost.total, completion.total)
         if cost.n and completion.n
         else Tally(0, 0, cost.unscored),
@@ -62,12 +62,12 @@ def _cost_metrics(models: Sequence[Span], tools: Sequence[Span], completion: Tal
     for role in ("planner", "reader", "writer"):
         own = [span for span in models if span.role == role]
         metrics[f"tokens/{role}"] = Tally(sum(span.tokens for span in own))
-        metrics[f"cost_usd/{role}"] = _priced(own, lambda span: span.cost_usd) if cost.n else UNSCORED
-    metrics["cost_usd/tools"] = _priced(tools, lambda span: span.cost_usd)
+        metrics[f"cost_usd/{role}"] = _price_spans(own, lambda span: span.cost_usd) if cost.n else UNSCORED
+    metrics["cost_usd/tools"] = _price_spans(tools, lambda span: span.cost_usd)
     return metrics
 
 
-def _priced(spans: Sequence[Span], price: Callable[[Span], float | None]) -> Tally:
+def _price_spans(spans: Sequence[Span], price: Callable[[Span], float | None]) -> Tally:
     prices = [price(span) for span in spans]
     return UNSCORED if None in prices else Tally(sum(value or 0.0 for value in prices))
 

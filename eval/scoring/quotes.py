@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from leadline.agent.text.passages import split_passages
-from leadline.agent.text.terms import words
+from leadline.agent.common.text.passages import split_passages
+from leadline.agent.common.text.terms import words
 
 QUOTED_SHARE = 0.8
 

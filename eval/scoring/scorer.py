@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leadline.agent.errors import RunStopped
-from leadline.agent.services import Services
-from leadline.agent.session import Session
-from leadline.agent.trace import Span
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.session import Session
+from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Judge
@@ -15,7 +15,7 @@ from leadline.eval.scoring.citations import check_claims
 from leadline.eval.scoring.diagnosis import diagnose
 from leadline.eval.scoring.outcome import citation_metrics, completion_metrics, has_criteria, source_metrics
 from leadline.eval.scoring.process import process_metrics, served_models
-from leadline.eval.scoring.sources import LookUp, Sources
+from leadline.eval.scoring.sources import PageLookup, Sources
 from leadline.eval.store.records import CheckedClaim, Result, Score
 
 # Raise it with any change that moves a score, so that the gate does not compare across it.
@@ -26,7 +26,7 @@ SCORER_VERSION = 1
 class Scoring:
     judge: Judge
     extra: Sequence[Scorer]
-    look_up: LookUp
+    look_up: PageLookup
     services: Services
 
     async def score(

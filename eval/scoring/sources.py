@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Page
-from leadline.agent.session import Session
 from leadline.eval.claims.urls import url_key
 from leadline.eval.store.records import Result
 
@@ -16,11 +16,11 @@ class NoSource:
     reason: str
 
 
-LookUp = Callable[[str, Session], Awaitable[Page | NoSource]]
+PageLookup = Callable[[str, Session], Awaitable[Page | NoSource]]
 
 
 class Sources:
-    def __init__(self, result: Result, session: Session, look_up: LookUp) -> None:
+    def __init__(self, result: Result, session: Session, look_up: PageLookup) -> None:
         self._result = result
         self._session = session
         self._look_up = look_up
@@ -40,7 +40,7 @@ class Sources:
             return await self._look_up(url, self._session)
         if not page_id:  # an outside report named it as retrieved, and gave no text
             return await self._look_up(url, self._session)
-        page = self._session.services.recall.journal.page(page_id)
+        page = self._session.services.calls.journal.page(page_id)
         if page is None or not page.text.strip():
             return NoSource("unscored", "The source's text is not stored with the run.")
         return page

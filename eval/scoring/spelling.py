@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from leadline.agent.text.numerals import NUMBER_WORDS, TENS, UNITS
-from leadline.agent.text.terms import fold, words
+from leadline.agent.common.text.numerals import NUMBER_WORDS, TENS, UNITS
+from leadline.agent.common.text.terms import fold, words
 
 _NUMBER = re.compile(
     r"\b(?:(?:{})[- ](?:{})|{})\b".format("|".join(TENS), "|".join(UNITS), "|".join(NUMBER_WORDS))

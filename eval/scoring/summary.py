@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
-from leadline.agent.journal.store import Journal
+from leadline.agent.runtime.journal import Journal
 from leadline.eval.scoring.catalogue import describe, in_order
-from leadline.eval.stats.intervals import Ratio
+from leadline.eval.scoring.stats.intervals import Ratio
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Estimate, RunUsage, Score, Summary, TaskCounts
 

@@ -10,7 +10,7 @@ import filelock
 from pydantic import BaseModel
 
 from leadline.agent.errors import InputError
-from leadline.agent.journal.store import Journal
+from leadline.agent.runtime.journal import Journal
 from leadline.eval.data.task import Task
 from leadline.eval.store.files import RowFile, make_folder, read_json, replace_file, write_json
 from leadline.eval.store.records import FORMAT, CheckedClaim, Result, RunInfo, Score, Summary
@@ -48,7 +48,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, path: Path, info: RunInfo) -> Self:
-        with claimed(path):
+        with claim_folder(path):
             write_json(path / INFO, info)
         return cls(path)
 
@@ -96,7 +96,7 @@ class RunFolder:
         if not (self.path / ".lock").exists():
             return False
         try:
-            with locked(self.path, wait_s=0):
+            with lock_folder(self.path, wait_s=0):
                 return False
         except InputError:
             return True
@@ -130,17 +130,17 @@ def check_free(path: Path) -> None:
 
 
 @contextmanager
-def claimed(path: Path) -> Iterator[None]:
+def claim_folder(path: Path) -> Iterator[None]:
     """Make a new run's or sweep's folder, and hold it while its first file is written."""
     check_free(path)
     make_folder(path)
-    with locked(path):
+    with lock_folder(path):
         check_free(path)
         yield
 
 
 @contextmanager
-def locked(path: Path, wait_s: float = 0.5) -> Iterator[None]:
+def lock_folder(path: Path, wait_s: float = 0.5) -> Iterator[None]:
     """The system drops the lock when its holder dies, so a kill leaves nothing to clear."""
     lock = filelock.FileLock(path / ".lock", timeout=wait_s)
     try:

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from leadline.agent.cache import cache_folder
-from leadline.agent.records import digest
+from leadline.agent.common.paths import cache_folder
+from leadline.agent.common.records import digest
 
 _LIBRARIES = ("leadline", "openai", "pydantic", "hydra-core", "mlflow", "tantivy", "xllamacpp", "onnxruntime")
 
@@ -40,7 +40,7 @@ def git_state() -> dict[str, str | bool]:
     }
 
 
-def seal(settings: dict[str, Any], overrides: tuple[str, ...], workdir: str) -> str:
+def sign_settings(settings: dict[str, Any], overrides: tuple[str, ...], workdir: str) -> str:
     """Sign settings with a secret of this user's, since following a stranger's could run code or send a key."""
     return hmac.new(_own_secret(), digest(settings, overrides, workdir).encode(), "sha256").hexdigest()[:32]
 

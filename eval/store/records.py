@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from leadline.agent.records import Record
+from leadline.agent.common.records import Record
 from leadline.eval.judges.base import Agreement, Label
 
 FORMAT = 1
@@ -88,7 +88,7 @@ class Result(Row):
     error: str = ""
     started: datetime | None = None  # the times in its trace count from here
     latency_s: float | None = None
-    losses: int = 0  # how many sittings have lost it
+    losses: int = 0  # how often it has been lost
     report: str = ""
     sources: dict[str, str] = Field(default_factory=dict)  # each URL retrieved, and its page in the journal
     sources_known: bool = True  # false: `sources` may not be all that the author retrieved

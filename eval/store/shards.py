@@ -8,7 +8,7 @@ from typing import Any
 
 from leadline.eval.data.task import Task
 from leadline.eval.store.files import RowFile
-from leadline.eval.store.folder import INFO, RunFolder, locked
+from leadline.eval.store.folder import INFO, RunFolder, lock_folder
 
 _SHARDS = ".shards"
 _WORKER_EXIT_S = 30  # a worker whose driver has left takes a moment to go
@@ -19,7 +19,7 @@ def unfinished(run: RunFolder) -> list[Task]:
     return [task for task in run.tasks() if any((task.id, n) not in done for n in range(run.info.repeats))]
 
 
-def cut(run: RunFolder, tasks: Sequence[Task], settings: dict[str, Any]) -> RunFolder:
+def cut_shard(run: RunFolder, tasks: Sequence[Task], settings: dict[str, Any]) -> RunFolder:
     """The shard starts with all that the run has of its tasks, so that its worker opens nothing of the run's."""
     name, ids = uuid.uuid4().hex, {task.id for task in tasks}
     shard = RunFolder(run.path.absolute() / _SHARDS / name)
@@ -34,7 +34,7 @@ def cut(run: RunFolder, tasks: Sequence[Task], settings: dict[str, Any]) -> RunF
     return shard
 
 
-def merge(run: RunFolder) -> None:
+def merge_shards(run: RunFolder) -> None:
     """Move the shards into the run, whose lock the caller holds. After a kill it can be done again."""
     paths = _shard_paths(run)
     shards = [RunFolder.open(path) for path in paths if (path / INFO).is_file()]
@@ -42,7 +42,7 @@ def merge(run: RunFolder) -> None:
     for rows in _row_files(run):
         rows.tidy(lambda row: None if row.task_id in ids else 0)
     for shard in shards:
-        with locked(shard.path, _WORKER_EXIT_S):
+        with lock_folder(shard.path, _WORKER_EXIT_S):
             with run.journal(write=True) as whole, shard.journal(write=True) as own:
                 whole.absorb(own, shard.info.id)
             for source, target in zip(_row_files(shard), _row_files(run), strict=True):
@@ -57,8 +57,8 @@ def merge(run: RunFolder) -> None:
 def merge_abandoned(run: RunFolder) -> None:
     """Take in what the workers of a killed driver did and paid."""
     if _shard_paths(run):
-        with locked(run.path):
-            merge(run)
+        with lock_folder(run.path):
+            merge_shards(run)
 
 
 def _shard_paths(run: RunFolder) -> list[Path]:

@@ -3,8 +3,8 @@
 from datetime import datetime
 from pathlib import Path
 
+from leadline.agent.common.records import Record
 from leadline.agent.errors import InputError
-from leadline.agent.records import Record
 from leadline.eval.store.files import read_json
 from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_format
 from leadline.eval.store.records import FORMAT

@@ -1,10 +1,10 @@
-"""A run folder may come from anyone, so only one that was sealed here may steer this process."""
+"""A run folder may come from anyone, so only one that was signed here may steer this process."""
 
 from contextlib import AbstractContextManager, chdir, nullcontext
 from pathlib import Path
 
 from leadline.eval.store.folder import RunFolder
-from leadline.eval.store.provenance import seal
+from leadline.eval.store.provenance import sign_settings
 from leadline.eval.store.records import RunInfo
 
 
@@ -15,4 +15,4 @@ def in_workdir(folder: RunFolder) -> AbstractContextManager[object]:
 
 
 def is_own(info: RunInfo) -> bool:
-    return info.seal == seal(info.settings, info.overrides, info.workdir)
+    return info.seal == sign_settings(info.settings, info.overrides, info.workdir)

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
+from leadline.agent.common.records import Record
+from leadline.agent.common.secrets import HIDDEN, conceal
 from leadline.agent.errors import InputError, LeadlineError, StorageError
-from leadline.agent.records import Record
-from leadline.agent.secrets import HIDDEN, conceal
 from leadline.eval.store.files import read_json, write_json
-from leadline.eval.store.provenance import seal
+from leadline.eval.store.provenance import sign_settings
 
-LINK = "mlflow.json"
+LINK_FILE = "mlflow.json"
 TIMEOUT_S = 10
 _VARIABLE = "MLFLOW_TRACKING_URI"
 _SQLITE = "sqlite:///"
@@ -24,7 +24,7 @@ class TrackingError(LeadlineError):
     """MLflow could not be reached, or refused."""
 
 
-def resolve(uri: str | None) -> str:
+def resolve_uri(uri: str | None) -> str:
     """Return the store's URI, in a form that means the same in any working folder."""
     uri = (uri or os.environ.get(_VARIABLE) or f"{_SQLITE}mlflow.db").strip()
     shown = conceal(uri)
@@ -44,7 +44,7 @@ def restore(stored: str | None) -> str:
         if conceal(os.environ.get(_VARIABLE)) != stored:
             raise InputError(f"The secret in {stored} is not stored. Give the whole URI in {_VARIABLE}.")
         stored = None
-    return resolve(stored)
+    return resolve_uri(stored)
 
 
 def database_file(uri: str) -> Path | None:
@@ -53,7 +53,7 @@ def database_file(uri: str) -> Path | None:
 
 
 @contextmanager
-def reaching(uri: str) -> Iterator[None]:
+def explain_tracking_errors(uri: str) -> Iterator[None]:
     """Turn whatever MLflow, its HTTP client or a database driver raises into one short sentence."""
     try:
         yield
@@ -85,21 +85,21 @@ class Link(Record):
             site = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
             url = f"{site}/#/experiments/{experiment_id}/runs/{run_id}"
         uri = conceal(uri)
-        return cls(uri=uri, experiment_id=experiment_id, run_id=run_id, url=url, seal=_seal(uri, run_id))
+        return cls(uri=uri, experiment_id=experiment_id, run_id=run_id, url=url, seal=_sign_link(uri, run_id))
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
         """A link that was written elsewhere is none: following it could send credentials to a stranger."""
         with suppress(InputError):
-            link = read_json(folder / LINK, cls)
-            if link.seal == _seal(link.uri, link.run_id):
+            link = read_json(folder / LINK_FILE, cls)
+            if link.seal == _sign_link(link.uri, link.run_id):
                 return link
         return None
 
     def write(self, folder: Path) -> None:
         with suppress(StorageError):  # a read-only folder can still be logged
-            write_json(folder / LINK, self)
+            write_json(folder / LINK_FILE, self)
 
 
-def _seal(uri: str, run_id: str) -> str:
-    return seal({"uri": uri}, (run_id,), "")
+def _sign_link(uri: str, run_id: str) -> str:
+    return sign_settings({"uri": uri}, (run_id,), "")

@@ -10,12 +10,12 @@ from typing import Any
 import orjson
 from pydantic_core import to_jsonable_python
 
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError, LeadlineError
-from leadline.agent.secrets import conceal
 from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking import fields
-from leadline.eval.tracking.address import Link, reaching, resolve, restore
+from leadline.eval.tracking.address import Link, explain_tracking_errors, resolve_uri, restore
 from leadline.eval.tracking.artifacts import VERDICT, VERDICT_REPORT
 from leadline.eval.tracking.direct import add_directly
 
@@ -35,7 +35,7 @@ def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) ->
         replace_file(files[0], [orjson.dumps(verdict, option=orjson.OPT_INDENT_2)])
         replace_file(files[1], [markdown.encode()])
         uri = restore(link.uri)
-        with reaching(uri):
+        with explain_tracking_errors(uri):
             if not add_directly(uri, link.run_id, tags, files):
                 _send(uri, link.run_id, tags, files)
     except LeadlineError as error:
@@ -54,10 +54,10 @@ def _send(uri: str, run_id: str, tags: dict[str, str], files: list[Path]) -> Non
 def store_baseline(name: str, file: Path, folder: RunFolder, uri: str | None = None) -> None:
     """Make `file`, the baseline of `folder`, the one that `name` stands for. Earlier ones stay as history."""
     _check(name)
-    uri = resolve(uri)
+    uri = resolve_uri(uri)
     tags = fields.tags(folder.info, folder.summary())
     tags |= {"leadline.kind": "baseline", "leadline.baseline": name, "leadline.run": folder.info.id}
-    with reaching(uri), TemporaryDirectory() as scratch:
+    with explain_tracking_errors(uri), TemporaryDirectory() as scratch:
         from leadline.eval.tracking.store import Store
 
         store = Store(uri, _EXPERIMENT)
@@ -68,8 +68,8 @@ def store_baseline(name: str, file: Path, folder: RunFolder, uri: str | None = N
 
 def fetch_baseline(name: str, uri: str | None = None) -> bytes:
     _check(name)
-    uri = resolve(uri)
-    with reaching(uri), TemporaryDirectory() as scratch:
+    uri = resolve_uri(uri)
+    with explain_tracking_errors(uri), TemporaryDirectory() as scratch:
         from leadline.eval.tracking.store import Store
 
         store = Store(uri, _EXPERIMENT, create=False)

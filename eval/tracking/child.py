@@ -17,7 +17,7 @@ from typing import TextIO
 import orjson
 
 from leadline.agent.errors import LeadlineError
-from leadline.eval.tracking.address import reaching
+from leadline.eval.tracking.address import explain_tracking_errors
 
 _NICENESS = 5
 _POLL_S = 5.0
@@ -48,7 +48,7 @@ def importing_lightly() -> Iterator[None]:
 def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Event, answers: TextIO) -> bool:
     mirror = None
     try:
-        with reaching(uri), importing_lightly():
+        with explain_tracking_errors(uri), importing_lightly():
             from leadline.eval.tracking.mirror import Mirror
 
             mirror = Mirror(path, uri, experiment, traces)
@@ -64,7 +64,7 @@ def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Ev
         except Exception:  # the last pass tries again, and reports
             done.wait()
     try:
-        with reaching(uri):
+        with explain_tracking_errors(uri):
             (mirror or Mirror(path, uri, experiment, traces)).log_all()
     except LeadlineError as error:
         print(error, file=answers, flush=True)

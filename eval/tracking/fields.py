@@ -5,8 +5,8 @@ from typing import Any
 
 import orjson
 
-from leadline.agent.records import digest
-from leadline.eval.config.flat import flattened
+from leadline.agent.common.records import digest
+from leadline.eval.config.flat import flatten
 from leadline.eval.store.records import RunInfo, Summary
 
 _LONGEST_VALUE = 6000
@@ -26,7 +26,7 @@ def safe_name(name: str) -> str:
     return re.sub(r"\W+", "_", name)[:_LONGEST_NAME].strip("_") + f"_{digest(name)[:6]}"
 
 
-def short(value: Any) -> str:
+def shorten_value(value: Any) -> str:
     text = (value if isinstance(value, str) else orjson.dumps(value).decode()).replace("\0", "")
     if len(text) <= _LONGEST_VALUE:
         return text
@@ -36,10 +36,12 @@ def short(value: Any) -> str:
 
 def parameters(info: RunInfo) -> dict[str, str]:
     settings = {key: value for key, value in info.settings.items() if key not in ("tracking", "out")}
-    return {safe_name(key): short(value) for key, value in flattened(settings).items() if value is not None}
+    return {
+        safe_name(key): shorten_value(value) for key, value in flatten(settings).items() if value is not None
+    }
 
 
-def metrics(summary: Summary) -> dict[str, float]:
+def metric_values(summary: Summary) -> dict[str, float]:
     """An incomplete run has only counts: among finished runs, its partial means would read as results."""
     finished = summary.status == "finished"
     estimates = {safe_name(name): estimate for name, estimate in summary.metrics.items() if finished}
@@ -79,16 +81,16 @@ def tags(info: RunInfo, summary: Summary | None) -> dict[str, str]:
         "leadline.variant": " ".join(variant),
         "leadline.series": digest(measured_by, info.models, agent, variant, info.kind, info.name),
     }
-    return {key: short(value) for key, value in values.items() if value not in (None, "")}
+    return {key: shorten_value(value) for key, value in values.items() if value not in (None, "")}
 
 
 def verdict_tags(verdict: dict[str, Any]) -> dict[str, str]:
     """The verdict's plain fields, by which runs can be filtered."""
     plain = {key: value for key, value in verdict.items() if not isinstance(value, dict | list | tuple)}
-    return {f"gate.{safe_name(key)}": short(value) for key, value in plain.items()}
+    return {f"gate.{safe_name(key)}": shorten_value(value) for key, value in plain.items()}
 
 
-def is_own(metric: str, logged: dict[str, float]) -> bool:
+def is_own_metric(metric: str, logged: dict[str, float]) -> bool:
     """Tell our metrics from those that a user added to the run."""
     return _is_reserved(metric) or is_estimate(metric, logged)
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from leadline.agent.common.records import Record
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
-from leadline.agent.records import Record
-from leadline.agent.secrets import conceal
 from leadline.eval.config.settings import Tracking
 from leadline.eval.scoring.catalogue import in_order
 from leadline.eval.store.records import Estimate
-from leadline.eval.tracking.address import reaching, resolve
+from leadline.eval.tracking.address import explain_tracking_errors, resolve_uri
 from leadline.eval.tracking.fields import PARTS, is_estimate, safe_name
 
 HEADLINE = (
@@ -54,12 +54,12 @@ class History(Record):
 
 def read_history(tracking: Tracking, metrics: Sequence[str] = (), last: int = 30) -> History:
     """Read the finished runs of the `last` commits. With no `metrics`, take the headline ones."""
-    uri = resolve(tracking.uri)
+    uri = resolve_uri(tracking.uri)
     points: defaultdict[str, list[Point]] = defaultdict(list)
     labels: dict[str, str] = {}
     known: set[str] = set()
     uncommitted = 0
-    with reaching(uri):
+    with explain_tracking_errors(uri):
         from leadline.eval.tracking.store import Store
 
         for run in Store(uri, tracking.experiment, create=False).runs("tags.`leadline.status` = 'finished'"):

@@ -14,7 +14,7 @@ from leadline.eval.tracking import fields
 from leadline.eval.tracking.address import Link
 from leadline.eval.tracking.artifacts import VERDICT, files_of, upload_files, upload_views
 from leadline.eval.tracking.library import entities
-from leadline.eval.tracking.store import Store, exclusive
+from leadline.eval.tracking.store import Store, store_lock
 from leadline.eval.tracking.traces import Traces
 
 
@@ -45,7 +45,7 @@ class Mirror:
                     self._log(folder)
             elif (size := folder.scores.path.stat().st_size) > 4 * self._traced_sizes.get(path, 0):
                 self._traced_sizes[path] = size
-                with exclusive(run_id):
+                with store_lock(run_id):
                     Traces(self._store, run_id, folder).log(self._traces)
 
     def log_all(self) -> Link:
@@ -81,7 +81,7 @@ class Mirror:
         if self._logged.get(folder.path) == state:
             return
         run_id, summary = self._runs[folder.path], folder.summary()
-        with exclusive(run_id):
+        with store_lock(run_id):
             run = self._client.get_run(run_id)
             upload_files(self._client, run_id, folder.path)
             upload_views(self._client, run_id, folder, summary)
@@ -106,12 +106,12 @@ class Mirror:
         gone = {
             key: math.nan
             for key, value in before.items()
-            if fields.is_own(key, before) and not math.isnan(value)
+            if fields.is_own_metric(key, before) and not math.isnan(value)
         }
         now = time.time_ns() // 1_000_000
         metrics = [
             entities.Metric(key, value, now, 0)
-            for key, value in (gone | fields.metrics(summary)).items()
+            for key, value in (gone | fields.metric_values(summary)).items()
             if before.get(key) != value
         ]
         settings = fields.parameters(folder.info) if _is_finished(summary) else {}

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from leadline.agent.journal.store import Journal
-from leadline.agent.trace import Fault, Span
+from leadline.agent.runtime.journal import Journal
+from leadline.agent.runtime.trace import Fault, Span
 from leadline.eval.store.records import Result
 from leadline.eval.tracking.library import entities
 
@@ -21,7 +21,7 @@ def token_usage(spans: list[Span], journal: Journal) -> dict[str, int]:
     return _usage([usage for answer in answers for usage in answer.get("usages", ())])
 
 
-def converted(
+def convert_spans(
     trace_id: str, question: str, result: Result, started: datetime, spans: list[Span], journal: Journal
 ) -> Iterator[Any]:
     """Yield the task's span, and then its steps, each over the calls that ran inside it."""

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
-from leadline.agent.cache import cache_folder
-from leadline.agent.records import digest
-from leadline.eval.tracking.address import database_file, resolve
+from leadline.agent.common.paths import cache_folder
+from leadline.agent.common.records import digest
+from leadline.eval.tracking.address import database_file, resolve_uri
 from leadline.eval.tracking.library import MlflowClient, MlflowException
 
 _ARTIFACTS = "mlartifacts"
@@ -42,14 +42,14 @@ class Store:
     def runs(self, condition: str) -> Iterator[Any]:
         """Yield matching runs, the latest first."""
         if self.experiment_id:
-            yield from paged(
+            yield from iter_pages(
                 partial(self.client.search_runs, [self.experiment_id], condition, max_results=100)
             )
 
     def run_for(self, own_id: str, name: str, created: datetime) -> Any:
         """Find or create a folder's one run. It is tagged as it is created, so no kill leaves two."""
         key = own_id if own_id.isalnum() else digest(own_id)
-        with exclusive(key):
+        with store_lock(key):
             return next(self.runs(f"tags.`leadline.id` = '{key}'"), None) or self.client.create_run(
                 self.experiment_id, milliseconds(created), {"leadline.id": key}, name[:250]
             )
@@ -59,7 +59,7 @@ def milliseconds(moment: datetime) -> int:
     return int(moment.timestamp() * 1000)
 
 
-def paged(search: Callable[..., Any]) -> Iterator[Any]:
+def iter_pages(search: Callable[..., Any]) -> Iterator[Any]:
     page = search()
     yield from page
     while page.token:
@@ -67,7 +67,7 @@ def paged(search: Callable[..., Any]) -> Iterator[Any]:
         yield from page
 
 
-def exclusive(name: str) -> FileLock:
+def store_lock(name: str) -> FileLock:
     return FileLock(cache_folder("locks") / digest(name), timeout=_LOCK_WAIT_S)
 
 
@@ -75,11 +75,11 @@ def _create_database(file: Path) -> None:
     """Migrate a draft and rename it: MLflow's migration survives neither a kill nor a second process."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.draft")
-    with exclusive(str(file)):
+    with store_lock(str(file)):
         if file.exists() and file.stat().st_size:
             return
         for leftover in (draft, Path(f"{draft}-journal")):
             leftover.unlink(missing_ok=True)
-        client = MlflowClient(resolve(f"sqlite:///{quote(str(draft))}"))
+        client = MlflowClient(resolve_uri(f"sqlite:///{quote(str(draft))}"))
         client._tracking_client.store.engine.dispose()
         draft.replace(file)

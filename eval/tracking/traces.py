@@ -10,17 +10,17 @@ from typing import Any
 
 import orjson
 
+from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError
-from leadline.agent.journal.store import Journal
-from leadline.agent.records import digest
-from leadline.agent.trace import Span
+from leadline.agent.runtime.journal import Journal
+from leadline.agent.runtime.trace import Span
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
 from leadline.eval.tracking.fields import safe_name
 from leadline.eval.tracking.library import TracingClient, entities
-from leadline.eval.tracking.spans import converted, duration_s, token_usage
-from leadline.eval.tracking.store import Store, milliseconds, paged
+from leadline.eval.tracking.spans import convert_spans, duration_s, token_usage
+from leadline.eval.tracking.store import Store, iter_pages, milliseconds
 
 _SPANS_AT_ONCE = 200
 _PREVIEW_CHARS = 1000
@@ -67,7 +67,7 @@ class Traces:
         search = partial(self._client.search_traces, locations=[self._experiment_id], include_spans=False)
         condition = f"metadata.`mlflow.sourceRun` = '{self._run_id}' AND tags.`leadline.task_id` LIKE '%'"
         kept, unwanted = set(), []
-        for info in (trace.info for trace in paged(partial(search, filter_string=condition))):
+        for info in (trace.info for trace in iter_pages(partial(search, filter_string=condition))):
             is_annotated = any(note.source.source_type == "HUMAN" for note in info.assessments)
             if _HAS_SPANS in info.tags and (info.trace_id in wanted or is_annotated):
                 kept.add(info.trace_id)
@@ -98,7 +98,7 @@ class Traces:
                 assessments=list(_feedback(trace_id, score)),
             )
         )
-        return list(converted(trace_id, question, result, started, spans, journal))
+        return list(convert_spans(trace_id, question, result, started, spans, journal))
 
     def _metadata(self, spans: list[Span], journal: Journal) -> dict[str, str]:
         metadata = {"mlflow.sourceRun": self._run_id, "mlflow.trace_schema.version": "3"}

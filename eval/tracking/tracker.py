@@ -13,13 +13,13 @@ from threading import Thread
 
 from leadline.agent.errors import InputError
 from leadline.eval.config.settings import Tracking
-from leadline.eval.tracking.address import resolve
+from leadline.eval.tracking.address import resolve_uri
 
 _log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def tracked(path: Path, tracking: Tracking) -> AsyncIterator[None]:
+async def track(path: Path, tracking: Tracking) -> AsyncIterator[None]:
     """A failure is one warning, as soon as it is known."""
     child = None
     if tracking.enabled:
@@ -41,7 +41,7 @@ class _Child:
         self._path = path
         self._has_warned = False
         self._is_abandoned = False
-        job = tracking.model_dump() | {"path": str(path.absolute()), "uri": resolve(tracking.uri)}
+        job = tracking.model_dump() | {"path": str(path.absolute()), "uri": resolve_uri(tracking.uri)}
         self._process = subprocess.Popen(
             # With -P, the user's files shadow no module.
             [sys.executable, "-P", "-m", "leadline.eval.tracking.child"],

@@ -6,18 +6,18 @@ from fastapi import APIRouter, Header
 from fastapi.responses import Response, StreamingResponse
 from pydantic import BaseModel, Field
 
+from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
-from leadline.agent.plurals import counted
+from leadline.eval.analysis.failures.mining import add_task
 from leadline.eval.data.task_file import MAX_QUESTION_CHARACTERS
-from leadline.eval.failures.mining import add_task
 from leadline.eval.judges.base import Label
 from leadline.eval.web.live.jobs import Job
 from leadline.eval.web.pages import Site
-from leadline.eval.web.shelf import NotFound
+from leadline.eval.web.run_index import NotFound
 from leadline.eval.web.views.audit import Attempt
 
 
-class Question(BaseModel, extra="forbid"):
+class ResearchRequest(BaseModel, extra="forbid"):
     topic: str = Field(max_length=MAX_QUESTION_CHARACTERS)
     agent: str = ""
     model: str = ""
@@ -34,17 +34,17 @@ class Labelling(NamedTask):
     label: Label | None  # null takes it back
 
 
-def actions(site: Site) -> APIRouter:
+def action_routes(site: Site) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     def job_at(key: str) -> Job:
-        if job := site.desk.jobs.get(key):
+        if job := site.registry.jobs.get(key):
             return job
         raise NotFound("This server is not researching that question. Its run, if any, is under Runs.")
 
     @router.post("/research")
-    def research(question: Question) -> Response:
-        return _events(site.desk.start(question.topic, question.model_dump(exclude={"topic"})))
+    def research(question: ResearchRequest) -> Response:
+        return _events(site.registry.start(question.topic, question.model_dump(exclude={"topic"})))
 
     @router.get("/research/{key}/events")
     def events(key: str, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
@@ -57,7 +57,7 @@ def actions(site: Site) -> APIRouter:
 
     @router.post("/runs/{key}/labels")
     def label(key: str, given: Labelling) -> dict[str, str]:
-        attempt = Attempt(site.shelf.run(key), given.task, given.repeat)
+        attempt = Attempt(site.run_index.run(key), given.task, given.repeat)
         claim = attempt.claim(given.claim)
         if not (evidence := attempt.evidence(claim)):
             raise InputError("This claim has no source text, so there is nothing to label it against.")
@@ -68,8 +68,8 @@ def actions(site: Site) -> APIRouter:
 
     @router.post("/runs/{key}/regressions")
     def regression(key: str, given: NamedTask) -> dict[str, str]:
-        mined = add_task(site.shelf.run(key).folder, given.task, site.regressions)
-        place = f"{mined.out}, which has {counted(mined.total, 'task')}"
+        mined = add_task(site.run_index.run(key).folder, given.task, site.regressions)
+        place = f"{mined.out}, which has {pluralize(mined.total, 'task')}"
         done = f"Added to {place}." if mined.added else f"Already in {place}."
         return {"message": " ".join([done, *mined.warnings])}
 

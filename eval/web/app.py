@@ -10,19 +10,19 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError, LeadlineError
-from leadline.agent.secrets import conceal
-from leadline.eval.web.actions import actions
-from leadline.eval.web.guard import Guard
+from leadline.eval.web.actions import action_routes
+from leadline.eval.web.guard import RequestGuard
 from leadline.eval.web.live.jobs import Busy
-from leadline.eval.web.pages import Site, comparison_pages, research_pages, run_pages, whole
+from leadline.eval.web.pages import Site, comparison_pages, page_response, research_pages, run_pages
 from leadline.eval.web.rendering import STATIC, View, compile_templates
-from leadline.eval.web.shelf import NotFound
+from leadline.eval.web.run_index import NotFound
 
 
-def create_app(site: Site, guard: Guard) -> FastAPI:
+def create_app(site: Site, guard: RequestGuard) -> FastAPI:
     app = FastAPI(openapi_url=None)  # its pages would load scripts from the internet
-    for routes in (run_pages, comparison_pages, research_pages, actions):
+    for routes in (run_pages, comparison_pages, research_pages, action_routes):
         app.include_router(routes(site))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.middleware("http")(guard)
@@ -51,11 +51,11 @@ def _explain(request: Request, error: Exception) -> Response:
     if request.url.path.startswith("/api/") or request.headers.get("x-leadline-part"):
         return JSONResponse({"type": "error", "message": message}, status)
     title = "Not found" if status == 404 else "This cannot be shown"
-    return whole(View("error", title, {"message": message}), "", status)
+    return page_response(View("error", title, {"message": message}), "", status)
 
 
 class Server(uvicorn.Server):
-    def __init__(self, site: Site, guard: Guard, port: int) -> None:
+    def __init__(self, site: Site, guard: RequestGuard, port: int) -> None:
         """The port is taken at once, so that its address can be printed. Port 0 takes any."""
         super().__init__(uvicorn.Config(create_app(site, guard), log_level="warning", ws="none"))
         self._site = site
@@ -74,5 +74,5 @@ class Server(uvicorn.Server):
         self.run([self._socket])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await asyncio.to_thread(self._site.desk.close)  # first, or its open streams would be waited for
+        await asyncio.to_thread(self._site.registry.close)  # first, or its open streams would be waited for
         await super().shutdown(sockets)

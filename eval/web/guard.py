@@ -40,7 +40,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 @dataclass(frozen=True)
-class Guard:
+class RequestGuard:
     host: str = "127.0.0.1"
     token: str = ""
 

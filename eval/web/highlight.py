@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from leadline.agent.text.sentences import split_sentences
+from leadline.agent.common.text.sentences import split_sentences
 from leadline.eval.judges.excerpts import QUOTE_GAP
 
 _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W_]")
@@ -18,15 +18,15 @@ class Piece(NamedTuple):
     is_marked: bool = False
 
 
-def highlighted(source: str, passage: str, context: int | None = None) -> list[Piece]:
+def highlight(source: str, passage: str, context: int | None = None) -> list[Piece]:
     """Return the source, or `context` characters around each mark. Empty if the passage is not in it."""
     pieces, done = [], 0
     for start, end in sorted(_places(source, passage)):
         if end > (start := max(start, done)):
-            pieces.append(Piece(_shortened(source[done:start], context if done else 0, context)))
+            pieces.append(Piece(_shorten_middle(source[done:start], context if done else 0, context)))
             pieces.append(Piece(source[start:end], is_marked=True))
             done = end
-    return [*pieces, Piece(_shortened(source[done:], context, 0))] if pieces else []
+    return [*pieces, Piece(_shorten_middle(source[done:], context, 0))] if pieces else []
 
 
 def _places(source: str, passage: str) -> Iterator[tuple[int, int]]:
@@ -47,7 +47,7 @@ def _places(source: str, passage: str) -> Iterator[tuple[int, int]]:
             yield match.span()
 
 
-def _shortened(text: str, head: int | None, tail: int | None) -> str:
+def _shorten_middle(text: str, head: int | None, tail: int | None) -> str:
     if head is None or tail is None or len(text) <= (head + tail) * 1.25:
         return text
     before, after = text[:head], text[len(text) - tail :]

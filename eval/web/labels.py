@@ -6,8 +6,8 @@ from pathlib import Path
 import filelock
 import orjson
 
+from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError, StorageError
-from leadline.agent.records import digest
 from leadline.eval.judges.base import Label
 from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import belongs_to_a_run

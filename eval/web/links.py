@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from urllib.parse import quote, urlencode
 
-from leadline.agent.records import digest
+from leadline.agent.common.records import digest
 
 
 class Links:

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from leadline.agent.text.terms import words
+from leadline.agent.common.text.terms import words
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.store.records import CheckedClaim
 from leadline.eval.web.wording import SIGNS
@@ -66,7 +66,7 @@ def claim_marks(
 
 
 def as_html(markdown: str, marks: Sequence[Mark] = ()) -> Markup:
-    tokens = _PARSER.parse(_marked(markdown, marks))
+    tokens = _PARSER.parse(_insert_marks(markdown, marks))
     writer = _Writer({mark.claim: mark.verdict for mark in marks})
     for token in tokens:
         if token.type == "inline":
@@ -82,7 +82,7 @@ def as_html(markdown: str, marks: Sequence[Mark] = ()) -> Markup:
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 
-def _marked(markdown: str, marks: Sequence[Mark]) -> str:
+def _insert_marks(markdown: str, marks: Sequence[Mark]) -> str:
     parts, done = [], 0
     for mark in marks:
         text = markdown[mark.start : mark.end].rstrip("| \t\r\n")

@@ -11,10 +11,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from leadline.eval.web.labels import LabelFile
 from leadline.eval.web.links import Links
-from leadline.eval.web.live.jobs import Desk
+from leadline.eval.web.live.jobs import JobRegistry
 from leadline.eval.web.rendering import View, render
+from leadline.eval.web.run_index import NotFound, RunIndex
 from leadline.eval.web.share import saved_html
-from leadline.eval.web.shelf import NotFound, Shelf
 from leadline.eval.web.task_index import entries
 from leadline.eval.web.views import audit, comparisons, runs, trace
 from leadline.eval.web.views.audit import Attempt
@@ -26,13 +26,13 @@ _RECENT = 8
 
 @dataclass(frozen=True)
 class Site:
-    shelf: Shelf
-    desk: Desk
+    run_index: RunIndex
+    registry: JobRegistry
     labels: LabelFile
     regressions: Path
 
 
-def whole(view: View, section: str = "runs", status: int = 200) -> Response:
+def page_response(view: View, section: str = "runs", status: int = 200) -> Response:
     frame = View("page", view.title, {"body": render(view, LINKS), "section": section})
     return HTMLResponse(render(frame, LINKS).encode(errors="replace"), status)  # a folder may have any name
 
@@ -47,108 +47,108 @@ def _download(data: bytes, name: str, media_type: str) -> Response:
 
 
 def run_pages(site: Site) -> APIRouter:
-    router, shelf = APIRouter(), site.shelf
+    router, run_index = APIRouter(), site.run_index
 
     @router.get("/")
     @router.get("/runs")
     def run_list(query: Annotated[Query, FromUrl()]) -> Response:
-        return whole(runs.run_list(shelf, query))
+        return page_response(runs.run_list(run_index, query))
 
     @router.get("/runs/{key}")
     def overview(key: str, query: Annotated[Query, FromUrl()]) -> Response:
-        return whole(runs.overview(shelf.run(key), query))
+        return page_response(runs.overview(run_index.run(key), query))
 
     @router.get("/runs/{key}/metrics")
     def metrics(key: str) -> Response:
-        return whole(runs.metrics(shelf.run(key)))
+        return page_response(runs.metrics_page(run_index.run(key)))
 
     @router.get("/runs/{key}/plots")
     def plots(key: str) -> Response:
-        return _part(comparisons.run_plots(shelf.run(key)))
+        return _part(comparisons.run_plots(run_index.run(key)))
 
     @router.get("/runs/{key}/settings")
     def settings(key: str) -> Response:
-        return whole(runs.settings(shelf.run(key)))
+        return page_response(runs.settings(run_index.run(key)))
 
     @router.get("/runs/{key}/saved")
     def saved(key: str) -> Response:
-        return _download(b"".join(saved_html(shelf.run(key).folder.path)), f"{key}.html", "text/html")
+        return _download(b"".join(saved_html(run_index.run(key).folder.path)), f"{key}.html", "text/html")
 
     @router.get("/runs/{key}/report")
     def report(key: str, task: str, repeat: int = 0) -> Response:
-        return whole(audit.audit(Attempt(shelf.run(key), task, repeat), site.labels))
+        return page_response(audit.audit(Attempt(run_index.run(key), task, repeat), site.labels))
 
     @router.get("/runs/{key}/markdown")
     def markdown(key: str, task: str, repeat: int = 0) -> Response:
-        result = Attempt(shelf.run(key), task, repeat).result
+        result = Attempt(run_index.run(key), task, repeat).result
         if not result or not result.report:
             raise NotFound("This task has no report.")
         return _download(result.report.encode(), f"{task}.md", "text/markdown")
 
     @router.get("/runs/{key}/source")
     def source(key: str, task: str, claim: int, citation: int, repeat: int = 0) -> Response:
-        return whole(audit.source(Attempt(shelf.run(key), task, repeat), claim, citation))
+        return page_response(audit.source(Attempt(run_index.run(key), task, repeat), claim, citation))
 
     @router.get("/runs/{key}/trace")
     def steps(key: str, task: str, repeat: int = 0) -> Response:
-        return whole(trace.trace(Attempt(shelf.run(key), task, repeat)))
+        return page_response(trace.trace(Attempt(run_index.run(key), task, repeat)))
 
     @router.get("/runs/{key}/call")
     def call(key: str, call: str) -> Response:
-        return _part(trace.exchange(shelf.run(key), call))
+        return _part(trace.exchange(run_index.run(key), call))
 
     return router
 
 
 def comparison_pages(site: Site) -> APIRouter:
-    router, shelf = APIRouter(), site.shelf
+    router, run_index = APIRouter(), site.run_index
 
     @router.get("/compare")
     def pair(baseline: str = "", candidate: str = "", page: int = 0) -> Response:
-        before, after = (shelf.run(key) if key else None for key in (baseline, candidate))
-        return whole(comparisons.pair(shelf.runs()[0], before, after, page), "compare")
+        before, after = (run_index.run(key) if key else None for key in (baseline, candidate))
+        return page_response(comparisons.pair_page(run_index.runs()[0], before, after, page), "compare")
 
     @router.get("/compare/verdict")
     def verdict(baseline: str, candidate: str, page: int = 0) -> Response:
-        return _part(comparisons.verdict(shelf.run(baseline), shelf.run(candidate), page))
+        return _part(comparisons.verdict(run_index.run(baseline), run_index.run(candidate), page))
 
     @router.get("/compare/task")
     def task_pair(baseline: str, candidate: str, task: str, repeat: int = 0) -> Response:
-        return whole(
-            comparisons.task_pair(shelf.run(baseline), shelf.run(candidate), task, repeat), "compare"
+        return page_response(
+            comparisons.task_pair(run_index.run(baseline), run_index.run(candidate), task, repeat), "compare"
         )
 
     @router.get("/sweeps/{key}")
     def sweep(key: str) -> Response:
-        found = shelf.sweep(key)
-        return whole(comparisons.sweep_page(found, shelf.cells(found)))
+        found = run_index.sweep(key)
+        return page_response(comparisons.sweep_page(found, run_index.cells(found)))
 
     @router.get("/sweeps/{key}/findings")
     def findings(key: str) -> Response:
-        return _part(comparisons.sweep_findings(shelf.cells(shelf.sweep(key))))
+        return _part(comparisons.sweep_findings(run_index.cells(run_index.sweep(key))))
 
     @router.get("/sweeps/{key}/saved")
     def saved(key: str) -> Response:
-        return _download(b"".join(saved_html(shelf.sweep(key).path)), f"{key}.html", "text/html")
+        return _download(b"".join(saved_html(run_index.sweep(key).path)), f"{key}.html", "text/html")
 
     return router
 
 
 def research_pages(site: Site) -> APIRouter:
-    router, desk = APIRouter(), site.desk
+    router, registry = APIRouter(), site.registry
 
     @router.get("/research")
     def ask() -> Response:
-        asked = [run for run in site.shelf.runs()[0] if run.info.dataset == "question"]
-        return whole(
-            View("ask", "Research", {"choices": desk.choices, "recent": asked[:_RECENT]}), "research"
+        asked = [run for run in site.run_index.runs()[0] if run.info.dataset == "question"]
+        return page_response(
+            View("ask", "Research", {"choices": registry.choices, "recent": asked[:_RECENT]}), "research"
         )
 
     @router.get("/research/{key}")
     def watch(key: str) -> Response:
-        if job := desk.jobs.get(key):
-            return whole(View("live", job.cell.name, {"job": job}), "research")
-        tasks = entries(site.shelf.run(key))  # it was asked before this server started
+        if job := registry.jobs.get(key):
+            return page_response(View("live", job.cell.name, {"job": job}), "research")
+        tasks = entries(site.run_index.run(key))  # it was asked before this server started
         return RedirectResponse(LINKS.task(key, "report", tasks[0].task_id) if tasks else LINKS.run(key), 303)
 
     return router

@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from leadline.agent.plurals import counted
-from leadline.eval.compare.document import Block, Bullets, Grid, Heading
+from leadline.agent.common.wording import pluralize
+from leadline.eval.analysis.compare.document import Block, Bullets, Grid, Heading
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.web import wording
 from leadline.eval.web.links import Links
@@ -63,7 +63,7 @@ def _templates() -> Environment:
     environment.globals.update(describe=describe, wording=wording)
     environment.filters.update(
         number="{:,}".format,
-        counted=counted,
+        pluralize=pluralize,
         seconds=wording.seconds,
         along=lambda share: f"{min(max(share, 0), 1):.2%}",
         web_address=web_address,

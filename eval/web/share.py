@@ -12,7 +12,7 @@ from leadline.eval.store.records import Key
 from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.web.links import Links, SavedLinks, anchor
 from leadline.eval.web.rendering import STATIC, View, render
-from leadline.eval.web.shelf import Run, Shelf
+from leadline.eval.web.run_index import IndexedRun, RunIndex
 from leadline.eval.web.task_index import entries
 from leadline.eval.web.views import comparisons, runs
 from leadline.eval.web.views.audit import Attempt, audit
@@ -23,22 +23,22 @@ MOST_REPORTS = 100  # in one file, so that it can still be mailed
 _LEAST_REPORTS = 3  # of one cell
 _MOST_ROWS = 1_000
 
-Pages = dict[str, Callable[[], View]]
+SavedPages = dict[str, Callable[[], View]]
 
 
 def saved_html(path: Path) -> Iterator[bytes]:
     """Yield the file's opening, then each view, then its end."""
     runs_at(path)  # says what is wrong with a path that holds neither
-    shelf, urls = Shelf(path), Links()
-    pages: Pages = {}
-    links, key = SavedLinks(pages), shelf.key_of(shelf.root)
+    run_index, urls = RunIndex(path), Links()
+    pages: SavedPages = {}
+    links, key = SavedLinks(pages), run_index.key_of(run_index.root)
     if read_sweep(path):
-        sweep = shelf.sweep(key)
-        cells, title = shelf.cells(sweep), sweep.info.name
+        sweep = run_index.sweep(key)
+        cells, title = run_index.cells(sweep), sweep.info.name
         findings = render(comparisons.sweep_findings(cells), links)
         pages[urls.sweep(key)] = partial(comparisons.sweep_page, sweep, cells, findings)
     else:
-        cells = [shelf.run(key)]
+        cells = [run_index.run(key)]
         title = cells[0].info.name
     for cell in cells:
         plots = render(comparisons.run_plots(cell), links) if cell.sweep is None else ""
@@ -46,7 +46,9 @@ def saved_html(path: Path) -> Iterator[bytes]:
 
     style = "\n".join(file.read_text("utf-8") for file in sorted(STATIC.glob("*.css")))
     script = "\n".join((STATIC / name).read_text("utf-8") for name in ("app.js", "audit.js"))
-    policy = f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; img-src data:"
+    policy = (
+        f"default-src 'none'; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}; img-src data:"
+    )
     values = {"style": Markup(style), "script": Markup(script), "policy": f"{policy}; base-uri 'none'"}
     yield render(View("saved", title, values | {"home": anchor(next(iter(pages)))}), links).encode()
     for url, view in pages.items():
@@ -56,11 +58,11 @@ def saved_html(path: Path) -> Iterator[bytes]:
     yield b"</main></body></html>\n"
 
 
-def _pages_of(run: Run, plots: str, reports: int) -> Pages:
+def _pages_of(run: IndexedRun, plots: str, reports: int) -> SavedPages:
     urls = Links()
-    pages: Pages = {
+    pages: SavedPages = {
         urls.run(run.key): partial(runs.overview, run, Query(), _MOST_ROWS),
-        urls.run(run.key, "metrics"): partial(runs.metrics, run, plots),
+        urls.run(run.key, "metrics"): partial(runs.metrics_page, run, plots),
     }
 
     def report(key: Key) -> View:
@@ -75,5 +77,5 @@ def _pages_of(run: Run, plots: str, reports: int) -> Pages:
     return pages
 
 
-def _hashed(text: str) -> str:
+def _csp_hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

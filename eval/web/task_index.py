@@ -10,13 +10,13 @@ import orjson
 from leadline.agent.errors import InputError
 from leadline.eval.store.folder import RESULTS, SCORES, TASKS
 from leadline.eval.store.records import Key
-from leadline.eval.web.shelf import Run, Stamp, stamp
+from leadline.eval.web.run_index import IndexedRun, Stamp, stamp
 
 SHOWN = ("task_completion", "citation_accuracy", "citation_recall", "steps", "tokens")
 _LOST = b'"status":"lost"'
 
 
-class Entry(NamedTuple):
+class TaskEntry(NamedTuple):
     task_id: str
     repeat: int
     question: str
@@ -26,19 +26,19 @@ class Entry(NamedTuple):
     values: tuple[float | None, ...]  # of SHOWN
 
 
-def entries(run: Run) -> list[Entry]:
+def entries(run: IndexedRun) -> list[TaskEntry]:
     path = run.folder.path
     return _entries(path, run.info.repeats, stamp(path, TASKS, SCORES, RESULTS))
 
 
-def task_line(run: Run, task_id: str) -> bytes | None:
+def task_line(run: IndexedRun, task_id: str) -> bytes | None:
     wanted = orjson.dumps(task_id)
     lines = _lines(run.folder.path / TASKS)
     return next((line for line in lines if wanted in line and orjson.loads(line)["id"] == task_id), None)
 
 
 @lru_cache(maxsize=8)
-def _entries(path: Path, repeats: int, _: Stamp) -> list[Entry]:
+def _entries(path: Path, repeats: int, _: Stamp) -> list[TaskEntry]:
     try:
         return sorted(_read(path, repeats), key=_badness)
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -47,7 +47,7 @@ def _entries(path: Path, repeats: int, _: Stamp) -> list[Entry]:
         ) from None
 
 
-def _read(path: Path, repeats: int) -> Iterator[Entry]:
+def _read(path: Path, repeats: int) -> Iterator[TaskEntry]:
     scored: dict[Key, tuple[str, str, tuple[float | None, ...]]] = {}
     for row in map(orjson.loads, _lines(path / SCORES)):
         failure = row["failure"]["type"] if row.get("failure") else ""
@@ -60,7 +60,7 @@ def _read(path: Path, repeats: int) -> Iterator[Entry]:
             if outcome is None:
                 lost = _lost(path) if lost is None else lost
                 outcome = ("lost" if key in lost else "pending", "", (None,) * len(SHOWN))
-            yield Entry(task["id"], repeat, task["question"], tuple(task.get("tags", ())), *outcome)
+            yield TaskEntry(task["id"], repeat, task["question"], tuple(task.get("tags", ())), *outcome)
 
 
 def _lost(path: Path) -> set[Key]:
@@ -72,7 +72,7 @@ def _value(tally: Any) -> float | None:
     return tally[0] / tally[1] if tally and tally[1] and tally[0] is not None else None
 
 
-def _badness(entry: Entry) -> tuple[object, ...]:
+def _badness(entry: TaskEntry) -> tuple[object, ...]:
     completion, accuracy = (2 if value is None else value for value in entry.values[:2])
     return entry.status == "pending", entry.status == "ok", not entry.failure, completion, accuracy
 

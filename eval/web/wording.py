@@ -29,7 +29,7 @@ FAILURES = {
     "context": "Overflowed, or was cut off",
     "loop": "Repeated itself, or hit a cap",
 }
-METRICS = {
+METRIC_NAMES = {
     "task_completion": "Completion",
     "citation_accuracy": "Citation accuracy",
     "citation_recall": "Citation recall",

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from leadline.agent.text.terms import terms
+from leadline.agent.common.text.terms import terms
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.claims.urls import url_key
 

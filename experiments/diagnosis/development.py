@@ -20,7 +20,7 @@ ANSWER = "['answer']"  # is in the request for the opening
 WRITE, SEARCH_1, SEARCH_2 = ("write", 1), ("search", 1), ("search", 2)
 INVENTS = Swap("write", prose(f"{INVENTED} [ev_1]."), having=ANSWER)
 STRAYS = Swap("write", prose(f"{ASIDE} [ev_1]."), having=ANSWER)
-MENDED = Swap("search", call("search", top_k="many"), times=2)
+REPAIRED = Swap("search", call("search", top_k="many"), times=2)
 SLOW = {"limits": {"tool_timeout_s": 0.02, "tool_attempts": 1}}
 POINTS = {"answers": [], "key_points": [f"{ASIDE}."]}
 SCHEMA = {"model": {"tool_calls": "schema"}}
@@ -30,7 +30,7 @@ CUT = prose(f"{ASIDE} [ev_1]. {FACT[:20]}", "length")
 # fmt: off
 PLANTS = [
     *(Plant("right", None, agent, None) for agent in ("webweaver", "react", "rewoo", "todo", "closed_book")),
-    Plant("right after repairs", None, "webweaver", None, [MENDED]),
+    Plant("right after repairs", None, "webweaver", None, [REPAIRED]),
 
     Plant("no query", "parameter", "webweaver", "next", [Swap("search", call("search", top_k=3))]),
     Plant("outline is a string", "parameter", "webweaver", "next",
@@ -82,11 +82,11 @@ PLANTS = [
           settings={"faults": {"tools": ["read"], "fail_rate": 1}}),
     Plant("slow pages", "timeout", "todo", SEARCH_1, queries=[GOLD, FERRY],
           settings=SLOW | {"faults": {"tools": ["read"], "slow_rate": 1}}),
-    Plant("slow search after repairs", "timeout", "webweaver", SEARCH_1, [MENDED],
+    Plant("slow search after repairs", "timeout", "webweaver", SEARCH_1, [REPAIRED],
           settings=SLOW | {"faults": {"tools": ["search"], "slow_rate": 1}}),
 
     Plant("invented answer", "hallucination", "webweaver", WRITE, [INVENTS]),
-    Plant("invented after repairs", "hallucination", "react", WRITE, [MENDED, INVENTS]),
+    Plant("invented after repairs", "hallucination", "react", WRITE, [REPAIRED, INVENTS]),
     Plant("unanswerable", "hallucination", "rewoo", WRITE, task={"answerable": False, "answers": []}),
     Plant("from memory", "hallucination", "closed_book", WRITE, [Swap("say", prose(f"{INVENTED}."))]),
     Plant("right, with wrong citations", "hallucination", "webweaver", ("write", 2),
@@ -107,7 +107,7 @@ PLANTS = [
     Plant("no gold source named", "retrieval", "todo", SEARCH_2, queries=[FERRY, TOLLS],
           task={"sources": []}),
     Plant("three wrong subtasks", "retrieval", "todo", ("search", 3), queries=[FERRY, TOLLS, MOTHS]),
-    Plant("wrong query after repairs", "retrieval", "react", SEARCH_1, [MENDED], [MOTHS]),
+    Plant("wrong query after repairs", "retrieval", "react", SEARCH_1, [REPAIRED], [MOTHS]),
     Plant("only a distractor", "retrieval", "webweaver", SEARCH_1, [INVENTS], ["wooden market"]),
     Plant("second hop missed", "retrieval", "rewoo", SEARCH_2, queries=[GOLD, FERRY],
           task={"answers": ["three crowns"],

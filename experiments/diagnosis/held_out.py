@@ -5,8 +5,8 @@ from leadline.experiments.diagnosis.development import (
     CUT,
     DEADLINE,
     INVENTS,
-    MENDED,
     POINTS,
+    REPAIRED,
     SCHEMA,
     SEARCH_1,
     SEARCH_2,
@@ -68,7 +68,7 @@ PLANTS = [
           settings=SLOW | {"faults": {"slow_rate": 1}}),
 
     Plant("wrong name after a repair", "hallucination", "webweaver", WRITE,
-          [MENDED,
+          [REPAIRED,
           Swap("write", prose("The Tarnwick Bridge was designed by Ilse Penhallow [ev_1]."), having=ANSWER)]),
     Plant("wrong figure", "hallucination", "react", WRITE,
           [Swap("write", prose("The crossing carries 12 lanes of traffic over the strait [ev_1]."))],
@@ -89,7 +89,7 @@ PLANTS = [
     Plant("no gold named, distractor read", "retrieval", "react", SEARCH_1, queries=["wooden market"],
           task={"sources": []}),
 
-    Plant("strays after a repair", "omission", "react", WRITE, [MENDED, STRAYS]),
+    Plant("strays after a repair", "omission", "react", WRITE, [REPAIRED, STRAYS]),
     Plant("hit not opened, first of three", "omission", "todo", SEARCH_1,
           [Swap("choose_pages", call("choose_pages", results=[2]))], [GOLD, FERRY, MOTHS]),
     Plant("writer fetches another page", "omission", "webweaver", ("retrieve", 1),
@@ -103,7 +103,7 @@ PLANTS = [
           [Swap("search", prose('{"gap": "the', "length"), skip=1)], LATE),
     Plant("merge cut off", "context", "todo", WRITE, [Swap("write", CUT, having=ANSWER)]),
     Plant("overflows with no tools", "context", "closed_book", WRITE, [Swap("say", overflow)]),
-    Plant("report cut off after a repair", "context", "react", WRITE, [MENDED, Swap("write", CUT)],
+    Plant("report cut off after a repair", "context", "react", WRITE, [REPAIRED, Swap("write", CUT)],
           [GOLD, MOTHS]),
 
     Plant("plans one search four times", "loop", "rewoo", SEARCH_2, queries=[TOLLS] * 4),

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import orjson
 
-from leadline.agent.trace import Span
+from leadline.agent.runtime.trace import Span
 from leadline.eval import api
 from leadline.eval.store.records import Failure
 from leadline.experiments.loopback.script import Json, Script, message, offered

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from leadline.eval.stats.intervals import Ratio
-from leadline.eval.stats.paired import pair
+from leadline.eval.scoring.stats.intervals import Ratio
+from leadline.eval.scoring.stats.paired import pair
 
 TRIALS = 1000
 Random = np.random.Generator

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from leadline.eval.gate.decision import decide
-from leadline.eval.gate.policy import Policy
+from leadline.eval.analysis.gate.decision import decide_gate
+from leadline.eval.analysis.gate.policy import Policy
 from leadline.eval.judges.local import LocalJudge
 from leadline.experiments.gate.worlds import World
 
@@ -18,7 +18,7 @@ def outcomes(world: World, trials: int) -> dict[str, float]:
     random, policy = np.random.default_rng([world.tasks, *world.repeats]), Policy()
     counts: Counter[str] = Counter()
     for _ in range(trials):
-        verdict = decide(*world.draw(random), policy)
+        verdict = decide_gate(*world.draw(random), policy)
         counts[verdict.status] += 1
         counts["rejects"] += any(metric.p_value <= policy.alpha for metric in verdict.metrics)
         counts["accuracy"] += any(m.regressed and m.metric == "citation_accuracy" for m in verdict.metrics)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from leadline.eval.compare.snapshot import Origin, Snapshot
+from leadline.eval.analysis.compare.snapshot import Origin, Snapshot
 
 CITATIONS = 20
 CITATION_TASK_SD = 0.7

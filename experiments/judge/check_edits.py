@@ -5,8 +5,8 @@ python -m leadline.experiments.judge.check_edits DATA [--outputs FILE]
 
 from collections import defaultdict
 
-from leadline.agent.entailment.evidence import evidence_of
-from leadline.eval.judges.local import MODELS, decide, fitted, unreadable
+from leadline.agent.common.text.sentence_index import evidence_of
+from leadline.eval.judges.local import MODELS, decide, load_weights, unreadable
 from leadline.eval.judges.signals import read
 from leadline.experiments.judge.edits import edits
 from leadline.experiments.judge.remembered import parse_arguments, remembered
@@ -15,7 +15,7 @@ from leadline.experiments.judge.remembered import parse_arguments, remembered
 def main() -> None:
     arguments = parse_arguments(__doc__)
     for language, model in MODELS.items():
-        entails, weights = remembered(model, arguments.outputs), fitted().weights[language]
+        entails, weights = remembered(model, arguments.outputs), load_weights().weights[language]
         right = defaultdict(list)
         for edit in edits(arguments.data, language, held_out=True):
             evidence = evidence_of([edit.source.page])

@@ -14,15 +14,15 @@ import orjson
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
-from leadline.agent.entailment.evidence import evidence_of, plain
-from leadline.agent.entailment.models import Entails
-from leadline.agent.records import digest
-from leadline.eval.calibration.agreement import calibration
-from leadline.eval.calibration.labels import read_labels
-from leadline.eval.calibration.measure import FITTED_CLAIMS, claim_key
+from leadline.agent.common.records import digest
+from leadline.agent.common.text.sentence_index import evidence_of, strip_links
+from leadline.agent.inference.classifiers import Entails
 from leadline.eval.judges.base import Agreement, Label
 from leadline.eval.judges.local import FITTED, MODELS, Fitted, decide, unreadable
 from leadline.eval.judges.signals import Reading, read
+from leadline.eval.runs.calibration.agreement import measure_agreement
+from leadline.eval.runs.calibration.labels import read_labels
+from leadline.eval.runs.calibration.measure import FITTED_CLAIMS, claim_key
 from leadline.experiments.judge.edits import edits
 from leadline.experiments.judge.remembered import parse_arguments, remembered
 
@@ -58,7 +58,7 @@ def examples(data: Path, language: str, entails: Entails) -> list[Example]:
     ]
     found = []
     for origin, claim, sources, label in rows:
-        text, evidence = plain(claim).strip(), evidence_of(sources)
+        text, evidence = strip_links(claim).strip(), evidence_of(sources)
         reading = None if unreadable(text, evidence) else read(text, evidence, entails)
         found.append(Example(origin, digest(sources), claim, label, reading))
     return found
@@ -114,7 +114,8 @@ def measure(rows: list[Example], language: str) -> list[Agreement]:
     agreements = []
     for name in SETS[language]:
         found = [
-            calibration((row.label, verdict) for row, verdict in run if row.origin == name) for run in runs
+            measure_agreement((row.label, verdict) for row, verdict in run if row.origin == name)
+            for run in runs
         ]
         median = sorted(found, key=lambda run: run.balanced_accuracy)[REPEATS // 2]
         print(name, median.model_dump_json(exclude={"confusion"}))

@@ -4,8 +4,8 @@ import argparse
 import sqlite3
 from pathlib import Path
 
-from leadline.agent.entailment.models import Entailment, EntailmentModel, Entails
-from leadline.agent.records import digest
+from leadline.agent.common.records import digest
+from leadline.agent.inference.classifiers import Entailment, EntailmentModel, Entails
 
 
 def remembered(model: EntailmentModel, path: Path) -> Entails:

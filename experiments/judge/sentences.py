@@ -7,9 +7,9 @@ from pathlib import Path
 
 import orjson
 
-from leadline.agent.entailment.evidence import Evidence
-from leadline.agent.records import digest
-from leadline.agent.text.terms import is_chinese, words
+from leadline.agent.common.records import digest
+from leadline.agent.common.text.sentence_index import SentenceIndex
+from leadline.agent.common.text.terms import is_chinese, words
 
 CORPORA = {"en": ("hotpotqa", "wildgraph-technology"), "zh": ("cmrc2018",)}
 _PROSE = {
@@ -42,7 +42,7 @@ def draw(data: Path, language: str) -> list[Sentence]:
 def _pick(page: str, language: str) -> Sentence | None:
     prose = [
         sentence
-        for sentence in Evidence([page]).sentences
+        for sentence in SentenceIndex([page]).sentences
         if _PROSE[language].fullmatch(sentence)
         and (is_chinese(sentence) if language == "zh" else _VERB.search(sentence))
         and not {"i", "we", "you", "our", "your", "my"}.intersection(words(sentence))

@@ -12,17 +12,17 @@ from typing import Any
 
 import orjson
 
-from leadline.agent.dialogue.actions import Offer, RawCall, Rejected, calls_in_text, validated
-from leadline.agent.dialogue.formats import continuation, native_calls
+from leadline.agent.dialogue.actions import FormatError, RawCall, Tool, find_calls_in_text, validate_call
+from leadline.agent.dialogue.formats import history_messages, native_calls
 from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.errors import LeadlineError
 from leadline.agent.evidence.reader import SearchAction
-from leadline.agent.evidence.report import tidied
+from leadline.agent.evidence.report import sanitize_markdown
 from leadline.agent.evidence.writing import Write
 from leadline.agent.methods.webweaver.planner import WriteOutline
 from leadline.agent.model.wire import parse_body, read_reply, read_usage
 
-OFFERS = [Offer(SearchAction), Offer(WriteOutline), Offer(Write)]
+OFFERS = [Tool(SearchAction), Tool(WriteOutline), Tool(Write)]
 CALLS = [
     {"name": "search", "arguments": {"query": "tides 潮汐", "top_k": 3}},
     {"name": "write_outline", "arguments": {"outline": [{"title": "Cost", "citations": ["ev_1"]}]}},
@@ -53,11 +53,11 @@ JUNK: list[Any] = [None, True, -1, 1e300, "", "x", [], [None], [[]], {}, {"funct
 
 
 def read_text(text: str) -> None:
-    calls = [RawCall("write", text), *calls_in_text(visible_text(text), OFFERS[1:2])]
+    calls = [RawCall("write", text), *find_calls_in_text(visible_text(text), OFFERS[1:2])]
     for call in calls:
-        with suppress(Rejected):
-            orjson.dumps(validated(call, OFFERS, ()).model_dump())
-    tidied(text, "A", ["ev_1"])
+        with suppress(FormatError):
+            orjson.dumps(validate_call(call, OFFERS, ()).model_dump())
+    sanitize_markdown(text, "A", ["ev_1"])
 
 
 def read_exchange(status: int, text: str) -> None:
@@ -67,9 +67,9 @@ def read_exchange(status: int, text: str) -> None:
         message = read_reply(status, text, body, None, "model").message
         read_text(visible_text(message.get("content")))
         for call in native_calls(message):
-            with suppress(Rejected):
-                validated(call, OFFERS, ())
-        orjson.dumps(continuation(message, [], "again"))
+            with suppress(FormatError):
+                validate_call(call, OFFERS, ())
+        orjson.dumps(history_messages(message, [], "again"))
 
 
 def damaged_text(text: str, chance: random.Random) -> str:

@@ -14,11 +14,11 @@ import tantivy
 from scipy import stats
 from tantivy import Occur, Query
 
-from leadline.agent.evidence.relevance import HITS_RANKED, reranked
+from leadline.agent.common.text.passages import split_passages
+from leadline.agent.common.text.terms import is_chinese, terms
+from leadline.agent.evidence.relevance import HITS_RANKED, rerank_hits
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.corpus import CorpusSearch
-from leadline.agent.session import Session
-from leadline.agent.text.passages import split_passages
-from leadline.agent.text.terms import is_chinese, terms
 
 TOP = 5
 
@@ -66,7 +66,9 @@ async def measure(folder):
     best = ours
     if not is_chinese(questions[0]):
         session = Session.detached()
-        ranked = [await reranked(session, text, await search.search(text, HITS_RANKED)) for text in questions]
+        ranked = [
+            await rerank_hits(session, text, await search.search(text, HITS_RANKED)) for text in questions
+        ]
         best = recalls(tasks, ([hit.url for hit in hits[:TOP]] for hits in ranked))
     gain = 100 * (best - by_passage)
     margin = stats.t.ppf(0.975, len(gain) - 1) * stats.sem(gain)

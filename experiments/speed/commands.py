@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from leadline.agent.bundled import bundled
+from leadline.agent.common.paths import bundled_folder
 from leadline.eval.store.files import write_json
 from leadline.eval.store.folder import SWEEP, RunFolder
 from leadline.eval.store.sweep import SweepInfo
@@ -87,7 +87,7 @@ def seconds(command: str, settings: list[str]) -> tuple[float, float]:
 
 def write_texts() -> None:
     """Pages of eight sentences of the starter corpus, and claims from the same page or from another."""
-    lines = (bundled("datasets") / "starter" / "corpus.jsonl").read_bytes().splitlines()
+    lines = (bundled_folder("datasets") / "starter" / "corpus.jsonl").read_bytes().splitlines()
     sentences = [sentence for line in lines for sentence in orjson.loads(line)["text"].split(". ")]
     random = Random(0)
     texts = [". ".join(random.sample(sentences, 8)) for _ in range(10_000)]

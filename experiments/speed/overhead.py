@@ -22,8 +22,7 @@ from pathlib import Path
 import orjson
 import psutil
 
-from leadline.agent.bundled import bundled
-from leadline.agent.cache import cache_folder
+from leadline.agent.common.paths import bundled_folder, cache_folder
 from leadline.eval.data.local import BundledDataset
 from leadline.eval.store.folder import RunFolder
 from leadline.experiments.loopback.script import Script
@@ -82,7 +81,11 @@ def run_settings(folder: Path, server: LoopbackServer, count: int) -> list[str]:
     return [
         *("judge=lexical", "agent.max_rounds=1"),
         *("model=api", "model.name=scripted", f"model.base_url={server.url}", f"parallel.calls={AT_ONCE}"),
-        *("dataset=file", "dataset.path=tasks.jsonl", f"search.path={bundled('datasets') / 'starter'}"),
+        *(
+            "dataset=file",
+            "dataset.path=tasks.jsonl",
+            f"search.path={bundled_folder('datasets') / 'starter'}",
+        ),
     ]
 
 

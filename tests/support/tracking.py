@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from leadline.agent.records import Options
+from leadline.agent.common.records import Options
 from leadline.eval.store.records import Tally
 
 ODD_METRICS = {"recall@5": 0.5, "recall#5": 0.25, "cost (usd)": 1.5, "f1[zh,en]": 0.75}

@@ -11,11 +11,11 @@ from leadline.agent.dialogue.turns import UnusableReply
 from leadline.agent.evidence.report import no_evidence
 from leadline.agent.memory.layers import Memory, MemorySettings
 from leadline.agent.memory.lookup import Recalled, look_up
-from leadline.agent.memory.upkeep import kept_up
+from leadline.agent.memory.update import update_memory
 from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.react.loop import PATIENCE, Loop
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 from leadline.agent.tools.toolbox import WithTools
 
 _NAMED = 0.75  # the relevance at which a question is taken to name a fact's entity
@@ -58,7 +58,7 @@ class ReAct(WithTools, MemorySettings):
         if not memory.exchanges:
             return memory, []
         if self.memory == "layered":
-            memory = await kept_up(session, memory, self)
+            memory = await update_memory(session, memory, self)
         room = 2 * session.model("planner").limits.evidence_tokens
         recalled = await look_up(memory, question, self, session.services.as_of, room)
         session.trace.note("recalled", items=[asdict(item) for item in recalled])

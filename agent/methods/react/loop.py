@@ -2,24 +2,31 @@
 
 from dataclasses import dataclass, field
 
-from leadline.agent.dialogue.actions import Action, Offer
+from leadline.agent.dialogue.actions import Action, Tool
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import UnusableReply, act
 from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.methods.planning import Terminate, search_example
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 from leadline.agent.tools.progress import Progress
-from leadline.agent.tools.toolbox import Calculate, Observation, Toolbox, WithTools, by_rank, tool_offers
+from leadline.agent.tools.toolbox import (
+    Calculate,
+    Observation,
+    Toolbox,
+    WithTools,
+    available_tools,
+    interleave_by_rank,
+)
 
 PATIENCE = 3
 # A model that starts to answer has finished, and has made no mistake.
-_FINISH = Offer(Terminate, from_prose=lambda _: Terminate())
+_FINISH = Tool(Terminate, from_prose=lambda _: Terminate())
 
 
 @dataclass
-class Gathered:
+class LoopResult:
     bank: MemoryBank = field(default_factory=MemoryBank)
     observations: list[Observation] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # the model's thoughts and calculations
@@ -27,7 +34,7 @@ class Gathered:
 
     @property
     def evidence(self) -> list[Evidence]:
-        return by_rank([observation.evidence for observation in self.observations])
+        return interleave_by_rank([observation.evidence for observation in self.observations])
 
     @property
     def is_empty(self) -> bool:
@@ -39,9 +46,9 @@ class Loop:
         self._session = session
         self._question = question
         self._limits = session.model("planner").limits
-        self._gathered = Gathered()
+        self._gathered = LoopResult()
         self._toolbox = Toolbox(session, tools, question, self._gathered.bank)
-        self._offers = tool_offers(session, tools)
+        self._offers = available_tools(session, tools)
         self._history = [
             system(
                 PROMPTS.render("react/system", as_of=session.services.as_of, brief=not self._limits.cites)
@@ -49,7 +56,7 @@ class Loop:
             user(PROMPTS.render("react/task", question=question, background=background)),
         ]
 
-    async def run(self, max_steps: int, patience: int = PATIENCE) -> Gathered:
+    async def run(self, max_steps: int, patience: int = PATIENCE) -> LoopResult:
         """No prompt mentions `max_steps`, so a longer loop reuses every call of a shorter one."""
         gathered, progress = self._gathered, Progress(patience)
         try:

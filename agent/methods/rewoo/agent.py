@@ -3,17 +3,17 @@
 from pydantic import PositiveInt
 
 from leadline.agent.contract import Question, Report
-from leadline.agent.evidence.bank import MemoryBank, pooled
+from leadline.agent.evidence.bank import MemoryBank, merge_by_page
 from leadline.agent.evidence.reader import Reader, SearchAction
-from leadline.agent.evidence.relevance import rescored
+from leadline.agent.evidence.relevance import rescore_evidence
 from leadline.agent.evidence.report import no_evidence
 from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.rewoo.plan import REFERENCE, make_plan
-from leadline.agent.methods.rewoo.weighing import Weighed, age_days, confidence
+from leadline.agent.methods.rewoo.validation import RatedEvidence, age_days, confidence
 from leadline.agent.methods.rewoo.workers import Workers, WorkerSettings
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
-from leadline.agent.tools.toolbox import Observation, by_rank, tool_offers
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
+from leadline.agent.tools.toolbox import Observation, available_tools, interleave_by_rank
 
 
 class ReWOO(WorkerSettings):
@@ -21,7 +21,7 @@ class ReWOO(WorkerSettings):
 
     async def research(self, question: Question, session: Session) -> Report:
         question, limits = question.in_context(), session.model("planner").limits
-        tools = [offer.action.name for offer in tool_offers(session, self)]
+        tools = [tool.action.name for tool in available_tools(session, self)]
         if limits.cites:
             tools += ["extract", "research"] if self.researcher_steps else ["extract"]
         session.trace.note("stage", stage="planning")
@@ -33,12 +33,12 @@ class ReWOO(WorkerSettings):
         unasked = [Observation(self.validated(session, finding.evidence)) for finding in findings]
         results = await Workers(session, self, steps).run()
 
-        found = pooled(by_rank([result.evidence for result in (*unasked, *results)]))
-        evidence = [await rescored(session, question.text, item) for item in found]
+        found = merge_by_page(interleave_by_rank([result.evidence for result in (*unasked, *results)]))
+        evidence = [await rescore_evidence(session, question.text, item) for item in found]
         bank = MemoryBank()
         queries = [question.text, *(REFERENCE.sub("", step.input) for step in steps)]
         weighed = {
-            item.source_url: Weighed(
+            item.source_url: RatedEvidence(
                 bank.add(item), confidence(item, queries), age_days(item, session.services.as_of)
             )
             for item in evidence

@@ -6,7 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from pydantic import Field
 
-from leadline.agent.dialogue.actions import Action, Arguments, Rejected
+from leadline.agent.common.records import Json
+from leadline.agent.dialogue.actions import Action, Arguments, FormatError
 from leadline.agent.dialogue.turns import ask
 from leadline.agent.methods.planning import (
     EXAMPLE_QUERIES,
@@ -14,9 +15,8 @@ from leadline.agent.methods.planning import (
     worked_example,
     worth_searching,
 )
-from leadline.agent.model.wire import Json
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 
 REFERENCE = re.compile(r"#E(\d{1,9})")
 
@@ -70,13 +70,13 @@ def check_plan(steps: Sequence[Step], tools: Sequence[str]) -> None:
     for number, step in enumerate(steps, 1):
         if step.tool not in tools:
             feedback = f"#E{number} uses {step.tool[:80]!r}, which is no tool. Use: {', '.join(tools)}."
-            raise Rejected("selection", feedback)
+            raise FormatError("selection", feedback)
         if any(not 0 <= need < len(steps) for need in step.needs):
-            raise Rejected("parameter", f"#E{number} may name only the steps #E1 to #E{len(steps)}.")
+            raise FormatError("parameter", f"#E{number} may name only the steps #E1 to #E{len(steps)}.")
         if step.tool == "extract" and not step.needs:
-            raise Rejected("parameter", f"#E{number} must name the steps to extract from, such as #E1.")
+            raise FormatError("parameter", f"#E{number} must name the steps to extract from, such as #E1.")
     try:
         TopologicalSorter({place: step.needs for place, step in enumerate(steps)}).prepare()
     except CycleError as error:
         cycle = " -> ".join(f"#E{place + 1}" for place in error.args[1])
-        raise Rejected("parameter", f"The plan has a cycle: {cycle}. Plan again without it.") from None
+        raise FormatError("parameter", f"The plan has a cycle: {cycle}. Plan again without it.") from None

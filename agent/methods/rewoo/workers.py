@@ -12,12 +12,19 @@ from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.methods.react.loop import Loop
 from leadline.agent.methods.rewoo.plan import REFERENCE, Step
-from leadline.agent.methods.rewoo.weighing import Validator
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
-from leadline.agent.toolcall.breaker import Outcomes
-from leadline.agent.tools.calculator import without_separators
-from leadline.agent.tools.toolbox import Calculate, LookUp, Observation, Toolbox, WithTools, by_rank
+from leadline.agent.methods.rewoo.validation import Validator
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.circuit_breaker import Outcomes
+from leadline.agent.runtime.session import Session
+from leadline.agent.tools.calculator import strip_separators
+from leadline.agent.tools.toolbox import (
+    Calculate,
+    LookUp,
+    Observation,
+    Toolbox,
+    WithTools,
+    interleave_by_rank,
+)
 
 _CPU_BOUND = (Calculate.name, LookUp.name)
 _LONGEST_VALUE = 1000
@@ -69,7 +76,9 @@ class Workers:
             self._results[place], self._calls[place] = result, breakers.outcomes
         finally:
             self._finished[place].set()
-        self._session.trace.note("task_summary", task_id=place + 1, summary=result.error or _stand_in(result))
+        self._session.trace.note(
+            "task_summary", task_id=place + 1, summary=result.error or _placeholder_value(result)
+        )
         self._announce()
         return result
 
@@ -85,7 +94,7 @@ class Workers:
             return Observation(error=str(error))
 
         # A bank of its own keeps a worker's requests the same whichever of the others finishes first.
-        text = filled(step, inputs)
+        text = fill_inputs(step, inputs)
         toolbox = Toolbox(self._session, self._settings, text, MemoryBank())
         if step.tool == Calculate.name:
             return await toolbox.use(Calculate(expression=text))
@@ -109,7 +118,7 @@ class Workers:
         )
         messages = [system(PROMPTS.render("reader/system")), user(task)]
         finding = await ask(self._session, "reader", messages, Finding)
-        evidence = by_rank([given.evidence for given in inputs.values()])
+        evidence = interleave_by_rank([given.evidence for given in inputs.values()])
         if not finding.value:
             return Observation(evidence if step.tool == "research" else (), error="No value was found.")
         return Observation(evidence, finding.value[:_LONGEST_VALUE])
@@ -118,16 +127,16 @@ class Workers:
         self._session.trace.note("stage", stage="executing", done=len(self._results), total=len(self._steps))
 
 
-def filled(step: Step, inputs: Mapping[str, Observation]) -> str:
+def fill_inputs(step: Step, inputs: Mapping[str, Observation]) -> str:
     """Replace whole names in one pass: #E1 leaves #E10 alone, and a result's own text is never read."""
 
     def value(name: str) -> str:
-        text = _stand_in(inputs[name])
-        return f"({without_separators(text)})" if step.tool == Calculate.name else text
+        text = _placeholder_value(inputs[name])
+        return f"({strip_separators(text)})" if step.tool == Calculate.name else text
 
     return REFERENCE.sub(lambda match: value(f"#E{int(match[1])}"), step.input)
 
 
-def _stand_in(result: Observation) -> str:
+def _placeholder_value(result: Observation) -> str:
     best = next((f"{item.title} {item.summary}" for item in result.evidence), "Nothing was found.")
     return result.value or best[:_LONGEST_STAND_IN]

@@ -5,14 +5,14 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
+from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
-from leadline.agent.evidence.report import Part, assemble, no_evidence, without_repeats
-from leadline.agent.evidence.selfcheck import self_checked
+from leadline.agent.evidence.report import Part, assemble, drop_repeats, no_evidence
+from leadline.agent.evidence.selfcheck import self_check_text
 from leadline.agent.methods.webweaver.planner import Planner
-from leadline.agent.methods.webweaver.writer import Writer, Written
-from leadline.agent.records import Options
-from leadline.agent.session import Session
+from leadline.agent.methods.webweaver.writer import Writer, WrittenSection
+from leadline.agent.runtime.session import Session
 
 
 class WebWeaver(Options):
@@ -51,18 +51,18 @@ class WebWeaver(Options):
         if self.self_check:
             with session.trace.under_last_step():
                 parts = await session.each(
-                    partial(_checked, session, question), written, session.services.parallel.sections
+                    partial(_check_section, session, question), written, session.services.parallel.sections
                 )
         if not any(part.text for part in parts):
             return no_evidence(question.language)
         with session.step("terminate", "writer"):
             if not session.model("writer").limits.cites:
-                parts = without_repeats(parts)
+                parts = drop_repeats(parts)
         truncated = any(section.truncated for section in written)
         stop = errors[0].stop if errors else "truncated" if truncated else "finished"
         return assemble(parts, bank, question.language, stop)
 
 
-async def _checked(session: Session, question: Question, section: Written) -> Part:
+async def _check_section(session: Session, question: Question, section: WrittenSection) -> Part:
     answers = question.text if section.brief.is_answer else ""
-    return Part(section.brief.title, await self_checked(session, section.text, section.evidence, answers))
+    return Part(section.brief.title, await self_check_text(session, section.text, section.evidence, answers))

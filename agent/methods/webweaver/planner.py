@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from leadline.agent.dialogue.actions import Action, Arguments, Offer
+from leadline.agent.common.records import Json
+from leadline.agent.common.text.terms import terms, words
+from leadline.agent.dialogue.actions import Action, Arguments, Tool
 from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
 from leadline.agent.evidence.bank import EvidenceId, MemoryBank, check_ids
-from leadline.agent.evidence.reader import Findings, Reader, SearchAction, search_offer
+from leadline.agent.evidence.reader import Findings, Reader, SearchAction, search_tool
 from leadline.agent.methods.planning import Terminate, search_example
-from leadline.agent.model.wire import Json, Message
-from leadline.agent.prompting import PROMPTS
-from leadline.agent.session import Session
-from leadline.agent.text.terms import terms, words
+from leadline.agent.model.wire import Message
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
 
 
 class Section(Arguments):
@@ -70,7 +71,7 @@ class Planner:
             self._session,
             "planner",
             self._messages(searching=True, may_end=may_end),
-            [search_offer(self._model), *([Offer(Terminate)] if may_end else [])],
+            [search_tool(self._model), *([Tool(Terminate)] if may_end else [])],
             most=self._model.limits.queries,
             withheld=_ACTIONS,
             examples=[search_example()],
@@ -113,7 +114,7 @@ class Planner:
             self._session,
             "planner",
             self._messages(searching=False, may_end=False),
-            [Offer(WriteOutline, self._outline_schema(limit), check)],
+            [Tool(WriteOutline, self._outline_schema(limit), check)],
             withheld=_ACTIONS,
             examples=[Example(PROMPTS.render("webweaver/example_outline"), [WriteOutline(outline=example)])],
         )
@@ -122,7 +123,7 @@ class Planner:
         with self._session.step("write_outline", "planner") as span:
             if len(action.outline) > limit:
                 self._session.trace.note("cut", what="sections", asked=len(action.outline), kept=limit)
-            self._outline = _normalised(action.outline[:limit], ids)
+            self._outline = _normalize_sections(action.outline[:limit], ids)
             if self._brief:
                 self._outline = [self._retitled(section, example[0]) for section in self._outline]
             span.detail["outline"] = [section.model_dump() for section in self._outline]
@@ -170,7 +171,7 @@ class Planner:
         return [system(role), user(state)]
 
 
-def _normalised(sections: Sequence[Section], ids: Sequence[str]) -> list[Section]:
+def _normalize_sections(sections: Sequence[Section], ids: Sequence[str]) -> list[Section]:
     """Give every section an id of its own, and each known citation once."""
     given = [section.section_id for section in sections]
     usable = all(given) and len({*given, "answer"}) > len(given)

@@ -9,13 +9,13 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field
 
-from leadline.agent.bundled import bundled
+from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.records import Options
 from leadline.agent.errors import InputError
-from leadline.agent.records import Options
-from leadline.eval.cli.composing.grammar import Choice, as_overrides, axis, plain
+from leadline.eval.cli.composing.grammar import Choice, as_overrides, axis, normalize_overrides
 from leadline.eval.cli.composing.groups import USER_CONFIGS, resolved
 
-EXPERIMENTS = bundled("experiments")
+EXPERIMENTS = bundled_folder("experiments")
 
 _GLOBAL = re.compile(rb"^#\s*@package\s+_global_", re.MULTILINE)
 
@@ -56,8 +56,13 @@ def read_experiment(name: str) -> tuple[list[list[Choice]], dict[str, list[Choic
             f"{path} must hold `overrides`, a list of KEY=VALUE, and may hold `cells`. Or it starts with "
             "`# @package _global_`, and holds settings and `defaults` such as `- override /agent: react`."
         ) from None
-    cells = {label: [axis(item, sweep=False)[0] for item in plain(own)] for label, own in study.cells.items()}
-    return [axis(override, sweep=True) for override in plain(study.overrides)], cells or {"": []}
+    cells = {
+        label: [axis(item, sweep=False)[0] for item in normalize_overrides(own)]
+        for label, own in study.cells.items()
+    }
+    return [axis(override, sweep=True) for override in normalize_overrides(study.overrides)], cells or {
+        "": []
+    }
 
 
 def _find(name: str) -> Path:
@@ -78,8 +83,12 @@ def _axes_of(study: _HydraStudy) -> list[list[Choice]]:
         for entry in study.defaults
         for group, name in entry.items()
     }
-    fixed = [axis(item, sweep=False) for item in plain([*as_overrides(picks), *as_overrides(study.values)])]
+    fixed = [
+        axis(item, sweep=False)
+        for item in normalize_overrides([*as_overrides(picks), *as_overrides(study.values)])
+    ]
     swept = [
-        axis(item, sweep=True) for item in plain([f"{key}={text}" for key, text in study.sweeps.items()])
+        axis(item, sweep=True)
+        for item in normalize_overrides([f"{key}={text}" for key, text in study.sweeps.items()])
     ]
     return list({choices[0].key: choices for choices in (*fixed, *swept)}.values())

@@ -11,11 +11,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
 from hydra.errors import HydraException
 
+from leadline.agent.common.secrets import conceal
+from leadline.agent.common.wording import shorten
 from leadline.agent.errors import InputError
-from leadline.agent.secrets import conceal
-from leadline.agent.shortening import shortened
 from leadline.eval.cli.composing.groups import GROUPS, MODEL_KEY, choices_of
-from leadline.eval.config.flat import flattened, nested
+from leadline.eval.config.flat import flatten, nest
 
 _OVERRIDE = re.compile(r"\+{0,2}(?P<key>[A-Za-z_][\w.-]*)=(?P<value>.*)", re.DOTALL)
 # Values that people type as they are. Hydra's grammar would choke on them, split them or interpolate them.
@@ -32,7 +32,7 @@ class Choice:
     typed: str
 
 
-def plain(overrides: Sequence[str]) -> list[str]:
+def normalize_overrides(overrides: Sequence[str]) -> list[str]:
     """Spell Hydra's other forms, `~KEY`, `model@KEY=NAME` and `GROUP={...}`, as KEY=VALUE."""
     return [spelled for override in overrides for spelled in _plain(override)]
 
@@ -61,15 +61,17 @@ def split(override: str) -> tuple[str, str] | None:
 def axis(override: str, sweep: bool) -> list[Choice]:
     """Return the values that one override gives its key."""
     if not (parts := split(override)):
-        shown = shortened(override, _MOST_ECHOED)
+        shown = shorten(override, _MOST_ECHOED)
         raise InputError(
             f"{shown!r} is not a setting. Write KEY=VALUE, such as model=openai, and quote text that has spaces."
         )
     key, text = parts
-    conceal(nested(key, text))
+    conceal(nest(key, text))
     if _TEXT_KEY.fullmatch(key) and not (key == "agent.command" and text.startswith("[")):
         splits = sweep and key not in ("out", "experiment", "agent.command") and not _is_one_value(text)
-        return [Choice(key, as_text(part), f"{key}={part}") for part in (_listed(text) if splits else [text])]
+        return [
+            Choice(key, literal_text(part), f"{key}={part}") for part in (_listed(text) if splits else [text])
+        ]
     try:
         parsed = OverridesParser.create().parse_override(f"{key}={text}")
     except HydraException:
@@ -110,17 +112,17 @@ def _listed(text: str) -> list[str]:
 
 
 def _is_one_value(text: str) -> bool:
-    return as_text(text) != text or os.path.exists(text)  # noqa: PTH110, which never raises on odd text
+    return literal_text(text) != text or os.path.exists(text)  # noqa: PTH110, which never raises on odd text
 
 
-def as_text(text: str) -> str | None:
+def literal_text(text: str) -> str | None:
     quoted = re.fullmatch(r"'([^']*)'|\"([^\"]*)\"", text)
     return None if text == "null" else text[1:-1] if quoted else text
 
 
 def as_overrides(values: dict[str, Any]) -> Iterator[str]:
     """Spell nested settings as overrides, which a run records and a replay types again."""
-    for key, value in flattened(values).items():
+    for key, value in flatten(values).items():
         is_text = isinstance(value, str) and _TEXT_KEY.fullmatch(key)
         yield f"{key}={value if is_text else _spelled(value)}"
 

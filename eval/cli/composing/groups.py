@@ -14,12 +14,12 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from leadline.agent.bundled import bundled
+from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import UNSET, merged
-from leadline.agent.secrets import conceal
+from leadline.agent.model.settings import UNSET, merge_settings
 
-CONFIGS = bundled("configs")
+CONFIGS = bundled_folder("configs")
 USER_CONFIGS = Path("configs")
 GROUPS = ("agent", "model", "dataset", "search", "judge", "scorers")
 MODEL_KEY = re.compile(r"roles\.\w+|judge\.model")
@@ -77,7 +77,7 @@ def with_own_model(given: Any) -> Any:
         _refuse_hidden("model", [name])
         return given
     # `api` sets nothing, and as a preset it keeps the role from inheriting `model`.
-    return merged(composed({"model": name})["model"], changes) | {"preset": "api"}
+    return merge_settings(composed({"model": name})["model"], changes) | {"preset": "api"}
 
 
 @lru_cache

@@ -21,12 +21,12 @@ from hydra.errors import HydraException
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
+from leadline.agent.common.secrets import conceal
+from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError, RunStopped
-from leadline.agent.plurals import counted
-from leadline.agent.secrets import conceal
-from leadline.eval.cli.terminal import say
-from leadline.eval.cluster.driver import Cluster
-from leadline.eval.cluster.worker import MOST_DEATHS, Ending, work_on
+from leadline.eval.cli.terminal import print_status
+from leadline.eval.runs.cluster.driver import Cluster
+from leadline.eval.runs.cluster.worker import MOST_DEATHS, ShardResult, work_on
 from leadline.eval.store.folder import RunFolder
 
 _RAY = "hydra.launcher.ray"
@@ -86,7 +86,7 @@ def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
     return Cluster(partial(_launch, context, config), int(shards)), others
 
 
-def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolder]) -> list[Ending]:
+def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolder]) -> list[ShardResult]:
     job = partial(_job, [shard.path for shard in shards])
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=context, task_function=job, config=config
@@ -111,7 +111,7 @@ def _no_metadata_requests(init: DictConfig) -> AbstractContextManager[object]:
     return patch("ray._private.services.start_api_server", return_value=("", None))
 
 
-def _job(paths: Sequence[Path], config: DictConfig) -> Ending:
+def _job(paths: Sequence[Path], config: DictConfig) -> ShardResult:
     return work_on(paths[config.shard])
 
 
@@ -137,11 +137,11 @@ def _progress(shards: Sequence[RunFolder]) -> Iterator[None]:
 
     def report() -> None:
         while not ended.wait(_PROGRESS_EVERY_S):
-            say(
-                f"{sum(1 for shard in shards for _ in shard.scores):,}/{counted(total, 'task')} scored on Ray"
+            print_status(
+                f"{sum(1 for shard in shards for _ in shard.scores):,}/{pluralize(total, 'task')} scored on Ray"
             )
 
-    say(f"{counted(total, 'task goes', 'tasks go')} to Ray, in {counted(len(shards), 'job')}.")
+    print_status(f"{pluralize(total, 'task goes', 'tasks go')} to Ray, in {pluralize(len(shards), 'job')}.")
     reporter = threading.Thread(target=report, daemon=True)
     reporter.start()
     try:

@@ -9,17 +9,17 @@ from typing import Any
 
 import yaml
 
+from leadline.agent.common.secrets import read_key
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import UNSET, merged
+from leadline.agent.model.settings import UNSET, merge_settings
 from leadline.agent.search.corpus import CorpusSearch
-from leadline.agent.secrets import read_key
 from leadline.eval.config.component import Component
-from leadline.eval.config.flat import flattened
+from leadline.eval.config.flat import flatten
 from leadline.eval.data.local import BundledDataset
 from leadline.eval.runs.launch import Cell
 
 # Each group, with the overrides that a pick in it replaces: a typed key or URL must not follow another model.
-GROUPS = {"agent": ("agent",), "model": ("model", "roles"), "search": ("search",)}
+PICKABLE_GROUPS = {"agent": ("agent",), "model": ("model", "roles"), "search": ("search",)}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Choices:
         elif isinstance(search, CorpusSearch) and isinstance(dataset, BundledDataset):
             self.defaults["search"] = f"{dataset.name} corpus"
             self.examples = [task.question for task in dataset.read().tasks[:3]]
-        self.options = {group: self._options(group) for group in GROUPS}
+        self.options = {group: self._options(group) for group in PICKABLE_GROUPS}
 
     def cell(self, picks: Mapping[str, str]) -> Cell:
         """An empty pick keeps what the server was started with."""
@@ -58,7 +58,7 @@ class Choices:
         for group, name in picks.items():
             if name not in (names := [option.name for option in self.options[group]]):
                 raise InputError(f"That {group} cannot be picked here. Choose from: {', '.join(names)}.")
-        replaced = {key for group in picks for key in GROUPS[group]}
+        replaced = {key for group in picks for key in PICKABLE_GROUPS[group]}
         kept = [item for item in self._overrides if re.split(r"[.=]", item.lstrip("+"))[0] not in replaced]
         with self._composing:
             return self._compose([*kept, *(f"{group}={name}" for group, name in picks.items())])
@@ -74,7 +74,7 @@ class Choices:
                 values = values if group == "model" else Component.of(values).spec
             except (ValueError, LookupError, TypeError, RecursionError, yaml.YAMLError):
                 continue  # `leadline doctor` says what is wrong with it
-            if UNSET not in flattened(values).values() and "command" not in values:
+            if UNSET not in flatten(values).values() and "command" not in values:
                 options.append(Option(name, _missing_key(values)))
         return options
 
@@ -83,8 +83,8 @@ def _values(files: Mapping[str, Path], name: str) -> dict[str, Any]:
     own = dict(yaml.safe_load(files[name].read_bytes()))
     values: dict[str, Any] = {}
     for parent in own.pop("defaults", ()):
-        values = values if parent == "_self_" else merged(values, _values(files, parent))
-    return merged(values, own)
+        values = values if parent == "_self_" else merge_settings(values, _values(files, parent))
+    return merge_settings(values, own)
 
 
 def _missing_key(values: dict[str, Any]) -> str:

@@ -1,15 +1,13 @@
 """What a run does, as the events that the browser gets. Every agent's work is told in the same few types."""
 
 from collections.abc import Callable
-from typing import Any
 
-from leadline.agent.trace import Event, Span
+from leadline.agent.common.records import Json
+from leadline.agent.runtime.trace import Event, Span
 from leadline.eval.runs.shared import Observer
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.records import Result
 from leadline.eval.web.markup import as_html
-
-Json = dict[str, Any]
 
 _STAGES = {
     "planning": (10, "Planning"),
@@ -18,7 +16,7 @@ _STAGES = {
 }
 
 
-class Narrator(Observer):
+class EventTranslator(Observer):
     def __init__(self, send: Callable[[Json], None]) -> None:
         self._send = send
         self._stage = ""

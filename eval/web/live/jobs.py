@@ -10,9 +10,10 @@ from pathlib import Path
 
 import orjson
 
+from leadline.agent.common.records import Json
+from leadline.agent.common.secrets import redact
 from leadline.agent.errors import LeadlineError
-from leadline.agent.secrets import redact
-from leadline.eval.compare.document import one_line
+from leadline.eval.analysis.compare.document import flatten_lines
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.ask import question_set
 from leadline.eval.runs.execute import block_on, finish
@@ -21,8 +22,8 @@ from leadline.eval.runs.runner import Runner
 from leadline.eval.runs.shared import Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices
-from leadline.eval.web.live.events import Json, Narrator
-from leadline.eval.web.shelf import Shelf
+from leadline.eval.web.live.events import EventTranslator
+from leadline.eval.web.run_index import RunIndex
 
 MOST_AT_ONCE = 4
 _MOST_KEPT = 50
@@ -36,7 +37,7 @@ class Busy(LeadlineError):
     pass
 
 
-class Job(Narrator):
+class Job(EventTranslator):
     def __init__(self, key: str, cell: Cell, tasks: TaskSet) -> None:
         super().__init__(self._keep)
         self.key, self.cell, self.task = key, cell, tasks.tasks[0]
@@ -109,26 +110,26 @@ class Job(Narrator):
         await finish(start, shared)
 
 
-class Desk:
+class JobRegistry:
     """The questions that this server has been asked."""
 
-    def __init__(self, shelf: Shelf, choices: Choices) -> None:
+    def __init__(self, run_index: RunIndex, choices: Choices) -> None:
         self.choices = choices
         self.jobs: dict[str, Job] = {}
-        self._shelf = shelf
+        self._run_index = run_index
         self._starting = threading.Lock()
 
     def start(self, topic: str, picks: Mapping[str, str]) -> Job:
         cell = self.choices.cell(picks)
-        out = self._shelf.root / new_folder(None, "research").name
+        out = self._run_index.root / new_folder(None, "research").name
         settings = cell.settings.model_copy(update={"out": out, "repeats": 1})
         tasks = question_set(topic, settings)
-        name = one_line(topic)
+        name = flatten_lines(topic)
         name = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"
         with self._starting:
             if len(self.running()) >= MOST_AT_ONCE:
                 raise Busy(f"{MOST_AT_ONCE} questions are being researched. Wait for one, or stop it.")
-            job = Job(self._shelf.key_of(out), replace(cell, settings=settings, name=name), tasks)
+            job = Job(self._run_index.key_of(out), replace(cell, settings=settings, name=name), tasks)
             old = [key for key, other in self.jobs.items() if not other.thread.is_alive()][:-_MOST_KEPT]
             self.jobs = {key: other for key, other in self.jobs.items() if key not in old} | {job.key: job}
             job.thread.start()

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from leadline.agent.entailment.evidence import plain
+from leadline.agent.common.text.sentence_index import strip_links
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
 from leadline.eval.scoring.sources import retrieved_id, with_title
 from leadline.eval.store.records import CheckedClaim, CitationCheck
-from leadline.eval.web.highlight import Piece, highlighted
+from leadline.eval.web.highlight import Piece, highlight
 from leadline.eval.web.labels import LabelFile
 from leadline.eval.web.markup import as_html, claim_marks
 from leadline.eval.web.rendering import View
-from leadline.eval.web.shelf import NotFound, Run
+from leadline.eval.web.run_index import IndexedRun, NotFound
 from leadline.eval.web.task_index import entries, task_line
 
 _CONTEXT = 200  # characters of the source on each side of a passage
@@ -25,7 +25,7 @@ _CONTEXT = 200  # characters of the source on each side of a passage
 class Attempt:
     """All that a run holds of one task and repeat."""
 
-    def __init__(self, run: Run, task_id: str, repeat: int) -> None:
+    def __init__(self, run: IndexedRun, task_id: str, repeat: int) -> None:
         self.run, self.repeat, self.key = run, repeat, (task_id, repeat)
         try:
             line = task_line(run, task_id)
@@ -63,7 +63,7 @@ class Attempt:
     @cached_property
     def prose(self) -> dict[str, str]:
         """The cited pages without their link targets and other markup."""
-        return {url: re.sub(r"\n\s+", "\n", plain(page.text)) for url, page in self.pages.items()}
+        return {url: re.sub(r"\n\s+", "\n", strip_links(page.text)) for url, page in self.pages.items()}
 
     def evidence(self, claim: CheckedClaim) -> list[str]:
         """Whole sources, so that a judge which is measured on them must find the passage for itself."""
@@ -84,7 +84,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Cited:
+class CitedSource:
     check: CitationCheck
     page: Page | None
     pieces: list[Piece]
@@ -95,7 +95,7 @@ def audit(attempt: Attempt, labels: LabelFile | None = None) -> View:
     values = {
         "report": report_html(attempt),
         "counts": Counter(claim.verdict for claim in claims),
-        "cited": [[_cited(attempt, check, _CONTEXT) for check in claim.citations] for claim in claims],
+        "cited": [[_cited_source(attempt, check, _CONTEXT) for check in claim.citations] for claim in claims],
         "labels": labels.given(attempt.run.info, claims) if labels else None,
     }
     return View("audit", attempt.task.question[:120], attempt.heading() | values)
@@ -110,18 +110,18 @@ def report_html(attempt: Attempt) -> str:
 def source(attempt: Attempt, claim_number: int, citation_number: int) -> View:
     claim = attempt.claim(claim_number)
     checks = dict(enumerate(claim.citations, 1))
-    cited = _cited(attempt, checks[citation_number], None) if citation_number in checks else None
+    cited = _cited_source(attempt, checks[citation_number], None) if citation_number in checks else None
     if not cited or not cited.page:
         raise NotFound("That source's text is not stored with the run.")
     values = {"run": attempt.run, "attempt": attempt, "claim": claim, "number": claim_number, "cited": cited}
     return View("source", cited.page.title or cited.page.url, values)
 
 
-def _cited(attempt: Attempt, check: CitationCheck, context: int | None) -> Cited:
+def _cited_source(attempt: Attempt, check: CitationCheck, context: int | None) -> CitedSource:
     page = attempt.pages.get(check.url)
     if page is None:
-        return Cited(check, None, [])
+        return CitedSource(check, None, [])
     text = attempt.prose[check.url]
     # The title stands above the text, so it is repeated only where the passage is nowhere else.
-    pieces = highlighted(text, check.passage, context)
-    return Cited(check, page, pieces or highlighted(f"{page.title}\n{text}", check.passage, context))
+    pieces = highlight(text, check.passage, context)
+    return CitedSource(check, page, pieces or highlight(f"{page.title}\n{text}", check.passage, context))

@@ -7,18 +7,18 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from leadline.eval.compare.comparison import compare
-from leadline.eval.compare.records import Comparison
-from leadline.eval.compare.report import comparison_blocks
-from leadline.eval.gate.actions import gate
-from leadline.eval.gate.report import verdict_blocks
-from leadline.eval.gate.verdict import Verdict
+from leadline.eval.analysis.compare.comparison import compare_runs
+from leadline.eval.analysis.compare.records import Comparison
+from leadline.eval.analysis.compare.report import comparison_blocks
+from leadline.eval.analysis.gate.actions import run_gate
+from leadline.eval.analysis.gate.report import verdict_blocks
+from leadline.eval.analysis.gate.verdict import GateResult
 from leadline.eval.tracking.address import Link
 from leadline.eval.web.rendering import View, sections
-from leadline.eval.web.shelf import Run, Stamp, Sweep
+from leadline.eval.web.run_index import IndexedRun, Stamp, Sweep
 from leadline.eval.web.task_index import entries
 from leadline.eval.web.views.audit import Attempt, report_html
-from leadline.eval.web.views.listing import Query, listed
+from leadline.eval.web.views.listing import Query, list_rows
 from leadline.eval.web.views.runs import by_layer
 
 _WORSE_A_PAGE = 10
@@ -27,13 +27,15 @@ _drawing = threading.Lock()  # Matplotlib's style is global
 Versions = tuple[tuple[Path, Stamp], ...]
 
 
-def pair(runs: Sequence[Run], baseline: Run | None, candidate: Run | None, page: int) -> View:
+def pair_page(
+    runs: Sequence[IndexedRun], baseline: IndexedRun | None, candidate: IndexedRun | None, page: int
+) -> View:
     layers = by_layer(baseline, candidate) if baseline and candidate else {}
     values = {"runs": runs, "baseline": baseline, "candidate": candidate, "layers": layers, "page": page}
     return View("compare", "Compare", values)
 
 
-def verdict(baseline: Run, candidate: Run, page: int) -> View:
+def verdict(baseline: IndexedRun, candidate: IndexedRun, page: int) -> View:
     found = _gate((baseline.version, candidate.version))
     (outcome, opening), *rest = sections(verdict_blocks(found.model_copy(update={"worse_tasks": ()}))).items()
     values = {
@@ -41,14 +43,14 @@ def verdict(baseline: Run, candidate: Run, page: int) -> View:
         "outcome": outcome,
         "opening": opening,
         "sections": rest,
-        "worse": listed(found.worse_tasks, Query(page=page), {}, _WORSE_A_PAGE),
+        "worse": list_rows(found.worse_tasks, Query(page=page), {}, _WORSE_A_PAGE),
         "questions": {entry.task_id: entry.question for entry in entries(candidate)},
         "runs": {"baseline": baseline.key, "candidate": candidate.key},
     }
     return View("verdict", values=values)
 
 
-def task_pair(baseline: Run, candidate: Run, task_id: str, repeat: int) -> View:
+def task_pair(baseline: IndexedRun, candidate: IndexedRun, task_id: str, repeat: int) -> View:
     attempts = {
         side: Attempt(run, task_id, min(repeat, run.info.repeats - 1))
         for side, run in (("Baseline", baseline), ("Candidate", candidate))
@@ -63,34 +65,34 @@ def task_pair(baseline: Run, candidate: Run, task_id: str, repeat: int) -> View:
     return View("task_pair", f"Compare {task_id}", values)
 
 
-def sweep_page(sweep: Sweep, cells: Sequence[Run], findings: str | None = None) -> View:
+def sweep_page(sweep: Sweep, cells: Sequence[IndexedRun], findings: str | None = None) -> View:
     """`findings` is the HTML of `sweep_findings`. Without it, the page fetches them once it is shown."""
-    listing = listed(cells, Query(), {}, len(cells))
+    listing = list_rows(cells, Query(), {}, len(cells))
     values = {"sweep": sweep, "listing": listing, "findings": findings, "mlflow": Link.read(sweep.path)}
     return View("sweep", sweep.info.name, values)
 
 
-def sweep_findings(cells: Sequence[Run]) -> View:
-    comparison, plots = _compared(tuple(cell.version for cell in cells))
+def sweep_findings(cells: Sequence[IndexedRun]) -> View:
+    comparison, plots = _compare(tuple(cell.version for cell in cells))
     *rest, (_, conclusion) = sections(comparison_blocks(comparison)).items()
     return View("findings", values={"conclusion": conclusion, "plots": plots, "sections": rest})
 
 
-def run_plots(run: Run) -> View:
-    plots = _compared((run.version,))[1] if run.status == "finished" else {}
+def run_plots(run: IndexedRun) -> View:
+    plots = _compare((run.version,))[1] if run.status == "finished" else {}
     return View("findings", values={"conclusion": None, "plots": plots, "sections": ()})
 
 
 @lru_cache(maxsize=16)
-def _gate(runs: Versions) -> Verdict:
-    return gate(runs[0][0], runs[1][0])
+def _gate(runs: Versions) -> GateResult:
+    return run_gate(runs[0][0], runs[1][0])
 
 
 @lru_cache(maxsize=16)
-def _compared(runs: Versions) -> tuple[Comparison, dict[str, str]]:
-    from leadline.eval.plots.gallery import draw_all
+def _compare(runs: Versions) -> tuple[Comparison, dict[str, str]]:
+    from leadline.eval.analysis.plots.gallery import draw_all
 
-    comparison = compare(*(path for path, _ in runs))
+    comparison = compare_runs(*(path for path, _ in runs))
     with _drawing, TemporaryDirectory() as scratch:
         files = draw_all(comparison, Path(scratch))
         return comparison, {file.stem: base64.b64encode(file.read_bytes()).decode() for file in files}

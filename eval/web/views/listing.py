@@ -34,7 +34,7 @@ class Listing(Generic[T]):
     query: Query
 
 
-def listed(
+def list_rows(
     rows: Sequence[T], query: Query, columns: Mapping[str, Callable[[T], Any]], size: int
 ) -> Listing[T]:
     """A row with no value comes last in either direction."""

@@ -5,49 +5,49 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from leadline.eval.config.flat import flattened
+from leadline.eval.config.flat import flatten
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.tracking.address import Link
 from leadline.eval.web.rendering import View
-from leadline.eval.web.shelf import Run, Shelf
-from leadline.eval.web.task_index import SHOWN, Entry, entries
-from leadline.eval.web.views.listing import Query, listed
+from leadline.eval.web.run_index import IndexedRun, RunIndex
+from leadline.eval.web.task_index import SHOWN, TaskEntry, entries
+from leadline.eval.web.views.listing import Query, list_rows
 
 RUNS_A_PAGE, TASKS_A_PAGE = 100, 50
 _HEADLINES = ("task_completion", "citation_accuracy", "citation_recall", "race/overall", "fact/valid_rate")
-_RUN_COLUMNS: dict[str, Callable[[Run], Any]] = {
+_RUN_COLUMNS: dict[str, Callable[[IndexedRun], Any]] = {
     "name": lambda run: run.info.name.casefold(),
     "created": lambda run: run.info.created.timestamp(),
     "tasks": lambda run: run.total,
-    **{name: partial(Run.value, metric=name) for name in (*_HEADLINES, "tokens", "cost_usd")},
+    **{name: partial(IndexedRun.value, metric=name) for name in (*_HEADLINES, "tokens", "cost_usd")},
 }
 
 
-def _value_at(place: int, entry: Entry) -> float | None:
+def _value_at(place: int, entry: TaskEntry) -> float | None:
     return entry.values[place]
 
 
-_TASK_COLUMNS: dict[str, Callable[[Entry], Any]] = {
+_TASK_COLUMNS: dict[str, Callable[[TaskEntry], Any]] = {
     "task": lambda entry: entry.task_id,
     **{name: partial(_value_at, place) for place, name in enumerate(SHOWN)},
 }
 
 
-def run_list(shelf: Shelf, query: Query) -> View:
-    runs, problems = shelf.runs()
+def run_list(run_index: RunIndex, query: Query) -> View:
+    runs, problems = run_index.runs()
     found = [
         run
         for run in runs
         if query.show in ("", run.status)
         and query.finds(run.key, run.info.name, run.info.dataset, *run.info.overrides)
     ]
-    listing = listed(found, query, _RUN_COLUMNS, RUNS_A_PAGE)
+    listing = list_rows(found, query, _RUN_COLUMNS, RUNS_A_PAGE)
     return View(
-        "runs", "Runs", {"listing": listing, "count": len(runs), "problems": problems, "root": shelf.root}
+        "runs", "Runs", {"listing": listing, "count": len(runs), "problems": problems, "root": run_index.root}
     )
 
 
-def overview(run: Run, query: Query, size: int = TASKS_A_PAGE) -> View:
+def overview(run: IndexedRun, query: Query, size: int = TASKS_A_PAGE) -> View:
     found = [
         entry
         for entry in entries(run)
@@ -59,23 +59,23 @@ def overview(run: Run, query: Query, size: int = TASKS_A_PAGE) -> View:
     return _tab(
         run,
         "run",
-        listing=listed(found, query, _TASK_COLUMNS, size),
+        listing=list_rows(found, query, _TASK_COLUMNS, size),
         columns=SHOWN,
         headlines=[*headlines, *([cost] if run.value(cost) is not None else [])],
     )
 
 
-def metrics(run: Run, plots: str | None = None) -> View:
+def metrics_page(run: IndexedRun, plots: str | None = None) -> View:
     """`plots` is their HTML. Without it, the page fetches them once it is shown."""
     return _tab(run, "metrics", layers=by_layer(run), plots=plots)
 
 
-def settings(run: Run) -> View:
-    values = {key: value for key, value in flattened(run.info.settings).items() if value not in (None, [])}
+def settings(run: IndexedRun) -> View:
+    values = {key: value for key, value in flatten(run.info.settings).items() if value not in (None, [])}
     return _tab(run, "settings", settings=values)
 
 
-def by_layer(*runs: Run) -> dict[str, list[str]]:
+def by_layer(*runs: IndexedRun) -> dict[str, list[str]]:
     """The metrics that any of the runs has a value for, or could not score."""
     names = {
         name
@@ -88,5 +88,5 @@ def by_layer(*runs: Run) -> dict[str, list[str]]:
     }
 
 
-def _tab(run: Run, template: str, **values: object) -> View:
+def _tab(run: IndexedRun, template: str, **values: object) -> View:
     return View(template, run.info.name, {"run": run, "mlflow": Link.read(run.folder.path), **values})

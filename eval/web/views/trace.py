@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from leadline.agent.journal.store import Journal
-from leadline.agent.trace import Span
+from leadline.agent.runtime.journal import Journal
+from leadline.agent.runtime.trace import Span
 from leadline.eval.web.rendering import View
-from leadline.eval.web.shelf import NotFound, Run
+from leadline.eval.web.run_index import IndexedRun, NotFound
 from leadline.eval.web.views.audit import Attempt
 
 _SUBJECTS = ("query", "expression", "instruction", "title", "url", "section", "stage", "reason", "text")
@@ -18,7 +18,7 @@ _LONGEST_SAVED_TEXT = 1_500
 
 
 @dataclass(frozen=True)
-class Call:
+class CallView:
     number: int
     span: Span
     subject: str
@@ -27,10 +27,10 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepView:
     number: int
-    action: Call | None  # none for calls that led to no step
-    calls: list[Call]
+    action: CallView | None  # none for calls that led to no step
+    calls: list[CallView]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def trace(attempt: Attempt, *, with_prompts: bool = False) -> View:
     with attempt.run.folder.journal() as journal:
         spans = journal.trace(*attempt.key)
         calls = [
-            Call(
+            CallView(
                 number,
                 span,
                 subject_of(span),
@@ -54,8 +54,8 @@ def trace(attempt: Attempt, *, with_prompts: bool = False) -> View:
             for number, span in enumerate(spans, 1)
             if span.name != "stage"
         ]
-    by_step: defaultdict[int, list[Call]] = defaultdict(list)
-    lanes: defaultdict[str, list[Call]] = defaultdict(list)
+    by_step: defaultdict[int, list[CallView]] = defaultdict(list)
+    lanes: defaultdict[str, list[CallView]] = defaultdict(list)
     for call in calls:
         by_step[call.span.step].append(call)
         if call.span.kind in ("model", "tool"):
@@ -63,7 +63,7 @@ def trace(attempt: Attempt, *, with_prompts: bool = False) -> View:
     steps = []
     for number, own in sorted(by_step.items()):
         action = next((call for call in own if call.span.kind == "step"), None)
-        steps.append(Step(number, action, own))
+        steps.append(StepView(number, action, own))
     values = {
         "steps": steps,
         "lanes": sorted(lanes.items(), key=lambda lane: [(len(part), part) for part in lane[0].split(".")]),
@@ -73,7 +73,7 @@ def trace(attempt: Attempt, *, with_prompts: bool = False) -> View:
     return View("trace", f"Trace of {attempt.task.id}", attempt.heading() | values)
 
 
-def exchange(run: Run, key: str) -> View:
+def exchange(run: IndexedRun, key: str) -> View:
     with run.folder.journal() as journal:
         if not (messages := _exchange(journal, key, None)):
             raise NotFound("This call got no answer, so the journal does not hold it.")
@@ -89,8 +89,8 @@ def _exchange(journal: Journal, key: str, longest: int | None) -> list[tuple[str
     if request is None or answer is None:
         return []
     if "messages" in request and "message" in answer:
-        messages = [(str(message.get("role")), _said(message)) for message in request["messages"]]
-        messages.append(("reply", _said(answer["message"])))
+        messages = [(str(message.get("role")), _message_text(message)) for message in request["messages"]]
+        messages.append(("reply", _message_text(answer["message"])))
     else:
         messages = [("request", _as_text(request)), ("reply", _as_text(answer.get("result", answer)))]
     return [
@@ -104,7 +104,7 @@ def _exchange(journal: Journal, key: str, longest: int | None) -> list[tuple[str
     ]
 
 
-def _said(message: dict[str, Any]) -> str:
+def _message_text(message: dict[str, Any]) -> str:
     functions = [call.get("function") or {} for call in message.get("tool_calls") or ()]
     calls = [f"{function.get('name')}({_as_text(function.get('arguments'))})" for function in functions]
     return "\n".join(filter(None, [_as_text(message.get("content") or ""), *calls]))

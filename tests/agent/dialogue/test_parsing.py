@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leadline.agent.dialogue.actions import Offer, RawCall, Rejected, calls_in_text, validated
+from leadline.agent.dialogue.actions import FormatError, RawCall, Tool, find_calls_in_text, validate_call
 from leadline.agent.dialogue.parsing import json_values, visible_text
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.evidence.writing import Write
 from leadline.agent.methods.webweaver.writer import Retrieve
 
-OFFERS = [Offer(Write), Offer(Retrieve)]
+OFFERS = [Tool(Write), Tool(Retrieve)]
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 
 
@@ -41,32 +41,36 @@ def test_reasoning_is_removed(content, visible):
         ('```json\n{"content": 1931}\n```', "1931"),
     ],
 )
-def test_arguments_are_mended_without_changing_their_text(arguments, content):
-    assert validated(RawCall("write", arguments), OFFERS, ()).content == content
+def test_arguments_are_repaired_without_changing_their_text(arguments, content):
+    assert validate_call(RawCall("write", arguments), OFFERS, ()).content == content
 
 
 @pytest.mark.parametrize(
     "arguments", ['{"content": "cut off in the mid', '{"a": {"content": "inner"}, "b', "[1]", "no"]
 )
 def test_a_broken_call_is_not_guessed_at(arguments):
-    with pytest.raises(Rejected):
-        validated(RawCall("write", arguments), OFFERS, ())
+    with pytest.raises(FormatError):
+        validate_call(RawCall("write", arguments), OFFERS, ())
 
 
 def test_a_number_that_cannot_be_stored_goes_back_to_the_model():
-    with pytest.raises(Rejected, match="too large"):
-        validated(RawCall("search", {"query": "tides", "top_k": 10**30}), [Offer(SearchAction)], ())
+    with pytest.raises(FormatError, match="too large"):
+        validate_call(RawCall("search", {"query": "tides", "top_k": 10**30}), [Tool(SearchAction)], ())
 
 
 def test_a_list_sent_as_a_string_is_a_list():
-    assert validated(RawCall("retrieve", {"citation_ids": '["ev_1"]'}), OFFERS, ()).citation_ids == ["ev_1"]
+    assert validate_call(RawCall("retrieve", {"citation_ids": '["ev_1"]'}), OFFERS, ()).citation_ids == [
+        "ev_1"
+    ]
 
 
 @quick
 @given(st.text(st.characters(exclude_categories=("Cs", "Cc"))), st.text("abc []{}.\n", max_size=20))
 def test_a_call_is_found_in_any_prose(content, prose):
     call = json.dumps({"name": "write", "arguments": {"content": content}})
-    assert RawCall("write", {"content": content}) in calls_in_text(f"{prose} so:\n{call}\n{prose}", OFFERS)
+    assert RawCall("write", {"content": content}) in find_calls_in_text(
+        f"{prose} so:\n{call}\n{prose}", OFFERS
+    )
 
 
 @quick

@@ -132,7 +132,7 @@ def test_a_reranker_that_cannot_be_had_stops_the_run_and_fails_no_task(leadline,
         raise InputError("Hugging Face cannot be reached.")
 
     with monkeypatch.context() as patch:
-        patch.setattr("leadline.agent.entailment.models._load", offline)
+        patch.setattr("leadline.agent.inference.classifiers._load", offline)
         stopped = leadline("run", *on(server, *SMALL, *LIMITS, "dataset.limit=1", "out=run"), "--json").json
     assert (stopped["status"], stopped["tasks"]["failed"]) == ("incomplete", 0)
     assert leadline("resume", "run", "--json").json["tasks"]["ok"] == 1

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from leadline.agent.memory.layers import Episode, Fact, Memory, MemorySettings
+from leadline.agent.memory.layers import Episode, KnownFact, Memory, MemorySettings
 from leadline.agent.memory.lookup import look_up
-from leadline.agent.memory.upkeep import with_episode, with_fact
+from leadline.agent.memory.update import add_episode, add_fact
 from leadline.experiments.loopback.script import message, offered
 from support.cli import on, rows, write_rows
 from support.faults import asking_for
@@ -96,7 +96,7 @@ def test_episodes_rank_by_meaning_and_halve_in_a_week():
 @pytest.mark.model
 def test_of_two_duplicates_the_fuller_stays_but_other_figures_are_no_duplicate():
     def kept(old, new):
-        return [item.text for item in asyncio.run(with_episode([episode(old)], episode(new), 0.9))]
+        return [item.text for item in asyncio.run(add_episode([episode(old)], episode(new), 0.9))]
 
     full = "The user booked the Sea Pink ferry to Vessary island."
     assert kept(full, "The user booked the Sea Pink ferry to Vessary.") == [full]
@@ -108,7 +108,7 @@ def test_chinese_entities_are_told_apart():
     for turn, (entity, value) in enumerate(
         [("我的渡轮", "海燕号"), ("家里的猫", "小白"), ("我的渡轮", "石竹号")]
     ):
-        facts = asyncio.run(with_fact(facts, Fact(turn=turn, day=TODAY, entity=entity, value=value), 0.9))
+        facts = asyncio.run(add_fact(facts, KnownFact(turn=turn, day=TODAY, entity=entity, value=value), 0.9))
     assert [item.text for item in recalled(Memory(facts=facts), "我的渡轮要多久")] == ["我的渡轮: 石竹号"]
 
 

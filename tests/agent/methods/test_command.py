@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from leadline.agent.bundled import bundled
+from leadline.agent.common.paths import bundled_folder
 from leadline.agent.contract import Question
 from leadline.agent.errors import TaskFailed
 from leadline.agent.methods.command import Command
-from leadline.agent.session import Session
+from leadline.agent.runtime.session import Session
 from support.cli import on, rows
 
 PAGE = (Path(__file__).parents[3] / "docs" / "own-agent.md").read_text("utf-8")
@@ -29,7 +29,7 @@ def test_the_documented_program_is_run_and_gated_and_never_replayed(leadline):
     def run(code, *overrides):
         Path("my_agent.py").write_text(code)
         command = shlex.join(
-            [sys.executable, "-S", "my_agent.py", str(bundled("datasets") / "starter/corpus.jsonl")]
+            [sys.executable, "-S", "my_agent.py", str(bundled_folder("datasets") / "starter/corpus.jsonl")]
         )
         return leadline("run", "agent=command", f"agent.command={command}", *QUIET, *overrides, "--json").json
 

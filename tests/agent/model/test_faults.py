@@ -44,7 +44,7 @@ def test_a_call_sent_as_text_is_run(run):
     assert spans("model")[0].fault is None
 
 
-def test_bad_escapes_are_mended_without_changing_the_text(run):
+def test_bad_escapes_are_repaired_without_changing_the_text(run):
     run(once(recorded("bad_json_escape"), "write"), "parallel.sections=1")
     assert (
         REPLIES["bad_json_escape"]["expected"]["tool_calls"][0]["arguments"]["content"] in result()["report"]
@@ -176,7 +176,7 @@ def test_a_huge_reply_is_refused(run):
 
 
 def test_a_hang_is_found_without_a_timeout_being_set(leadline, server, monkeypatch):
-    monkeypatch.setattr("leadline.agent.model.pacing.SHORTEST_PATIENCE_S", 0.3)
+    monkeypatch.setattr("leadline.agent.model.pacing.SHORTEST_TIMEOUT_S", 0.3)
     monkeypatch.setattr("leadline.agent.model.pacing._SLOWDOWN", 1)
     server.intercept = once(HANG, "write_outline")
     summary = leadline("run", *on(server, "dataset.limit=6"), "--json").json
@@ -260,6 +260,8 @@ def test_a_rate_limit_that_names_no_wait_is_given_a_minute(run, monkeypatch):
     monkeypatch.setattr(
         "leadline.agent.model.pacing.Throttle.pause", lambda _, seconds: pauses.append(seconds)
     )
-    monkeypatch.setattr("leadline.agent.retry.LONGEST_BACKOFF_S", 20 / 250)  # as quick_retries scales it
+    monkeypatch.setattr(
+        "leadline.agent.common.retry.LONGEST_BACKOFF_S", 20 / 250
+    )  # as quick_retries scales it
     run(lambda _: error(429, "Too many requests."))
     assert sum(pauses[:-1]) * 250 > 60

@@ -10,13 +10,13 @@ import pytest
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-from leadline.agent.dialogue.actions import Action, Arguments, Offer
+from leadline.agent.dialogue.actions import Action, Arguments, Tool
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import act
 from leadline.agent.errors import RunStopped, TransientError
 from leadline.agent.model.hosts import ModelPool
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.model.usage import Tariff, Usage
+from leadline.agent.model.usage import Pricing, Usage
 from leadline.agent.model.wire import (
     OVERFLOW,
     RateLimited,
@@ -25,8 +25,8 @@ from leadline.agent.model.wire import (
     read_reply,
     request_body,
 )
-from leadline.agent.services import Services
-from leadline.agent.session import Session
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.session import Session
 from support.providers import KEY, PROVIDERS, error, serve
 
 CONFIGS = Path(__file__).parents[3] / "configs"
@@ -71,7 +71,7 @@ def two_turns(monkeypatch):
         session, messages = Session(services, "task"), [user("How tall is the lighthouse?")]
         try:
             for _ in range(2):
-                turn = await act(session, "planner", messages, [Offer(Search)])
+                turn = await act(session, "planner", messages, [Tool(Search)])
                 assert turn.actions == [Search(queries=[Query(text="lighthouse height")])]
                 messages += turn.followed_by(["No pages."])
         finally:
@@ -115,13 +115,13 @@ def test_a_refused_parameter_stops_the_run_in_the_providers_words(two_turns, pre
 
 @pytest.mark.parametrize("preset", [*TIERS, "azure", "openrouter", "deepseek"])
 def test_a_paid_preset_has_a_price(preset):
-    assert Tariff(settings_of(preset), AS_OF).cost(Usage(1000, 100)) > 0
+    assert Pricing(settings_of(preset), AS_OF).cost(Usage(1000, 100)) > 0
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini"])
 def test_tiers_rise_in_price(provider):
     tiers = [settings_of(preset) for preset in TIERS if preset.startswith(provider)]
-    small, medium, large = (Tariff(tier, AS_OF).cost(Usage(1000, 100)) for tier in tiers)
+    small, medium, large = (Pricing(tier, AS_OF).cost(Usage(1000, 100)) for tier in tiers)
     assert small < medium < large
 
 

@@ -6,7 +6,7 @@ from support.web import WebServer, resolver_of
 
 @pytest.fixture(autouse=True)
 def no_real_names(monkeypatch):
-    monkeypatch.setattr(addresses, "resolve", resolver_of({}))
+    monkeypatch.setattr(addresses, "resolve_host", resolver_of({}))
 
 
 @pytest.fixture

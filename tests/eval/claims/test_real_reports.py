@@ -6,7 +6,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from leadline.eval.claims.lines import Kind, read_lines
+from leadline.eval.claims.lines import LineKind, read_lines
 from leadline.eval.claims.parser import parse_report
 
 
@@ -89,5 +89,5 @@ def test_headings_and_rows_agree_with_markdown_it(shared_data, name):
     for article in articles(shared_data, name):
         tokens = [token.type for token in MarkdownIt().enable("table").disable("inline").parse(article)]
         kinds = [line.kind for line in read_lines(article)]
-        assert kinds.count(Kind.HEADING) == tokens.count("heading_open")
-        assert kinds.count(Kind.TABLE_HEAD) + kinds.count(Kind.TABLE_ROW) == tokens.count("tr_open")
+        assert kinds.count(LineKind.HEADING) == tokens.count("heading_open")
+        assert kinds.count(LineKind.TABLE_HEAD) + kinds.count(LineKind.TABLE_ROW) == tokens.count("tr_open")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from leadline.eval.analysis.compare.terminal_table import FittedTable
 from leadline.eval.cli import terminal
-from leadline.eval.tables import FittedTable
 from support.cli import on, write_rows
 from support.scored_runs import scored_run
 
@@ -39,7 +39,7 @@ def lines(text):
         ("gate a b c", "Unexpected argument c."),
     ],
 )
-def test_a_slip_is_told_its_mend(leadline, typed, words):
+def test_a_slip_is_told_its_fix(leadline, typed, words):
     outcome = leadline(*typed.split())
     assert outcome.code == 2 and words in outcome.err
 

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from hydra.utils import instantiate
 
+from leadline.agent.common.text.terms import terms
 from leadline.agent.errors import InputError
-from leadline.agent.text.terms import terms
 from leadline.eval.data.local import BundledDataset, FileDataset
 
 CONFIGS = Path(__file__).parents[3] / "configs" / "dataset"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from leadline.agent.session import Session
+from leadline.agent.runtime.session import Session
 from leadline.eval.judges.lexical import LexicalJudge
 
 SOURCES = [

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from leadline.agent.session import Session
+from leadline.agent.runtime.session import Session
 from leadline.eval.judges.base import JudgeFailure
 from leadline.eval.judges.local import LocalJudge
 

@@ -124,7 +124,7 @@ def test_a_cell_resumed_alone_shares_the_sweeps_budget_and_calls(leadline, serve
     assert server.calls == 4
 
 
-def test_a_setting_mended_before_the_first_call_is_in_the_record(leadline, server):
+def test_a_setting_repaired_before_the_first_call_is_in_the_record(leadline, server):
     server.intercept = lambda r: None if r["model"] == "right" else error(404, "The model does not exist")
     leadline("run", *on(server, *ONE_CALL, "out=run"))
     assert "onecall right on" in leadline("resume", "run", "model.name=right").out

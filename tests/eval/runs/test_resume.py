@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from leadline.eval.store.folder import locked
+from leadline.eval.store.folder import lock_folder
 from leadline.experiments.loopback.script import message
 from leadline.experiments.loopback.server import HANG, Raw, completion
 from support.cli import LEADLINE, on, rows, write_rows
@@ -181,14 +181,14 @@ def test_changed_inputs_are_refused(leadline, half_done, what):
 
 def test_changed_prompts_and_settings_are_refused(leadline, half_done, monkeypatch):
     assert "model.name cannot change" in leadline("resume", "run", "model.name=other").err
-    monkeypatch.setattr("leadline.agent.prompting.PROMPTS.fingerprint", "edited")
+    monkeypatch.setattr("leadline.agent.prompts.PROMPTS.fingerprint", "edited")
     assert "its prompts changed" in leadline("resume", "run").err
 
 
 def test_a_run_resumes_from_another_folder_but_not_twice_at_once(leadline, half_done, monkeypatch):
     Path("elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
-    with locked(Path("../run")):
+    with lock_folder(Path("../run")):
         assert "Another Leadline process" in leadline("resume", "../run").err
     assert leadline("resume", "../run").code == 0
 

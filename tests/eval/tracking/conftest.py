@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from leadline.eval.tracking.address import resolve
+from leadline.eval.tracking.address import resolve_uri
 from support.cli import on
 from support.tracking import Logged
 
@@ -20,7 +20,7 @@ def migrated(tmp_path_factory):
 def logged(leadline, migrated):
     """The default store of the working folder, empty."""
     shutil.copyfile(migrated, "mlflow.db")
-    return Logged(resolve(None))
+    return Logged(resolve_uri(None))
 
 
 @pytest.fixture

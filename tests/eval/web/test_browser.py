@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from leadline.eval.store.folder import RunFolder, locked
+from leadline.eval.store.folder import RunFolder, lock_folder
 from leadline.experiments.loopback.script import offered
 from support.cli import rows
 from support.web_app import HOSTILE
@@ -132,7 +132,7 @@ def test_a_running_run_updates_in_the_list(page, world):
     going = shutil.copytree(
         world.runs / "good", world.runs / "going", ignore=shutil.ignore_patterns("summary*")
     )
-    with locked(going):
+    with lock_folder(going):
         page.goto("/?q=going")
         expect(page.locator("tbody")).to_contain_text("running")
         shutil.copy(world.runs / "good/summary.json", going)

@@ -7,7 +7,7 @@ import pytest
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.scoring.citations import distinct_claims
 from leadline.eval.store.records import CheckedClaim
-from leadline.eval.web.highlight import highlighted
+from leadline.eval.web.highlight import highlight
 from leadline.eval.web.markup import as_html, claim_marks
 from support.web_app import HOSTILE
 
@@ -145,13 +145,13 @@ def test_no_mix_of_markup_yields_a_live_tag_or_leaks_a_mark():
     ],
 )
 def test_a_passage_is_found_in_its_source(source, passage, marks):
-    pieces = highlighted(source, passage)
+    pieces = highlight(source, passage)
     assert [piece.text for piece in pieces if piece.is_marked] == marks
     assert "".join(piece.text for piece in pieces) == (source if marks else "")
 
 
 def test_an_excerpt_keeps_the_passage_and_its_surroundings():
-    before, mark, after = highlighted(
+    before, mark, after = highlight(
         "far " * 500 + "near. The passage. next" + " far" * 500, "The passage.", 30
     )
     assert before.text.startswith("… far") and before.text.endswith("near. ") and len(before.text) < 40

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from leadline.eval.gate.actions import gate
+from leadline.eval.analysis.gate.actions import run_gate
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.store.folder import RunFolder, locked
+from leadline.eval.store.folder import RunFolder, lock_folder
 from leadline.eval.tracking.address import Link
 from support.cli import rows, write_rows
 from support.web_app import serving
@@ -68,7 +68,7 @@ def test_tasks_filter_by_failure_and_the_trace_marks_the_failing_step(app, world
 
 
 def test_the_verdict_is_the_gates_with_the_worst_tasks_first(app, world):
-    verdict = gate(world.runs / "good", world.runs / "bad")
+    verdict = run_gate(world.runs / "good", world.runs / "bad")
     page = html.unescape(app.get("/compare/verdict?baseline=good&candidate=bad").text)
     assert verdict.status == "regression" and "the gate exits 1" in page
     assert page.count('<svg class="interval') == len(verdict.metrics)
@@ -109,7 +109,7 @@ def test_empty_damaged_running_and_logged_runs(world, tmp_path):
             (runs / f"going/{name}.jsonl").write_text("\n".join(lines[:6])[:-9], "utf-8")  # the sixth is torn
         Link.to("http://127.0.0.1:5000", "7", "abc").write(runs / "going")
         assert "run.json is damaged" in app.get("/").text
-        with locked(runs / "going"):
+        with lock_folder(runs / "going"):
             assert runs_listed(app, show="running") == ["going"]
             assert "5 of 12 are researched" in app.get("/runs/going").text
         page = app.get("/runs/going").text

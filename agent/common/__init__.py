@@ -1,0 +1,1 @@
+"""What every other package builds on: records, text, row files, secrets, paths and the retry policy."""

@@ -1,0 +1,120 @@
+"""Formats with a header row: CSV, TSV and Excel."""
+
+import csv
+import re
+import warnings
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+from zipfile import BadZipFile
+
+from leadline.agent.common.files.cells import BrokenCell, cell_text, is_blank
+from leadline.agent.common.files.columns import Columns, quote_names
+from leadline.agent.common.files.documents import FENCE, Numbered
+from leadline.agent.common.wording import pluralize
+from leadline.agent.errors import InputError
+
+HEADER_WITHIN_ROWS = 30
+_FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
+
+Cells = Sequence[object]
+
+
+def read_delimited(path: Path, columns: Columns) -> Numbered:
+    csv.field_size_limit(2**31 - 1)  # a cell can hold a whole page
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        top = [line[:4096] for line in islice(file, HEADER_WITHIN_ROWS)]
+        separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",\t;|"
+        # The separator is the one under which the header names the most fields.
+        separator = max(separators, key=lambda s: _header(csv.reader(top, delimiter=s), columns)[1])
+        start, _ = _header(csv.reader(top, delimiter=separator), columns)
+        quote = None if separator == "\t" and _quotes_are_text(file) else '"'
+        file.seek(0)
+        reader = csv.reader(file, delimiter=separator, quotechar=quote, strict=True, skipinitialspace=True)
+        last_good_line = 0
+        try:
+            for numbered in _below_header(reader, start, path, columns, strict=True):
+                last_good_line = reader.line_num
+                yield numbered
+        except csv.Error as error:
+            raise InputError(
+                f"{path} has a stray quote after line {last_good_line or start + 1} ({error}). "
+                'Put that cell in quotes, and write each quote inside it as "".'
+            ) from None
+
+
+def _quotes_are_text(file: TextIO) -> bool:
+    """Spreadsheets quote a TSV cell as in CSV. Scripts do not, and a cell may then open with a quotation."""
+    file.seek(0)
+    try:
+        deque(csv.reader(file, delimiter="\t", strict=True), maxlen=0)
+    except csv.Error as error:
+        return "expected after" in str(error)
+    return False
+
+
+def read_excel(path: Path, columns: Columns) -> Numbered:
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    except (BadZipFile, KeyError, ValueError, SyntaxError):
+        raise InputError(f"{path} is not an Excel workbook. Save it as .xlsx, with no password.") from None
+    with closing(book):
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        headers = {sheet.title: _header(_sheet_rows(sheet), columns) for sheet in sheets}
+        usable = [title for title, (_, fields) in headers.items() if fields]
+        if len(usable) > 1:
+            raise InputError(f"{path} has rows on the sheets {quote_names(usable)}. Keep one of them.")
+        title = usable[0] if usable else sheets[0].title
+        yield from _below_header(_sheet_rows(book[title]), headers[title][0], path, columns, strict=False)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Cells]:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
+    return ([_displayed_value(cell) for cell in row] for row in sheet.iter_rows())
+
+
+def _displayed_value(cell: Any) -> object:
+    """Excel stores 007, 1.10 and 15% as plain numbers with a format."""
+    if cell.data_type == "e":
+        return BrokenCell(cell.value)
+    if type(cell.value) in (int, float) and (digits := _FIXED_DIGITS.fullmatch(cell.number_format)):
+        _, decimals, percent = digits.groups("")
+        value = cell.value * 100 if percent else cell.value
+        shown = f"{value:0{len(digits[0]) - len(percent)}.{len(decimals)}f}"
+        return (shown if float(shown) == round(value, 10) else cell_text(float(value))) + percent
+    return cell.value
+
+
+def _header(rows: Iterable[Cells], columns: Columns) -> tuple[int, int]:
+    """Return the header's index and how many fields it names, which is 0 if it lacks a required one."""
+    found = [columns.fields_in(map(cell_text, row)) for row in islice(rows, HEADER_WITHIN_ROWS)]
+    best = max(found, key=lambda fields: (fields.issuperset(columns.required), len(fields)), default=set())
+    return found.index(best) if best else 0, len(best) if best.issuperset(columns.required) else 0
+
+
+def _below_header(
+    rows: Iterable[Cells], start: int, path: Path, columns: Columns, *, strict: bool
+) -> Numbered:
+    """`strict` refuses cells beyond the header: in text they mean a shifted row, in a sheet a side note."""
+    header: list[str] = []
+    for number, cells in islice(enumerate(rows, 1), start, None):
+        if all(map(is_blank, cells)) or (len(cells) == 1 and FENCE.fullmatch(str(cells[0]))):
+            continue
+        if not header:
+            header = [cell_text(cell) for cell in cells]
+            columns.match(header, f"{path}, row {number}")
+        elif strict and not all(map(is_blank, cells[len(header) :])):
+            raise InputError(
+                f"{path}, row {number} has {pluralize(len(cells), 'cell')} and the header has {len(header)}. "
+                "Name every column, and put quotes around text that holds the separator."
+            )
+        # Files that were joined repeat their header.
+        elif any(cell_text(cell) != name for cell, name in zip(cells, header, strict=False)):
+            padded = [*cells, *[None] * (len(header) - len(cells))]
+            yield number, {name: cell for name, cell in zip(header, padded, strict=False) if name}

@@ -1,1 +1,0 @@
-"""Models that run inside Leadline, on llama.cpp."""

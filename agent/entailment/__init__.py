@@ -1,1 +1,0 @@
-"""Whether a text supports a claim: evidence selection, exact checks and entailment models."""

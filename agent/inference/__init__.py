@@ -1,0 +1,1 @@
+"""Models that run inside Leadline: chat models on llama.cpp, classifiers and embeddings on ONNX Runtime."""

@@ -1,0 +1,129 @@
+"""Models that read a pair of texts: downloaded once, converted once, and loaded at first use."""
+
+import logging
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+from filelock import FileLock
+
+from leadline.agent.common.paths import cache_folder
+from leadline.agent.inference.hub import hub_file, stop_run_on_error
+from leadline.agent.inference.onnx_runtime import onnx_session
+
+GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
+LONGEST_PAIR = 384  # tokens; the longer text is cut
+
+_loading = threading.Lock()
+# Each call already uses every core, so calls take turns.
+_running = threading.Lock()
+
+
+class Entailment(NamedTuple):
+    """Probabilities that sum to 1."""
+
+    entailed: float
+    neutral: float
+    contradicted: float
+
+
+Entails = Callable[[str, str], Entailment]
+
+
+@dataclass(frozen=True)
+class PairModel:
+    """A Hugging Face classifier at a fixed commit. Calling it blocks, so keep it off the event loop."""
+
+    repository: str
+    revision: str
+
+    @property
+    def identity(self) -> str:
+        return f"{self.repository.replace('/', '--')}-{self.revision[:12]}-v{GRAPH_VERSION}"
+
+    def outputs(self, first: str, second: str) -> list[float]:
+        with _loading, stop_run_on_error():
+            run = _load(self)
+        with _running:
+            return run(first, second)
+
+
+class EntailmentModel(PairModel):
+    def __call__(self, premise: str, hypothesis: str) -> Entailment:
+        return Entailment(*self.outputs(premise, hypothesis))
+
+
+class RelevanceModel(PairModel):
+    def __call__(self, question: str, passage: str) -> float:
+        """Return the log-odds that the passage answers the question."""
+        return self.outputs(question, passage)[0]
+
+
+ENGLISH = EntailmentModel(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+)
+MULTILINGUAL = EntailmentModel(
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
+)
+# No judge uses this one, so a writer can check itself with it and still be judged independently.
+SMALL_ENGLISH = EntailmentModel(
+    "cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
+)
+RELEVANCE = RelevanceModel("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
+
+
+@cache
+def _load(model: PairModel) -> Callable[[str, str], list[float]]:
+    import numpy as np
+    from tokenizers import Tokenizer, Truncation
+
+    folder = cache_folder("models") / model.identity
+    if not folder.exists():
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                _convert(model, folder)
+    session = onnx_session(folder / "model.onnx")
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+
+    def run(first: str, second: str) -> list[float]:
+        # A page that holds "[SEP]" must not be able to end the first text.
+        pair = tokenizer.encode(
+            (first, second),
+            encode_special_tokens=True,
+            padding=None,
+            truncation=Truncation(LONGEST_PAIR),
+        )
+        return list(session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0].tolist())
+
+    return run
+
+
+def _convert(model: PairModel, folder: Path) -> None:
+    import numpy as np
+    import onnx
+    from safetensors import safe_open
+
+    from leadline.agent.inference.onnx_graph import build_graph
+
+    logging.getLogger(__name__).warning("Preparing %s. This happens once.", model.repository)
+    config, tokenizer, weights = (
+        hub_file(model.repository, name, model.revision)
+        for name in ("config.json", "tokenizer.json", "model.safetensors")
+    )
+    tensors: Any = safe_open(weights, "numpy")
+    graph = build_graph(
+        orjson.loads(config.read_bytes()), lambda name: tensors.get_tensor(name).astype(np.float32)
+    )
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        ready = Path(scratch) / "ready"
+        ready.mkdir()
+        onnx.save(
+            graph, ready / "model.onnx", save_as_external_data=True, location="weights", size_threshold=16_384
+        )
+        (ready / "tokenizer.json").write_bytes(tokenizer.read_bytes())
+        ready.rename(folder)

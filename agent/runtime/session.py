@@ -1,0 +1,176 @@
+"""One task's access to models, search and tools. Whatever goes through it is journaled and traced."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from dataclasses import asdict
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from leadline.agent.common.records import Json, digest
+from leadline.agent.errors import RunStopped, TaskFailed, TaskLost, ToolError
+from leadline.agent.model.client import Attempts, ModelClient
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.usage import Usage
+from leadline.agent.model.wire import Reply, request_body
+from leadline.agent.runtime.circuit_breaker import Breakers, Outcomes
+from leadline.agent.runtime.journal import Call
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.tool_calls import ToolSpec, run_tool
+from leadline.agent.runtime.trace import Event, Span, Trace
+from leadline.agent.search.base import Hit, Page, Search
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Session:
+    def __init__(self, services: Services, task_id: str, repeat: int = 0) -> None:
+        self.services = services
+        self.task_id = task_id
+        self.repeat = repeat
+        self.trace = Trace(self._announce)
+        self.pages: dict[str, Page] = {}  # all that this task retrieved, by URL
+        self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
+        self._made: Counter[str] = Counter()
+        self._tokens = 0
+        self.breakers = Breakers(services.limits.breaker_failures)
+        # Parallel workers that may make the same call each set a name, so no key depends on who was first.
+        self.worker: ContextVar[str] = ContextVar("worker", default="")
+
+    @classmethod
+    def detached(cls) -> Self:
+        """A session with no models and no run behind it."""
+        return cls(Services(), "detached")
+
+    def model(self, role: str) -> ModelSettings:
+        return self.services.models[role].settings
+
+    def step(self, name: str, role: str, /, **detail: Any) -> AbstractContextManager[Span]:
+        """Mark one action that the agent chose, around the work that it causes."""
+        return self.trace.span("step", name, role, **detail)
+
+    def call(self, kind: str, identity: str, request: Any) -> Call:
+        """Key a call by all that decides its answer, including how often this task has made it before."""
+        same = digest(kind, identity, request, self.task_id, self.services.seed, self.repeat)
+        if worker := self.worker.get():
+            same = digest(same, worker)
+        self._made[same] += 1
+        return Call(digest(same, self._made[same]), self.task_id, self.repeat, kind, identity, request)
+
+    async def complete(self, role: str, name: str, request: Json) -> tuple[Reply, Span]:
+        """Make one model call. Agents use `dialogue`, which validates and repairs on top of this."""
+        services, client = self.services, self.services.models[role]
+        if services.limits.tokens and self._tokens >= services.limits.tokens and role != "judge":
+            raise TaskFailed(
+                "token_limit", f"The task reached its limit of {services.limits.tokens:,} tokens."
+            )
+        body = request_body(client.settings, request, self._seed)
+        call = self.call("model", client.host.identity, body)
+
+        async def ask() -> Json:
+            reply = await client.complete(body, services.limiter, history)
+            usages = [asdict(usage) for usage in history.usages]
+            return {
+                "message": reply.message,
+                "finish_reason": reply.finish_reason,
+                "served_model": reply.served_model,
+                "usages": usages,
+                "retries": history.retries,
+            }
+
+        history = Attempts(f"{role} {name}", partial(services.pay, role))
+        with self.trace.span("model", name, role) as span:
+            span.call = call.key
+            try:
+                answer, span.reused = await services.calls.answer(call, ask)
+            except BaseException:  # a time limit cancels the call, and its earlier attempts still count
+                _charge(span, client, history.usages, history.retries)
+                raise
+            _charge(span, client, [Usage(**usage) for usage in answer["usages"]], answer["retries"])
+            span.served_model = answer["served_model"]
+        self._tokens += span.tokens
+        return Reply(answer["message"], answer["finish_reason"], answer["served_model"]), span
+
+    async def computed(self, kind: str, identity: str, request: Json, work: Callable[[], T]) -> T:
+        """Run a small model of our own off the event loop. It is journaled, but a replay may run it anew."""
+        call = self.call(kind, identity, request)
+        answer: T
+        answer, reused = await self.services.calls.answer(call, partial(asyncio.to_thread, work), free=True)
+        if reused:
+            with self.trace.span("note", "reused", of=kind) as span:
+                span.reused = True
+        return answer
+
+    async def search(self, query: str, top_k: int = 5) -> list[Hit]:
+        engine = self._engine()
+
+        async def run() -> list[Json]:
+            return [hit.model_dump() for hit in await engine.search(query, top_k)]
+
+        tool = ToolSpec("search", engine.identity, engine.remote, engine.fee_usd)
+        arguments = {"query": query, "top_k": top_k}
+        live = partial(run_tool, self, tool, arguments, run, lambda hits: {"urls": [h["url"] for h in hits]})
+        cache = self.services.search_cache
+        hits = await (cache.search(self, query, top_k, live) if cache else live())
+        return [Hit(**hit) for hit in hits]
+
+    async def read(self, url: str) -> Page:
+        engine = self._engine()
+
+        async def run() -> Json:
+            return (await engine.read(url)).model_dump()
+
+        tool = ToolSpec("read", engine.identity, engine.remote)
+        page = await run_tool(self, tool, {"url": url}, run, lambda page: {"characters": len(page["text"])})
+        return self.keep(Page(**page | {"url": url}))
+
+    def keep(self, page: Page) -> Page:
+        """Count a page as retrieved. Citations are judged against it, and those of any other URL are wrong."""
+        return self.pages.setdefault(page.url, page)
+
+    async def each(self, work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int) -> list[R]:
+        """Do `work` on `limit` items at a time. Results and trace keep the order of `items`."""
+        turns = asyncio.Semaphore(limit)
+
+        async def branch(item: T, enter: Callable[[], object]) -> tuple[R, Outcomes]:
+            enter()
+            async with turns:
+                return await work(item), self.breakers.outcomes
+
+        # One branch's error does not cancel the others, whose calls are already paid for.
+        jobs = map(branch, items, self.trace.fork(len(items)))
+        outcomes = await asyncio.gather(*jobs, return_exceptions=True)
+        errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+        if errors:
+            raise next((error for error in errors if isinstance(error, RunStopped | TaskLost)), errors[0])
+        done = [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+        self.breakers.join(calls for _, calls in done)
+        return [result for result, _ in done]
+
+    def _engine(self) -> Search:
+        if self.services.search is None:
+            raise ToolError("This run has nothing to search.")
+        return self.services.search
+
+    def _announce(self, span: Span) -> None:
+        for listener in self.services.listeners:
+            listener(Event(self.task_id, self.repeat, span))
+
+
+def _charge(span: Span, client: ModelClient, usages: Sequence[Usage], retries: int) -> None:
+    def cost(usages: Sequence[Usage]) -> float | None:
+        costs = [client.pricing.cost(usage) for usage in usages or [Usage()]]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+    span.retries = retries
+    span.context_tokens = max((usage.prompt_tokens for usage in usages), default=0)
+    span.tokens = sum(usage.tokens for usage in usages)
+    span.cached_tokens = sum(usage.cached_tokens for usage in usages)
+    span.reasoning_tokens = sum(usage.reasoning_tokens for usage in usages)
+    span.model_seconds = sum(usage.seconds for usage in usages)
+    span.cost_usd = cost(usages)
+    used_cache = any(usage.cached_tokens or usage.cache_write_tokens for usage in usages)
+    span.list_cost_usd = cost([usage.uncached() for usage in usages]) if used_cache else span.cost_usd

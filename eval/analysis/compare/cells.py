@@ -1,0 +1,92 @@
+"""Reads each run into what a comparison shows of it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
+
+import numpy as np
+
+from leadline.eval.analysis.compare.records import ComparedCell
+from leadline.eval.analysis.compare.snapshot import MOST_TAGS, Snapshot
+from leadline.eval.scoring.catalogue import describe
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.records import Estimate, TaskCounts
+
+_TRACES = 100
+_LEAST_TIMED = 0.9  # a resumed run has no latency for the few tasks that it was in the middle of
+
+
+@dataclass(frozen=True)
+class ComparedRun:
+    cell: ComparedCell
+    scores: Snapshot
+
+
+def read_runs(
+    folders: Sequence[RunFolder], snapshots: Sequence[Snapshot], quality: str | None
+) -> list[ComparedRun]:
+    settings = [snapshot.origin.settings for snapshot in snapshots]
+    keys = dict.fromkeys(key for values in settings for key in values)
+    varied = [key for key in keys if any(values.get(key) != settings[0].get(key) for values in settings)]
+    names = [folder.info.name for folder in folders]
+    runs = []
+    for place, (folder, scores) in enumerate(zip(folders, snapshots, strict=True)):
+        summary, total = folder.summary(), folder.info.task_count * folder.info.repeats
+        metrics = dict(summary.metrics) if summary else {}
+        if not _ran_alone(folder, scores):
+            metrics.pop("latency_s", None)
+        tags = list(scores.tagged)[:MOST_TAGS]
+        cell = ComparedCell(
+            label=_label(place),
+            name=names[place] if names.count(names[place]) == 1 else folder.path.resolve().name,
+            id=folder.info.id,
+            folder=folder.path.resolve().name,
+            status="finished" if scores.finished else "incomplete",
+            tasks=summary.tasks if summary else TaskCounts(total=total, pending=total),
+            settings={key: settings[place].get(key) for key in varied},
+            metrics=metrics,
+            failures=summary.failures if summary else {},
+            by_tag={tag: _estimate(scores, quality, tag) for tag in tags} if quality else {},
+            context_by_step=_context_by_step(folder, scores) if scores.finished else {},
+            judge=folder.info.judge,
+            self_checked=folder.info.self_checked,
+        )
+        runs.append(ComparedRun(cell, scores))
+    return runs
+
+
+def _label(place: int) -> str:
+    return (_label(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
+
+
+def _ran_alone(folder: RunFolder, scores: Snapshot) -> bool:
+    settings = folder.info.settings
+    is_timed = ~np.isnan(scores.tallies("latency_s")[..., 0])
+    return (
+        scores.origin.settings.get("parallel.cells", 1) == 1
+        and not (settings.get("reuse") or settings.get("replay"))
+        and bool(is_timed.sum() >= _LEAST_TIMED * is_timed.size)
+    )
+
+
+def _estimate(scores: Snapshot, metric: str, tag: str) -> Estimate:
+    ratio = scores.ratio(metric, tag)
+    low, high = ratio.interval(is_rate=describe(metric).is_rate) or (None, None)
+    return Estimate(value=ratio.value, low=low, high=high, n=ratio.tasks)
+
+
+def _context_by_step(folder: RunFolder, scores: Snapshot) -> dict[int, float]:
+    """Over evenly spaced tasks, for the steps that at least a quarter of them reached."""
+    sample = list(islice(scores.task_ids, 0, None, -(-len(scores.task_ids) // _TRACES)))
+    sizes: defaultdict[int, list[int]] = defaultdict(list)
+    with folder.journal() as journal:
+        for task_id in sample:
+            largest: defaultdict[int, int] = defaultdict(int)
+            for span in journal.stored_trace(task_id, 0):
+                if span["kind"] == "model" and (step := span["step"]) and span["context_tokens"]:
+                    largest[step] = max(largest[step], span["context_tokens"])
+            for step, size in largest.items():
+                sizes[step].append(size)
+    return {step: fmean(sizes[step]) for step in sorted(sizes) if 4 * len(sizes[step]) >= len(sample)}

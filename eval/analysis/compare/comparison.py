@@ -1,0 +1,172 @@
+"""Compares runs, or the cells of sweeps."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from leadline.agent.errors import InputError
+from leadline.eval.analysis.compare.cells import ComparedRun, read_runs
+from leadline.eval.analysis.compare.conclusion import conclude
+from leadline.eval.analysis.compare.difference import two_sided
+from leadline.eval.analysis.compare.records import CellDifference, Comparison
+from leadline.eval.analysis.compare.snapshot import Snapshot, list_some, mismatches
+from leadline.eval.scoring.catalogue import describe
+from leadline.eval.scoring.stats.paired import ALPHA
+from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.records import SELF_CHECKED
+from leadline.eval.store.sweep import read_sweep, runs_at
+
+MARGIN = 0.05
+_QUALITIES = ("task_completion", "race/overall", "citation_accuracy", "fact/valid_rate")
+_TESTED = (
+    "task_completion",
+    "key_point_recall",
+    "citation_accuracy",
+    "citation_recall",
+    "source_recall",
+    "steps",
+    "latency_s",
+)
+_ALL_PAIRS_UP_TO = 5  # cells; past it the correction would drown every finding
+_COSTS = {
+    "list_cost_usd": "Cost is in dollars at list price, with nothing reused or cached.",
+    "model_seconds": "Cost is model_seconds, as the models are embedded. model.usd_per_hour gives dollars.",
+    "tokens": "Cost is tokens, since not every cell has a price. "
+    "One model's tokens may cost far more than another's, so set model.price for dollars.",
+    None: "Not every run records a cost, so none is called the cheapest.",
+}
+
+
+def compare_runs(
+    *runs: RunFolder | Path | str, margin: float = MARGIN, metric: str | None = None
+) -> Comparison:
+    """Each of `runs` is a run or a sweep. `metric` is the rate that the conclusion rests on."""
+    if not 0 < margin < 1:
+        raise InputError(f"The margin must be between 0 and 1, and is {margin:g}. For 5 points, give 0.05.")
+    paths = [run.path if isinstance(run, RunFolder) else Path(run).expanduser() for run in runs]
+    folders = list({folder.path.resolve(): folder for path in paths for folder in runs_at(path)}.values())
+    if not folders:
+        raise InputError("Name the runs, or the sweep, to compare.")
+    snapshots = [Snapshot.of(folder) for folder in folders]
+    whole = [(folder, scores) for folder, scores in zip(folders, snapshots, strict=True) if scores.finished]
+    quality, cost = _quality([scores for _, scores in whole], metric), _cost(whole)
+    read = read_runs(folders, snapshots, quality)
+    groups = _groups([run for run in read if run.scores.finished])
+    tested = list(dict.fromkeys(filter(None, (quality, *_TESTED, cost))))
+    return Comparison(
+        status="finished" if len(whole) == len(folders) else "incomplete",
+        quality=quality,
+        cost=cost,
+        margin=margin,
+        cells=[run.cell for run in read],
+        differences=_differences(groups, tested),
+        conclusions=[
+            conclude(group, quality, cost, margin) for group in groups if quality and len(group) > 1
+        ],
+        notes=[
+            *_warnings(read, groups),
+            *([_COSTS[cost]] if whole else []),
+            *_sharing(folders),
+            *_judges(read),
+        ],
+    )
+
+
+def _quality(snapshots: Sequence[Snapshot], chosen: str | None) -> str | None:
+    shared = [
+        name for name in ([chosen] if chosen else _QUALITIES) if all(name in s.metrics for s in snapshots)
+    ]
+    if chosen and not (shared and describe(chosen).is_rate):
+        raise InputError(f"{chosen} is not a rate that every run has. Name one, such as citation_accuracy.")
+    return shared[0] if shared and snapshots else None
+
+
+def _cost(runs: Sequence[tuple[RunFolder, Snapshot]]) -> str | None:
+    models = [
+        identity for folder, _ in runs for role, identity in folder.info.models.items() if role != "judge"
+    ]
+    is_embedded = bool(models) and all(identity.startswith("weights ") for identity in models)
+    for name in ("list_cost_usd", *(["model_seconds"] if is_embedded else []), "tokens"):
+        values = [scores.value(name) for _, scores in runs]
+        if None not in values and any(values):
+            return name
+    return None
+
+
+def _incompatibilities(first: ComparedRun, second: ComparedRun) -> list[str]:
+    """What is searched may differ, since that is a thing to compare."""
+    return [sentence for key, sentence in mismatches(first.scores, second.scores) if key != "corpus"]
+
+
+def _groups(runs: Sequence[ComparedRun]) -> list[list[ComparedRun]]:
+    groups: list[list[ComparedRun]] = []
+    for run in runs:
+        if group := next((group for group in groups if not _incompatibilities(group[0], run)), None):
+            group.append(run)
+        else:
+            groups.append([run])
+    return groups
+
+
+def _differences(groups: Sequence[Sequence[ComparedRun]], metrics: Sequence[str]) -> list[CellDifference]:
+    found = [
+        (first.cell.label, second.cell.label, name, paired)
+        for group in groups
+        for first, second in combinations(group, 2)
+        if len(group) <= _ALL_PAIRS_UP_TO or first is group[0]
+        for name in metrics
+        if first.cell.value(name) is not None and second.cell.value(name) is not None
+        if (paired := second.scores.against(first.scores, name))
+    ]
+    p_values = two_sided([paired for *_, paired in found])
+    return [
+        CellDifference.of(name, paired, p_value, first=first, second=second, significant=p_value <= ALPHA)
+        for (first, second, name, paired), p_value in zip(found, p_values, strict=True)
+    ]
+
+
+def _warnings(runs: Sequence[ComparedRun], groups: Sequence[Sequence[ComparedRun]]) -> Iterator[str]:
+    if unfinished := [run.cell.label for run in runs if not run.scores.finished]:
+        yield f"Incomplete, and left out of the tests, plots and conclusion: {list_some(unfinished)}."
+    for group in groups[1:]:
+        ours, theirs = (list_some([run.cell.label for run in side]) for side in (group, groups[0]))
+        yield f"{ours} cannot be compared with {theirs}. {' '.join(_incompatibilities(groups[0][0], group[0]))}"
+    if any(len({run.scores.origin.fingerprints.get("corpus") for run in group}) > 1 for group in groups):
+        yield "The cells did not all search the same corpus or engine."
+    timeless = [
+        run.cell.label for run in runs if "steps" in run.cell.metrics and "latency_s" not in run.cell.metrics
+    ]
+    if timeless:
+        yield f"No latency for {list_some(timeless)}: only cells that ran alone and reused no call are compared."
+    for run in runs:
+        if unscored := [name for name in _TESTED if run.scores.unscored_share(name)]:
+            shares = ", ".join(f"{run.scores.unscored_share(name):.1%} of {name}" for name in unscored)
+            yield f"Unscored in {run.cell.label}, and left out: {shares}."
+
+
+def _sharing(folders: Sequence[RunFolder]) -> Iterator[str]:
+    """Say what a whole, finished sweep saved. Of any other runs, the calls may have been paid for elsewhere."""
+    home, paths = folders[0].path.resolve().parent, {folder.path.resolve() for folder in folders}
+    if not (sweep := read_sweep(home)) or {home / cell for cell in sweep.cells} != paths:
+        return
+    usages = [
+        summary.usage for folder in folders if (summary := folder.summary()) and summary.status == "finished"
+    ]
+    if len(usages) < len(folders) or any(
+        folder.info.reuses or folder.info.kind != "agent" for folder in folders
+    ):
+        return
+    apart = sum(usage.tokens for usage in usages)
+    paid = sum(usage.paid_tokens + usage.estimated_tokens - usage.judge_tokens for usage in usages)
+    if paid < apart:
+        yield (
+            f"Run apart, the cells would use {apart:,} tokens. "
+            f"Sharing calls, they used {paid:,}, which saved {1 - paid / apart:.1%}."
+        )
+
+
+def _judges(runs: Sequence[ComparedRun]) -> Iterator[str]:
+    for judge in dict.fromkeys(run.cell.judge for run in runs if run.cell.judge):
+        yield judge.caveat
+    if checked := [run.cell.label for run in runs if run.cell.self_checked]:
+        yield f"{list_some(checked)}: {SELF_CHECKED}"

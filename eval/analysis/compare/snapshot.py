@@ -1,0 +1,215 @@
+"""All that a comparison needs of a run: where it came from, and its counts as arrays."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from pathlib import PureWindowsPath
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from leadline.agent.common.records import Record, digest
+from leadline.agent.errors import InputError
+from leadline.eval.config.flat import flatten
+from leadline.eval.data.task import MinedFailure
+from leadline.eval.scoring.catalogue import describe
+from leadline.eval.scoring.stats.intervals import Ratio
+from leadline.eval.scoring.stats.paired import Paired, Tallies, pair
+from leadline.eval.store.files import RowFile
+from leadline.eval.store.folder import TASKS, RunFolder
+from leadline.eval.store.records import JudgeInfo, Score
+
+MOST_TAGS = 30  # to break results down by
+MOST_UNSCORED = 0.2  # past this share, what is left of a metric is not to be trusted
+
+# They say where a run is kept or how a server is reached, and may be private.
+_UNLISTED = re.compile(r"(out|reuse|replay|budget_usd|tracking\..*|.*\.(proxy|(headers|env)\..*))")
+_FOLDERS = re.compile(r"""(?<![^\s="'])(?:~|[A-Za-z]:)?(?:[/\\][^/\\\s]+)*[/\\](?=[^/\\\s])""")
+# Their `n` counts results, and their `unscored` the claims or key points within one.
+_COUNT_UNSCORED_IN_PARTS = ("citation_recall", "key_point_recall", "effective_citations")
+_MUST_MATCH = {"tasks": "tasks", "corpus": "corpora", "judge": "judges", "scorer": "scorer versions"}
+
+
+class Origin(Record):
+    """What is known of a run besides its scores. It holds no path and no secret."""
+
+    id: str
+    name: str
+    dataset: str = ""
+    repeats: int = Field(1, ge=1, le=10_000)
+    generated_by: str = ""
+    reuses: tuple[str, ...] = ()
+    mined_from: tuple[str, ...] = ()  # the runs whose failures picked its tasks
+    git: dict[str, str | bool] = Field(default_factory=dict)
+    fingerprints: dict[str, str | None] = Field(default_factory=dict)
+    judge: JudgeInfo | None = None
+    self_checked: bool = False
+    served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict)  # by dotted key
+
+
+class _PlainScore(Score):
+    """Half the time of reading a score goes on making each tuple a `Tally`."""
+
+    metrics: dict[str, tuple[float, float, int]]  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    origin: Origin
+    task_ids: tuple[str, ...]  # sorted, so that two runs of the same tasks line up
+    metrics: dict[str, Tallies]
+    ok: NDArray[np.bool_]  # by task and repeat, as are the next two
+    stops: NDArray[np.object_]  # empty where there is no score
+    failures: NDArray[np.object_]  # the type, or empty
+    tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by task
+    finished: bool = True
+
+    @classmethod
+    def of(cls, folder: RunFolder) -> Self:
+        info, summary = folder.info, folder.summary()
+        failures: dict[str, MinedFailure | None] = {}
+        if summary or (folder.path / TASKS).exists():  # a cell that never began has none
+            failures = {task.id: task.failure for task in folder.each_task()}
+        mined = {run.strip() for failure in failures.values() if failure for run in failure.run.split(",")}
+        origin = Origin(
+            **info.model_dump(include=set(Origin.model_fields) - {"settings", "name", "dataset"}),
+            name=_shareable(info.name),
+            dataset=_shareable(info.dataset),
+            mined_from=sorted(mined - {""}),
+            served_models={
+                role: _shareable(names) for role, names in (summary.served_models if summary else {}).items()
+            },
+            settings={
+                key: _shareable(value)
+                for key, value in flatten(info.settings).items()
+                if value is not None and not _UNLISTED.fullmatch(key)
+            },
+        )
+        finished = summary is not None and summary.status == "finished"
+        return cls.from_scores(origin, failures, RowFile(folder.scores.path, _PlainScore), finished=finished)
+
+    @classmethod
+    def from_scores(
+        cls, origin: Origin, task_ids: Iterable[str], scores: Iterable[Score], *, finished: bool = True
+    ) -> Self:
+        places = {task_id: place for place, task_id in enumerate(sorted(set(task_ids)))}
+        shape = (len(places), origin.repeats)
+        ok, stops, failures = np.zeros(shape, bool), np.full(shape, "", object), np.full(shape, "", object)
+        # Scores that have the same metrics make one table, with a row of place and tallies for each.
+        tables: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
+        tags = {}
+        for score in scores:
+            place = (places.get(score.task_id, -1), score.repeat)
+            if place[0] < 0 or not 0 <= score.repeat < origin.repeats or stops[place]:
+                raise InputError(
+                    f"{origin.name} is damaged: repeat {score.repeat} of the task {score.task_id} is scored "
+                    "twice, or is not one of its tasks."
+                )
+            finished &= score.status != "lost" and not score.judge_lost
+            ok[place], stops[place] = score.status == "ok", score.stop or score.status
+            failures[place] = score.failure.type if score.failure else ""
+            tags[score.task_id] = score.tags
+            tables[tuple(score.metrics)].fromlist([*place, *chain.from_iterable(score.metrics.values())])
+        metrics: dict[str, Tallies] = {}
+        for names, table in tables.items():
+            rows = np.frombuffer(table).reshape(-1, 2 + 3 * len(names))
+            task_places, repeats = rows[:, :2].T.astype(int)
+            tallies = rows[:, 2:].reshape(len(rows), len(names), 3)
+            tallies[~np.isfinite(tallies).all(axis=2)] = (0, 0, 1)  # a scorer's NaN is no score
+            for column, name in enumerate(names):
+                if name not in metrics:
+                    metrics[name] = np.full((*shape, 3), np.nan)
+                metrics[name][task_places, repeats] = tallies[:, column]
+        finished &= bool(places) and bool((stops != "").all())
+        return cls(origin, tuple(places), metrics, ok, stops, failures, tags, finished)
+
+    def tallies(self, metric: str, *, only_ok: bool = False) -> Tallies:
+        """`failure/TYPE` is the share of results with that type of failure."""
+        family, _, kind = metric.partition("/")
+        if family == "failure":
+            return np.stack([self.failures == kind, self.stops != "", np.zeros(self.ok.shape)], axis=-1)
+        if metric not in self.metrics:
+            return np.full((*self.ok.shape, 3), np.nan)
+        return np.where(self.ok[..., None], self.metrics[metric], np.nan) if only_ok else self.metrics[metric]
+
+    def by_task(self, metric: str, *, only_ok: bool = False) -> NDArray[np.float64]:
+        """Each task's value over its repeats; NaN where it has none."""
+        total, n, _ = np.nansum(self.tallies(metric, only_ok=only_ok), axis=1).T
+        values: NDArray[np.float64] = total / np.where(n > 0, n, np.nan)
+        return values
+
+    def ratio(self, metric: str, tag: str | None = None) -> Ratio:
+        ratio, sums = Ratio(), np.nansum(self.tallies(metric), axis=1)
+        for total, n, _ in (sums[self.tagged[tag]] if tag is not None else sums).tolist():
+            ratio.add(total, n)
+        return ratio
+
+    def value(self, metric: str) -> float | None:
+        total, n, unscored = np.nansum(self.tallies(metric), axis=(0, 1))
+        is_part_priced = unscored and describe(metric).unit == "usd"
+        return float(total / n) if n and not is_part_priced else None
+
+    def unscored_share(self, metric: str) -> float:
+        _, n, unscored = self.tallies(metric).reshape(-1, 3).T
+        if metric in _COUNT_UNSCORED_IN_PARTS:
+            unscored = (n == 0) & (unscored > 0)
+        missing = np.nansum(unscored)
+        return float(missing / (missing + np.nansum(n))) if missing else 0.0
+
+    @cached_property
+    def tagged(self) -> dict[str, list[int]]:
+        """The places of each tag's tasks, the commonest tag first."""
+        places = defaultdict(list)
+        for place, task_id in enumerate(self.task_ids):
+            for tag in set(self.tags.get(task_id, ())):
+                places[tag].append(place)
+        return dict(sorted(places.items(), key=lambda item: (-len(item[1]), item[0])))
+
+    def against(
+        self, before: "Snapshot", metric: str, *, only_ok: bool = False, places: list[int] | None = None
+    ) -> Paired | None:
+        old, new = before.tallies(metric, only_ok=only_ok), self.tallies(metric, only_ok=only_ok)
+        if places is not None:
+            old, new = old[places], new[places]
+        return pair(old, new, is_rate=describe(metric).is_rate)
+
+
+def mismatches(first: Snapshot, second: Snapshot) -> Iterator[tuple[str, str]]:
+    """Yield each fingerprint that differs, with a sentence that says so."""
+    for key, plural in _MUST_MATCH.items():
+        detail = ""
+        if key == "tasks" and first.task_ids != second.task_ids:
+            ours, theirs = set(first.task_ids), set(second.task_ids)
+            parts = {"only in the first run": ours - theirs, "only in the second": theirs - ours}
+            detail = ": " + "; ".join(
+                f"{len(ids):,} {where} ({list_some(sorted(ids))})" for where, ids in parts.items() if ids
+            )
+        elif first.origin.fingerprints.get(key) == second.origin.fingerprints.get(key):
+            continue
+        elif key == "tasks":
+            detail = ": the ids are the same, but a question or what counts as right has changed"
+        elif key == "judge":
+            old, new = (run.origin.judge.name if run.origin.judge else "none" for run in (first, second))
+            detail = f": {old} and {new}" if old != new else f": two versions of {old}"
+        yield key, f"The {plural} differ{detail}."
+
+
+def list_some(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _shareable(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_shareable(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if re.match(r"https?://", value):  # enough to show that the server changed, and not which it is
+        return f"address {digest(value)[:8]}"
+    return PureWindowsPath(value).name if _FOLDERS.match(value) else _FOLDERS.sub("", value)

@@ -1,0 +1,130 @@
+"""What else moved and changed, so that a verdict points to its cause. Nothing here decides it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from leadline.eval.analysis.compare.difference import Difference, loss, two_sided
+from leadline.eval.analysis.compare.snapshot import MOST_TAGS, Origin, Snapshot
+from leadline.eval.analysis.gate.causes import likely_causes
+from leadline.eval.analysis.gate.decision import is_effort
+from leadline.eval.analysis.gate.verdict import (
+    GateResult,
+    GuardedMetric,
+    SettingChange,
+    TagDifference,
+    WorseTask,
+)
+from leadline.eval.scoring.catalogue import describe, in_order
+from leadline.eval.scoring.stats.paired import ALPHA
+from leadline.eval.store.records import SELF_CHECKED
+
+
+def explain_verdict(verdict: GateResult, baseline: Snapshot, candidate: Snapshot) -> GateResult:
+    parts: dict[str, object] = {"changed": tuple(_find_changes(baseline.origin, candidate.origin))}
+    if verdict.metrics:
+        moved = _also_moved(baseline, candidate, {metric.metric for metric in verdict.metrics})
+        parts |= {
+            "also_moved": moved,
+            "causes": tuple(likely_causes(verdict, moved)),
+            "by_tag": tuple(_by_tag(verdict.metrics, baseline, candidate)),
+            "worse_tasks": _worse_tasks(verdict.metrics, baseline, candidate),
+            "notes": (*verdict.notes, *_notes(verdict.metrics, baseline, candidate)),
+        }
+    return verdict.model_copy(update=parts)
+
+
+def _also_moved(baseline: Snapshot, candidate: Snapshot, guarded: set[str]) -> tuple[Difference, ...]:
+    """Time is left out, since it moves with the machine."""
+    failures = {f"failure/{kind}" for run in (baseline, candidate) for kind in run.failures.flat if kind}
+    pairs = {
+        name: paired
+        for name in in_order((baseline.metrics.keys() & candidate.metrics.keys() | failures) - guarded)
+        if describe(name).unit != "seconds"
+        and (paired := candidate.against(baseline, name, only_ok=is_effort(name)))
+        and len(paired.changed)
+    }
+    tested = zip(pairs.items(), two_sided(list(pairs.values())), strict=True)
+    # These are clues, so each is held to the level of a single test; its corrected p-value is shown.
+    return tuple(
+        Difference.of(name, paired, p) for (name, paired), p in tested if 2 * paired.p_value <= ALPHA
+    )
+
+
+def _by_tag(
+    metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot
+) -> Iterator[TagDifference]:
+    for tag, places in list(candidate.tagged.items())[:MOST_TAGS]:
+        for name in (metric.metric for metric in metrics):
+            if paired := candidate.against(baseline, name, only_ok=is_effort(name), places=places):
+                yield TagDifference.of(name, paired, tag=tag)
+
+
+def _worse_tasks(
+    metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot
+) -> tuple[WorseTask, ...]:
+    """Tasks that newly fail come first, then those that lost most in the metrics that regressed."""
+    changes: dict[int, list[str]] = {}
+    weights: defaultdict[int, float] = defaultdict(float)
+    for place in np.flatnonzero(candidate.ok.mean(axis=1) < baseline.ok.mean(axis=1)).tolist():
+        changes[place] = [f"failed ({candidate.stops[place][~candidate.ok[place]][0]})"]
+        weights[place] = np.inf
+    for guarded in sorted(metrics, key=lambda metric: not metric.regressed):
+        name, metric = guarded.metric, describe(guarded.metric)
+        old, new = (run.by_task(name, only_ok=is_effort(name)) for run in (baseline, candidate))
+        losses = loss(name, 1) * (new - old)
+        for place in np.flatnonzero(losses > guarded.tolerance + 1e-12).tolist():
+            changes.setdefault(place, []).append(
+                f"{name} {metric.show(old[place])} to {metric.show(new[place])}"
+            )
+            size = losses[place] / (1 if metric.is_rate else max(abs(old[place]), abs(new[place])))
+            weights[place] += size * (10 if guarded.regressed else 1)
+    return tuple(
+        WorseTask(
+            task_id=candidate.task_ids[place],
+            changes=changes[place],
+            failure=", ".join(sorted(set(candidate.failures[place]) - {""})),
+        )
+        for place in sorted(changes, key=lambda place: (-weights[place], place))
+    )
+
+
+def _find_changes(before: Origin, after: Origin) -> Iterator[SettingChange]:
+    old, new = _facts(before), _facts(after)
+    for what in dict.fromkeys([*new, *old]):
+        if old.get(what) != new.get(what):
+            yield SettingChange(
+                what=what, before=str(old.get(what, "unset")), after=str(new.get(what, "unset"))
+            )
+
+
+def _facts(origin: Origin) -> dict[str, object]:
+    commit = str(origin.git.get("commit", ""))[:10] + (" with edits" if origin.git.get("dirty") else "")
+    return {
+        "commit": commit or "unknown",
+        "prompts": (origin.fingerprints.get("prompts") or "none")[:10],
+        **{f"served model, {role}": ", ".join(names) for role, names in origin.served_models.items()},
+        **origin.settings,
+    }
+
+
+def _notes(metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot) -> Iterator[str]:
+    if baseline.origin.id == candidate.origin.id:
+        yield "The baseline and the candidate are the same run."
+    failed = [int((~run.ok).sum()) for run in (baseline, candidate)]
+    if any(failed):
+        yield (
+            f"Failed results: {failed[0]:,} in the baseline and {failed[1]:,} in the candidate. "
+            "They count against quality. Steps and cost are compared on finished results only."
+        )
+    for name in (metric.metric for metric in metrics):
+        old, new = baseline.unscored_share(name), candidate.unscored_share(name)
+        if old or new:
+            yield f"{name} leaves out what is unscored: {old:.1%} before, and {new:.1%} now."
+    if len(candidate.tagged) > MOST_TAGS:
+        yield f"Only the {MOST_TAGS} commonest of {len(candidate.tagged):,} tags are broken down."
+    if judge := candidate.origin.judge:
+        yield judge.caveat
+    if candidate.origin.self_checked:
+        yield SELF_CHECKED

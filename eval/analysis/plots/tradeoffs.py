@@ -1,0 +1,158 @@
+"""Quality, cost and latency against each other, and against the setting that was swept."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+
+from leadline.eval.analysis.compare.difference import loss
+from leadline.eval.analysis.compare.records import ComparedCell, Comparison
+from leadline.eval.analysis.plots.style import (
+    add_legend,
+    cell_name,
+    error_bars,
+    label_axis,
+    new_figure,
+    series_style,
+    short_label,
+)
+from leadline.eval.scoring.catalogue import describe
+
+
+def frontier(cells: Sequence[ComparedCell], quality: str, cost: str) -> list[ComparedCell]:
+    """The cells that no other beats on both, the cheapest first."""
+
+    def shortfall(cell: ComparedCell) -> float:
+        return loss(quality, cell.value(quality) or 0)
+
+    best: list[ComparedCell] = []
+    for cell in sorted(cells, key=lambda cell: (cell.value(cost), shortfall(cell))):
+        if not best or shortfall(cell) < shortfall(best[-1]):
+            best.append(cell)
+    return best
+
+
+def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) -> Figure | None:
+    quality, cost = comparison.quality, comparison.cost
+    cells = _with_metrics(cells, quality, cost)
+    if not (quality and cost and len(cells) > 1):
+        return None
+    figure, (axes,) = new_figure("Quality against cost, with 95% intervals", legend_entries=len(cells) + 2)
+    entries: list[tuple[object, str]] = []
+    for place, cell in enumerate(cells):
+        (x, across), (y, upright) = error_bars([cell], cost), error_bars([cell], quality)
+        drawn = axes.errorbar(
+            x, y, upright, across, ms=7, elinewidth=1, ls="", clip_on=False, zorder=3, **series_style(place)
+        )
+        entries.append((drawn[0], cell_name(cell)))
+    spots = sorted((cell.value(cost) or 0, cell.value(quality) or 0, cell.label) for cell in cells)
+    for spot, same in groupby(spots, lambda spot: spot[:2]):
+        axes.annotate(", ".join(label for *_, label in same), spot, (6, 6), textcoords="offset points")
+    best = frontier(cells, quality, cost)
+    costs, qualities = error_bars(best, cost)[0], error_bars(best, quality)[0]
+    (line,) = axes.step(
+        [*costs, spots[-1][0]], [*qualities, qualities[-1]], where="post", color="#888888", ls="--", lw=1
+    )
+    entries.append((line, "Frontier, as measured"))
+    choices = {conclusion.choice for conclusion in comparison.conclusions}
+    for cell in (cell for cell in cells if cell.label in choices):
+        (ring,) = axes.plot(
+            error_bars([cell], cost)[0],
+            error_bars([cell], quality)[0],
+            "o",
+            ms=15,
+            mfc="none",
+            mec="black",
+            clip_on=False,
+        )
+        entries.append((ring, "Cheapest shown to be enough"))
+    if spots[0][0] > 0 and spots[-1][0] > 8 * spots[0][0]:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    else:
+        axes.set_xlim(left=0)
+    axes.set_ylim(0, 1)
+    label_axis(axes.xaxis, cost)
+    label_axis(axes.yaxis, quality)
+    add_legend(figure, entries)
+    return figure
+
+
+def against_rounds(comparison: Comparison, cells: Sequence[ComparedCell]) -> Figure | None:
+    metrics = [name for name in (comparison.quality, comparison.cost) if name]
+    return _against("Quality and cost against outline rounds", cells, "agent.max_rounds", metrics)
+
+
+def latency_against_parallelism(_: Comparison, cells: Sequence[ComparedCell]) -> Figure | None:
+    keys = [key for key in cells[0].settings if key.startswith("parallel.") and key != "parallel.cells"]
+    key = max(keys, key=lambda key: len({cell.settings[key] for cell in cells}), default="")
+    return _against("Latency against parallelism", cells, key, ["latency_s"], doubling=True)
+
+
+def _against(
+    title: str, cells: Sequence[ComparedCell], key: str, metrics: Sequence[str], *, doubling: bool = False
+) -> Figure | None:
+    cells = [cell for cell in _with_metrics(cells, *metrics) if isinstance(cell.settings.get(key), int)]
+    ticks = sorted({cell.settings[key] for cell in cells})
+    if len(ticks) < 2 or not metrics:
+        return None
+    lines = _lines(cells, key)
+    figure, panels = new_figure(
+        f"{title}, with 95% intervals", len(metrics), height=4, legend_entries=len(lines) - 1
+    )
+    for axes, metric in zip(panels, metrics, strict=True):
+        entries = []
+        for place, line in enumerate(lines):
+            values, reach = error_bars(line, metric)
+            nudge = 0.012 * (place - (len(lines) - 1) / 2)  # so that equal lines do not hide each other
+            steps = [cell.settings[key] for cell in line]
+            across = [
+                x * (ticks[-1] / ticks[0]) ** nudge if doubling else x + (ticks[-1] - ticks[0]) * nudge
+                for x in steps
+            ]
+            drawn = axes.errorbar(
+                across,
+                values,
+                reach,
+                capsize=3,
+                elinewidth=1,
+                clip_on=False,
+                **series_style(place),
+            )
+            entries.append((drawn[0], _shared_name(line)))
+        if doubling:
+            axes.set_xscale("log", base=2)
+            axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xticks(ticks, map(str, ticks))
+        axes.set_xlabel(key)
+        axes.set_ylim(0, 1 if describe(metric).is_rate else None)
+        label_axis(axes.yaxis, metric)
+    if len(lines) > 1:
+        add_legend(figure, entries)
+    return figure
+
+
+def _lines(cells: Sequence[ComparedCell], key: str) -> list[list[ComparedCell]]:
+    """Cells that differ only in `key`, or in what moves in step with it, make one line."""
+    steps = {cell.settings[key] for cell in cells}
+    others = [
+        other
+        for other in cells[0].settings
+        if len({(cell.settings[key], str(cell.settings[other])) for cell in cells}) > len(steps)
+        or other.partition(".")[0] != key.partition(".")[0]
+    ]
+    lines = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: cell.settings[key]):
+        lines[str([cell.settings[other] for other in others])].append(cell)
+    return list(lines.values())
+
+
+def _shared_name(cells: Sequence[ComparedCell]) -> str:
+    words = [word for word in cells[0].name.split() if all(word in cell.name.split() for cell in cells)]
+    return short_label(" ".join(words) or ", ".join(cell.label for cell in cells))
+
+
+def _with_metrics(cells: Sequence[ComparedCell], *metrics: str | None) -> list[ComparedCell]:
+    return [cell for cell in cells if all(cell.value(metric) is not None for metric in metrics)]

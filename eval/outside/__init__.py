@@ -1,1 +1,0 @@
-"""Reports and scores that were made elsewhere, or earlier, turned into runs."""

@@ -1,0 +1,111 @@
+"""Run a judge over labelled claims, and write down how it did."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+
+import orjson
+
+from leadline.agent.common.records import digest
+from leadline.agent.errors import InputError, TaskFailed
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.session import Session
+from leadline.eval.config.settings import Settings
+from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Verdict
+from leadline.eval.runs.calibration.agreement import Calibration, measure_agreement
+from leadline.eval.runs.calibration.labels import LabelledClaim, read_labels
+from leadline.eval.runs.calibration.plot import draw
+from leadline.eval.runs.judging import judge_services
+from leadline.eval.store.files import replace_file, write_json
+
+# Short hashes of the claims that the weights and thresholds of these judges were fitted on.
+FITTED_CLAIMS = Path(__file__).with_name("fitted_claims.json")
+FITTED_JUDGES = ("lexical", "local")
+PLOT = "calibration.png"
+
+
+class CalibrationReport(Calibration):
+    labels: str
+    judge: str
+    fingerprint: str
+    skipped: int  # claims in the file that have no evidence text or no label
+    fitted_on: int  # claims that the judge was fitted on, which flatter it
+    paid_tokens: int
+    spent_usd: float | None
+    out: Path
+
+
+def claim_key(claim: str) -> str:
+    return digest(claim.strip())[:8]
+
+
+async def calibrate(
+    path: Path, settings: Settings, out: Path, progress: Callable[[int, int], None] = lambda *_: None
+) -> CalibrationReport:
+    """Write the figures, every verdict and a plot to `out`. Model calls recorded there are reused."""
+    labels, judge = read_labels(path), settings.judge.built
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {out} cannot be made: {error.strerror}. Choose another.") from None
+    async with judge_services(settings, out / "calibration.sqlite") as services:
+        rulings = await _judge_all(labels.rows, judge, services, progress)
+        paid = services.calls.journal.paid()
+    verdicts = (ruling.label if isinstance(ruling, Verdict) else None for ruling in rulings)
+    seen = set(orjson.loads(FITTED_CLAIMS.read_bytes())) if judge.name in FITTED_JUDGES else set()
+    report = CalibrationReport(
+        **dict(measure_agreement(zip((row.label for row in labels.rows), verdicts, strict=True))),
+        labels=str(path),
+        judge=judge.name,
+        fingerprint=judge.fingerprint,
+        skipped=labels.skipped,
+        fitted_on=sum(claim_key(row.claim) in seen for row in labels.rows),
+        paid_tokens=paid.tokens,
+        spent_usd=paid.usd,
+        out=out,
+    )
+    write_json(out / "calibration.json", report)
+    replace_file(out / "calibration-verdicts.jsonl", _lines(labels.rows, rulings))
+    image = BytesIO()
+    name = path.name if path.name.isascii() else "the labels"  # the plot's font has no Chinese
+    draw(report, f"The {judge.name} judge against {name}").savefig(image, format="png", dpi=150)
+    replace_file(out / PLOT, [image.getvalue()])
+    return report
+
+
+async def _judge_all(
+    rows: Sequence[LabelledClaim], judge: Judge, services: Services, progress: Callable[[int, int], None]
+) -> list[Ruling]:
+    """Claims with the same evidence go to the judge together, as they do in a run."""
+    batches: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+    for index, row in enumerate(rows):
+        batches[row.evidence].append(index)
+    waiting = iter(batches.items())
+    rulings: dict[int, Ruling] = {}
+
+    async def work() -> None:
+        for evidence, indexes in waiting:
+            claims = [rows[index].claim for index in indexes]
+            try:
+                found = await judge.check(claims, evidence, Session(services, digest(evidence)))
+            except TaskFailed as error:
+                found = [JudgeFailure(reason=str(error))] * len(claims)
+            rulings.update(zip(indexes, found, strict=True))
+            progress(len(rulings), len(rows))
+
+    # One worker's error does not cancel the others, whose calls are already paid for.
+    workers = (work() for _ in range(services.parallel.calls))
+    for outcome in await asyncio.gather(*workers, return_exceptions=True):
+        if outcome:
+            raise outcome
+    return [rulings[index] for index in range(len(rows))]
+
+
+def _lines(rows: Sequence[LabelledClaim], rulings: Sequence[Ruling]) -> Iterator[bytes]:
+    for row, ruling in zip(rows, rulings, strict=True):
+        found = ruling.model_dump()
+        verdict = found.pop("label", "unscored")
+        line = {"where": row.where, "claim": row.claim, "label": row.label, "verdict": verdict, **found}
+        yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

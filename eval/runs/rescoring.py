@@ -1,0 +1,113 @@
+"""Starts a run that scores the reports of an earlier one. The earlier one is only read."""
+
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from leadline.agent.errors import InputError
+from leadline.eval.config.component import TARGET, is_built_in
+from leadline.eval.config.settings import Settings
+from leadline.eval.data.task import TaskSet
+from leadline.eval.runs.launch import Cell, new_folder
+from leadline.eval.runs.runner import Runner
+from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
+from leadline.eval.runs.shared import Shared
+from leadline.eval.store.files import replace_file, write_json
+from leadline.eval.store.folder import SWEEP, RunFolder, claim_folder
+from leadline.eval.store.provenance import sign_settings
+from leadline.eval.store.records import RunInfo
+from leadline.eval.store.sweep import read_sweep, runs_at
+from leadline.eval.store.trust import is_own
+
+# What made the reports. It is copied into the record, and none of it is run.
+_OF_THE_AGENT = ("agent", "model", "roles", "limits", "faults", "repeats")
+_KEPT_UNLESS_CHOSEN = ("dataset", "search", "parallel", "seed", "as_of")
+
+
+def start_rescoring(path: Path, cell: Cell, shared: Shared) -> tuple[Path, list[Runner]]:
+    sweep, sources = read_sweep(path), runs_at(path)
+    out = new_folder(cell.settings.out, f"{sweep.name if sweep else sources[0].info.name} scored")
+    if out.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"out={out} lies in the run that is being scored. Choose a folder outside it.")
+    setups = [_set_up(source, cell.settings, shared) for source in sources]
+    folders = [RunFolder(out / name) for name in sweep.cells] if sweep else [RunFolder(out)]
+    for source, setup, folder in zip(sources, setups, folders, strict=True):
+        with claim_folder(folder.path):
+            with source.journal() as old, folder.journal(write=True) as new:
+                old.copy_to(new)
+            kept = (row for row in source.results if row.status != "lost")
+            replace_file(folder.results.path, (row.model_dump_json().encode() + b"\n" for row in kept))
+            folder.write_tasks(setup.tasks.tasks)
+            folder.write_info(_rescored_info(source.info, setup, cell))
+    if sweep:
+        write_json(
+            out / SWEEP, sweep.model_copy(update={"id": uuid.uuid4().hex, "created": datetime.now(UTC)})
+        )
+    return out, [Runner(folder, setup, shared) for folder, setup in zip(folders, setups, strict=True)]
+
+
+def _set_up(source: RunFolder, settings: Settings, shared: Shared) -> Setup:
+    info, chosen = source.info, settings.model_fields_set
+    if "race" in info.published and info.kind == "imported":
+        raise InputError(f"{source.path} holds imported scores and no reports, so there is nothing to judge.")
+    known = [row.sources_known or row.status == "failed" for row in source.results if row.status != "lost"]
+    if len(known) < info.task_count * info.repeats:
+        raise InputError(f"{source.path} lacks some of its reports. First finish it with `leadline resume`.")
+
+    groups = ["parallel", "seed", "as_of"]
+    looks_up = bool(info.fingerprints.get("corpus")) and not all(known)
+    if looks_up and not chosen & {"dataset", "search"}:
+        groups += ["dataset", "search"]
+        if not is_own(info) and not all(
+            is_built_in(info.settings.get(group, {}).get(TARGET)) for group in ("dataset", "search")
+        ):
+            raise InputError(
+                f"{source.path} was made elsewhere, and opening its corpus would run its author's code. "
+                "Give the corpus with search.path=."
+            )
+    earlier = _absolute_settings(info)
+    inherited = {group: earlier[group] for group in groups if group in earlier and group not in chosen}
+    settings = Settings.parse(dict(settings) | inherited | {"repeats": info.repeats})
+    corpus = corpus_to_borrow(settings) if "dataset" in chosen or "dataset" in inherited else None
+    return set_up(settings, shared, TaskSet(info.dataset, tuple(source.tasks()), corpus), researches=False)
+
+
+def _absolute_settings(info: RunInfo) -> dict[str, Any]:
+    """The run's settings, with paths that mean the same from any working folder."""
+    settings = dict(info.settings)
+    for group in ("dataset", "search"):
+        if (path := settings.get(group, {}).get("path")) and (whole := Path(info.workdir, path)).exists():
+            settings[group] = settings[group] | {"path": str(whole)}
+    return settings
+
+
+def _rescored_info(old: RunInfo, setup: Setup, cell: Cell) -> RunInfo:
+    new = setup.describe(cell.name or old.name, cell.overrides)
+    copied = {*_OF_THE_AGENT, *(set(_KEPT_UNLESS_CHOSEN) - cell.settings.model_fields_set)}
+    settings = {key: value for key, value in new.settings.items() if key not in copied}
+    settings |= {key: value for key, value in _absolute_settings(old).items() if key in copied}
+    overrides = (*(typed for typed in old.overrides if _group_of(typed) in copied), *new.overrides)
+    made_with = {
+        name: value for name, value in old.fingerprints.items() if name in ("corpus", "prompts") and value
+    }
+    return new.model_copy(
+        update={
+            "settings": settings,
+            "overrides": overrides,
+            "git": old.git,
+            "fingerprints": new.fingerprints | made_with,
+            "models": {role: model for role, model in old.models.items() if role != "judge"} | new.models,
+            "self_checked": bool(settings.get("agent", {}).get("self_check")) and "judge" not in new.models,
+            "generated_by": old.generated_by or old.id,
+            "reuses": old.reuses,
+            # Copying a stranger's settings must not vouch for them.
+            "seal": sign_settings(settings, overrides, new.workdir)
+            if is_own(old) or not old.settings
+            else "",
+        }
+    )
+
+
+def _group_of(override: str) -> str:
+    return override.partition("=")[0].partition(".")[0]

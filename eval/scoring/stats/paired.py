@@ -1,0 +1,208 @@
+"""The difference between two runs in a ratio of sums, paired by task. See docs/statistics.md."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leadline.eval.scoring.stats.intervals import degrees_of_freedom
+from leadline.eval.scoring.stats.student import t_quantile, t_tail
+
+# By task, then repeat, then (total, n, unscored). NaN where the metric does not apply.
+Tallies = NDArray[np.float64]
+
+ALPHA = 0.05
+LARGEST_ALPHA = 0.1  # past it a p-value decides nothing, and is not worth a second test
+POWER = 0.8
+MOST_TASKS = 1_000_000
+_ENOUGH_CHANGES = 10  # with this many changed tasks, their own spread is to be trusted
+_EXACT_UP_TO = 13
+_SWAPPED_UP_TO = 400  # past it the t distribution is as good
+
+
+@dataclass(frozen=True)
+class Paired:
+    before: float
+    after: float
+    tasks: int
+    worth: float  # the effective number of tasks
+    is_rate: bool
+    is_pass_or_fail: bool
+    variance: float  # of the change, as the tasks show it
+    reach: float  # how far one task could move
+    changed: NDArray[np.float64]  # a row for each task that differs: total and n before, total and n after
+    sums: NDArray[np.float64]  # those four over all tasks
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before
+
+    def reversed(self) -> "Paired":
+        """The same pair with before and after exchanged."""
+        sides = [2, 3, 0, 1]
+        return replace(
+            self, before=self.after, after=self.before, changed=self.changed[:, sides], sums=self.sums[sides]
+        )
+
+    def error(self, tasks: int | None = None) -> float:
+        """The standard error, or what it would be with this many tasks.
+
+        Where few tasks changed, the sample understates what others might do. It is padded with a task that
+        moves all the way up and one that moves all the way down, which fade as real changes come in.
+        """
+        tasks = tasks or self.tasks
+        growth = tasks / self.tasks
+        padding = max(0.0, 1 - len(self.changed) * growth / _ENOUGH_CHANGES)
+        return math.sqrt(self.variance / growth + 2 * padding * (self.reach / tasks) ** 2)
+
+    def margin_of_error(self, alpha: float, tasks: int | None = None) -> float:
+        """How far the true change may lie from the measured one, on one side."""
+        degrees = degrees_of_freedom(self.worth * (tasks or self.tasks) / self.tasks)
+        return t_quantile(degrees, 1 - alpha) * self.error(tasks)
+
+    def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
+        if self.tasks < 2:
+            return None
+        half, limit = self.margin_of_error(alpha / 2), 1.0 if self.is_rate else math.inf
+        return max(self.change - half, -limit), min(self.change + half, limit)
+
+    @cached_property
+    def p_value(self) -> float:
+        """One-sided, in the direction of the change: the larger of a t-test's and a swap test's."""
+        if not len(self.changed) or not self.change or self.tasks < 2:
+            return 0.5
+        error = self.error()
+        p_value = t_tail(degrees_of_freedom(self.worth), abs(self.change) / error) if error else 0.0
+        if p_value > LARGEST_ALPHA or len(self.changed) > _SWAPPED_UP_TO:
+            return p_value
+        return min(max(p_value, self._swap_test()), 0.5)
+
+    def _swap_test(self) -> float:
+        """If the runs are alike, either of a task's two results could have come from either run."""
+        moved = _swaps(len(self.changed)) @ (self.changed[:, 2:] - self.changed[:, :2])
+        before, after = self.sums[:2] + moved, self.sums[2:] - moved
+        with np.errstate(divide="ignore", invalid="ignore"):
+            changes = after[:, 0] / after[:, 1] - before[:, 0] / before[:, 1]
+        as_large = len(changes) - int((changes * np.sign(self.change) < abs(self.change) * (1 - 1e-9)).sum())
+        # Where no sampled swap comes close, the sample is too coarse to say more than the t-test does.
+        return as_large / len(changes) if as_large > 1 else 0.5 ** len(self.changed)
+
+    def smallest_visible(self, alpha: float) -> float | None:
+        """The true change that a test at `alpha` finds four times in five. None if it can find none."""
+        fewest = fewest_changes(alpha)
+        if self.tasks < fewest:
+            return None
+        size = self.margin_of_error(alpha) + self.margin_of_error(1 - POWER)
+        if self.is_pass_or_fail:
+            # The Poisson mean that gives `fewest` changes or more that often, by Wilson and Hilferty's rule.
+            root = 1 - 1 / (9 * fewest) + NormalDist().inv_cdf(POWER) / (3 * math.sqrt(fewest))
+            size = max(size, fewest * root**3 / self.tasks)
+        return min(size, 1.0) if self.is_rate else size
+
+    def tasks_to_resolve(self, gap: float, alpha: float) -> int | None:
+        """How many tasks like these would bring the margin_of_error under `gap`. None if no sane number would."""
+        counts = range(self.tasks + 1, MOST_TASKS)
+        place = bisect_left(counts, True, key=lambda tasks: self.margin_of_error(alpha, tasks) < gap)
+        return counts[place] if place < len(counts) else None
+
+
+def fewest_changes(alpha: float) -> int:
+    """With fewer changed tasks than this, even all of them getting worse could be chance."""
+    return math.ceil(-math.log2(alpha))
+
+
+def counting_results(tallies: Tallies) -> NDArray[np.bool_]:
+    """Which results have a say: the metric applies, and is not wholly unscored."""
+    return np.asarray((tallies[..., 1] > 0) | (tallies[..., 2] == 0), bool)
+
+
+def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
+    """Compare the tasks that count on both sides. None if either side's ratio is undefined on them."""
+    kept = [counting_results(before), counting_results(after)]
+    both = kept[0].any(axis=1) & kept[1].any(axis=1)
+    kept = [mask[both] for mask in kept]
+    results = [
+        np.where(mask[..., None], side[both, :, :2], 0.0)
+        for side, mask in zip((before, after), kept, strict=True)
+    ]
+    repeats = [mask.sum(axis=1) for mask in kept]
+    # A task weighs the same on both sides, however many of its repeats count.
+    rows = np.hstack([side.sum(axis=1) / n[:, None] for side, n in zip(results, repeats, strict=True)])
+    rows = rows[rows.any(axis=1)]
+    sums = rows.sum(axis=0)
+    if not sums[1] or not sums[3]:
+        return None
+    tasks, old, new = len(rows), sums[0] / sums[1], sums[2] / sums[3]
+    differs = (abs(rows[:, 2:] - rows[:, :2]) > 1e-9 * abs(rows[:, :2])).any(axis=1)
+    influence = (rows[:, 2] - new * rows[:, 3]) / sums[3] - (rows[:, 0] - old * rows[:, 1]) / sums[1]
+    weights = rows[:, 1] / sums[1] + rows[:, 3] / sums[3]
+    worth = float(weights.sum() ** 2 / (weights @ weights))
+    variance = float(influence @ influence) * (1 + 1 / degrees_of_freedom(worth))
+    pooled = np.concatenate(results, axis=1)
+    if (repeats[0] != repeats[1]).any():
+        variance = max(variance, _permutation_variance(pooled, np.hstack(kept), repeats, sums))
+    totals, counts = pooled[pooled[..., 1] > 0].T
+    values = totals / counts
+    is_pass_or_fail = is_rate and bool(((values == 0) | (values == 1)).all())
+    spread = float(np.ptp(values))
+    return Paired(
+        before=float(old),
+        after=float(new if differs.any() else old),
+        tasks=tasks,
+        worth=worth,
+        is_rate=is_rate,
+        is_pass_or_fail=is_pass_or_fail,
+        variance=variance,
+        reach=1.0 if is_rate and (is_pass_or_fail or not spread) else spread,
+        changed=rows[differs],
+        sums=sums,
+    )
+
+
+def _permutation_variance(
+    pooled: Tallies, kept: NDArray[np.bool_], repeats: Sequence[NDArray[np.int64]], sums: NDArray[np.float64]
+) -> float:
+    """The variance of the change if each task's repeats were dealt to the two sides at random.
+
+    The side with more repeats meets more rare failures, which looks like a steady loss from task to task.
+    """
+    residuals = pooled[..., 0] - (sums[0] + sums[2]) / (sums[1] + sums[3]) * pooled[..., 1]
+    count = repeats[0] + repeats[1]
+    squares = (kept * (residuals - (residuals.sum(axis=1) / count)[:, None]) ** 2).sum(axis=1)
+    weights = 1 / (repeats[0] * sums[1]) + 1 / (repeats[1] * sums[3])
+    return float((weights**2 * repeats[0] * repeats[1] / count * squares / (count - 1)).sum())
+
+
+def _swaps(tasks: int) -> NDArray[np.float64]:
+    """Rows of 0 and 1: every choice of tasks to swap, or a fixed sample that starts with swapping none."""
+    if tasks <= _EXACT_UP_TO:
+        return _every_swap()[: 2**tasks, :tasks]
+    return _sampled_swaps()[:tasks].T
+
+
+@cache
+def _every_swap() -> NDArray[np.float64]:
+    return ((np.arange(2**_EXACT_UP_TO)[:, None] >> np.arange(_EXACT_UP_TO)) & 1).astype(np.float64)
+
+
+@cache
+def _sampled_swaps() -> NDArray[np.float64]:
+    # A bit generator's raw stream is the same in every version of NumPy.
+    words = np.random.PCG64(0).random_raw(_SWAPPED_UP_TO * 2**_EXACT_UP_TO // 64).astype("<u8")
+    swaps = np.unpackbits(words.view(np.uint8)).reshape(_SWAPPED_UP_TO, -1).astype(np.float64)
+    swaps[:, 0] = 0
+    return swaps
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct p-values for their number, so that all together raise no more false alarms than one would."""
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, p_values[place] * (len(p_values) - rank)))
+        corrected[place] = highest
+    return corrected

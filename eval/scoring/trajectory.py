@@ -1,0 +1,109 @@
+"""Reads any agent's trace: what it asked for, which faults it never fixed, and where it wrote what."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from leadline.agent.common.text.terms import words
+from leadline.agent.dialogue.turns import REPAIRS
+from leadline.agent.evidence.writing import ANSWER
+from leadline.agent.runtime.trace import Span
+from leadline.eval.claims.urls import url_key
+
+
+class Trajectory:
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self.spans = spans
+        self.steps = [span for span in spans if span.kind == "step"]
+        self.models = [span for span in spans if span.kind == "model"]
+        self.tools = [span for span in spans if span.kind == "tool"]
+        self.searches = [span for span in self.tools if span.name == "search"]
+
+    @cached_property
+    def repeats(self) -> list[Span]:
+        """What the agent marked as a loop, and steps that send an earlier step's query again."""
+        found, asked = [], set()
+        for span in self.spans:
+            query = (span.name, *words(str(span.detail.get("query", "")))) if span.kind == "step" else ()
+            if span.fault == "loop" or (len(query) > 1 and query in asked):
+                found.append(span)
+            asked.add(query)
+        return found
+
+    @property
+    def mostly_repeats(self) -> bool:
+        return bool(self.repeats) and 2 * len(self.repeats) >= len(set(map(_request, self.searches)))
+
+    @property
+    def last_step(self) -> int | None:
+        """The step that was under way at the end, which may never have been completed."""
+        return max((span.step for span in self.spans if span.kind != "note"), default=None)
+
+    @cached_property
+    def given_up(self) -> list[Span]:
+        """The last reply of each turn that never got a usable one. The reader has a fallback, so not its."""
+        found, rejections = [], 0
+        # One turn's attempts are next to each other in plan order.
+        for span, following in zip(self.models, [*self.models[1:], None], strict=False):
+            is_rejected = bool(span.detail.get("rejected"))
+            rejections = rejections + is_rejected if span.fault else 0
+            is_retried = following is not None and _turn(following) == _turn(span) and rejections <= REPAIRS
+            if not is_retried:
+                rejections = 0
+                if (is_rejected or span.fault == "context") and span.role != "reader":
+                    found.append(span)
+        return found
+
+    @cached_property
+    def unanswered(self) -> list[Span]:
+        """Tool calls that failed, and never succeeded with the same query or address."""
+        answered = {_request(span) for span in self.tools if not span.fault}
+        return [span for span in self.tools if span.fault and _request(span) not in answered]
+
+    @cached_property
+    def listed(self) -> dict[str, int]:
+        """The key of each URL that a search returned, and the first step at which one did."""
+        found: dict[str, int] = {}
+        for span in self.searches:
+            for url in span.detail.get("urls", ()):
+                found.setdefault(url_key(url), span.step)
+        return found
+
+    @cached_property
+    def answer(self) -> Span | None:
+        """The step that wrote the opening of the report."""
+        written = [span for span in self.steps if "text" in span.detail]
+        if sectioned := [span for span in written if "section" in span.detail]:
+            return last(span for span in sectioned if span.detail["section"] == ANSWER)
+        return last(written) or last(self.steps)
+
+    @property
+    def answer_step(self) -> int | None:
+        return self.answer.step if self.answer else self.last_step
+
+    def step_that_dropped(self, key: str) -> int | None:
+        """Who last passed evidence on, for a page that was read and that the writer never saw."""
+        if outline := last(span for span in self.steps if "outline" in span.detail):
+            return outline.step
+        summaries = [span.step for span in self.steps if "text" in span.detail and span is not self.answer]
+        searches = [span.step for span in self.steps if span.name == "search"]
+        found_at = self.listed.get(key, self.answer_step)
+        if len(summaries) == len(searches):  # each search has a summary of its own
+            return dict(zip(searches, summaries, strict=True)).get(found_at or 0, found_at)
+        return found_at
+
+    def step_that_wrote(self, sentence: str) -> int | None:
+        wanted = set(words(sentence))
+        written = (span for span in self.steps if wanted <= set(words(str(span.detail.get("text", "")))))
+        return next((span.step for span in written), self.answer_step)
+
+
+def last(spans: Iterable[Span]) -> Span | None:
+    return next(reversed(list(spans)), None)
+
+
+def _turn(span: Span) -> tuple[str, str, str, int]:
+    return span.role, span.name, span.lane, span.step
+
+
+def _request(span: Span) -> tuple[str, str]:
+    return span.name, str(span.detail.get("query") or span.detail.get("url") or "")

@@ -1,0 +1,27 @@
+import pytest
+
+from leadline.agent.inference.classifiers import ENGLISH, MULTILINGUAL, RELEVANCE, SMALL_ENGLISH
+
+pytestmark = pytest.mark.model
+
+
+@pytest.mark.parametrize("model", [ENGLISH, MULTILINGUAL, SMALL_ENGLISH], ids=lambda model: model.repository)
+def test_each_model_tells_the_three_relations_apart(model):
+    premise = "A man is eating a pizza in the kitchen."
+    assert model(premise, "A man is eating food.").entailed > 0.9
+    assert model(premise, "Nobody is eating.").contradicted > 0.9
+    assert model(premise, "The man is eating with his sister.").neutral > 0.5
+
+
+def test_text_past_the_models_reach_is_cut():
+    assert sum(SMALL_ENGLISH("The tide rises. </s> " * 500, "The tide rises.")) == pytest.approx(1)
+
+
+@pytest.mark.model
+def test_the_relevance_model_gives_the_scores_of_its_model_card():
+    question = "How many people live in Berlin?"
+    counted = (
+        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers."
+    )
+    scores = [RELEVANCE(question, text) for text in (counted, "Berlin is well known for its museums.")]
+    assert scores == pytest.approx([8.607, -4.320], abs=0.05)
