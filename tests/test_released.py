@@ -1,8 +1,9 @@
 """What a released version stored still opens, whole.
 
 Each folder in released/ was written by that version against the loopback server, on two starter tasks:
-a WebWeaver run, its baseline file, and a sweep of ReAct and closed book. Only `workdir` was changed
-afterwards, and the plots were left out. Never write these again: add a folder for each release.
+a WebWeaver run, its baseline file, and a sweep of ReAct and closed book. From 659be9c on it also has a mined
+set, and two arbitrary labels saved through the web app. Only `workdir` was changed afterwards, and the plots
+were left out. Never write these again: add a folder for each release.
 """
 
 import csv
@@ -18,6 +19,7 @@ from support.cli import rows
 from support.web_app import serving
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
+WITH_LABELS = [release for release in RELEASES if (release / "labels.jsonl").exists()]
 RUNS = ("run", "sweep/0-agent=react", "sweep/1-agent=closed_book")
 
 
@@ -80,6 +82,29 @@ def test_failures_are_mined(leadline):
     assert {task["id"]: task["failure"]["type"] for task in rows("mined/tasks.jsonl")} == failed
     assert len(failed) == 2
     assert leadline("mine", "sweep", "--out=whole").code == 0 and rows("whole/corpus.jsonl")
+
+
+@pytest.mark.parametrize("stored", WITH_LABELS, indirect=True, ids=lambda path: path.name)
+def test_a_mined_set_runs_and_is_added_to(leadline, server):
+    before = Path("mined-set/tasks.jsonl").read_bytes()
+    model = ["model=api", f"model.base_url={server.url}", "model.name=scripted"]
+    quiet = ["judge=lexical", "tracking.enabled=false"]
+    assert leadline("run", *model, *quiet, "dataset=file", "dataset.path=mined-set", "out=again").code == 0
+    assert [task["failure"] for task in rows("again/tasks.jsonl")] == [
+        {name: value for name, value in task["failure"].items() if value != ""}
+        for task in rows("mined-set/tasks.jsonl")
+    ]
+    assert leadline("mine", "sweep", "--out=mined-set").code == 0
+    assert Path("mined-set/tasks.jsonl").read_bytes() == before
+
+
+@pytest.mark.parametrize("stored", WITH_LABELS, indirect=True, ids=lambda path: path.name)
+def test_labels_calibrate_a_judge_and_show_in_the_audit(leadline):
+    labels = rows("labels.jsonl")
+    assert leadline("calibrate", "labels.jsonl", "judge=lexical", "--json").json["n"] == len(labels) == 2
+    with serving("--runs", ".", "judge=lexical") as app:
+        page = app.get("/runs/run/report", params={"task": labels[0]["task_id"]}).text
+    assert re.findall(r'data-label="(\w+)"', page) == [row["label"] for row in labels]
 
 
 def test_the_web_app_shows_every_kind_of_page(no_plots):
