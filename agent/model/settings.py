@@ -11,15 +11,7 @@ from leadline.agent.common.records import Options
 
 UNSET = "???"  # in a config file, a value that the user must give
 
-_OF_THE_ENDPOINT = (
-    "api_key_env",
-    "api_key_header",
-    "headers",
-    "extra_body",
-    "weights",
-    "price",
-    "price_provider",
-)
+_OF_THE_ENDPOINT = ("api_key_env", "api_key_header", "headers", "extra_body", "price", "price_provider")
 
 Quantization = Literal["q8_0", "q4_0", "f16"]
 
@@ -46,9 +38,7 @@ class Limits(Options):
     section_words: PositiveInt = 500
     searches_question: bool = False  # true: the question itself joins the first batch of searches
     reads: bool = True  # false: BM25 chooses pages and passages, with no model call
-    reranks: bool = (
-        False  # true: where `reads` is false, a small English cross-encoder reorders BM25's choice
-    )
+    reranks: bool = False  # true: where `reads` is false, an English cross-encoder reorders BM25's choice
     cites: bool = True  # false: the model writes plain sentences, and code cites the closest evidence
 
 
@@ -103,7 +93,7 @@ class ModelSettings(Options):
         return given
 
     @model_validator(mode="after")
-    def _has_one_home(self) -> Self:
+    def _check_endpoint(self) -> Self:
         if self.base_url and self.weights:
             raise ValueError(
                 "base_url is for a server and weights for an embedded model; start from model=api"
@@ -127,12 +117,21 @@ class ModelSettings(Options):
         """The room left for a prompt."""
         return self.context_tokens - self.max_tokens
 
+    @property
+    def is_small(self) -> bool:
+        """A model that cannot place citations also needs short prompts and bounded schemas."""
+        return not self.limits.cites
+
     def with_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
-        """Return a variant's settings. Another endpoint inherits no key, and another model no price."""
+        """Return a variant's settings. What suits one server or one model is not passed on to another."""
         kept = self.model_dump()
-        if changes.get("base_url", self.base_url) != self.base_url:
+        other_server = changes.get("base_url", self.base_url) != self.base_url
+        other_name = changes.get("name", self.name) != self.name
+        if other_server and (other_name or self.weights):
+            kept = {"name": self.name}
+        elif other_server:
             kept = {name: value for name, value in kept.items() if name not in _OF_THE_ENDPOINT}
-        if changes.get("name", self.name) != self.name:
+        elif other_name:
             kept["price"] = None
         return merge_settings(kept, changes)
 

@@ -26,6 +26,7 @@ JUDGE_PROMPTS = Prompts(Path(__file__).with_name("templates"))
 
 _MOST_CLAIMS = 40
 _VERDICT_TOKENS = 130
+_SOURCE_TOKENS = 12_000  # shown to a capable model, however few the claims
 _CLAIM_SOURCE_TOKENS = 600  # of a long source, for each claim
 _FRAME_TOKENS = 1_200  # instructions, the schema, and an error in estimating tokens
 _LONGEST_NOTICE = 3_000  # characters; a longer page has content, whatever it says of itself
@@ -67,17 +68,15 @@ class LlmJudge(Options):
     def agreement(self) -> Sequence[Agreement]:
         return ()
 
-    @property
-    def _is_small(self) -> bool:
-        """A model that cannot cite gets one claim, a short source, and sentences to choose its quote from."""
-        return not self.model.limits.cites
-
     async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:
+        """A small model gets one claim, a short source, and sentences to choose its quote from."""
         if not claims:
             return []
         longest = max(map(estimate_tokens, claims))
         fitting = (self.model.prompt_tokens - _FRAME_TOKENS) // (longest + _CLAIM_SOURCE_TOKENS)
-        most = 1 if self._is_small else min(_MOST_CLAIMS, self.model.max_tokens // _VERDICT_TOKENS, fitting)
+        most = (
+            1 if self.model.is_small else min(_MOST_CLAIMS, self.model.max_tokens // _VERDICT_TOKENS, fitting)
+        )
         size = ceil(len(claims) / ceil(len(claims) / max(most, 1)))
         batches = [list(claims[start : start + size]) for start in range(0, len(claims), size)]
 
@@ -89,8 +88,8 @@ class LlmJudge(Options):
 
     def _room(self, claims: list[str], sources: int) -> int:
         wanted = _CLAIM_SOURCE_TOKENS * max(len(claims), sources)
-        if not self._is_small:
-            wanted = max(wanted, self.model.limits.page_tokens)
+        if not self.model.is_small:
+            wanted = max(wanted, _SOURCE_TOKENS)
         return min(wanted, self.model.prompt_tokens - _FRAME_TOKENS - estimate_tokens(number_lines(claims)))
 
     async def _judge(
@@ -137,7 +136,7 @@ class LlmJudge(Options):
             sources=[fence("source", text) for text in texts],
             claims=fence("claims", number_lines(claims)),
         )
-        messages = [system(JUDGE_PROMPTS.render("brief" if self._is_small else "system")), user(case)]
+        messages = [system(JUDGE_PROMPTS.render("brief" if self.model.is_small else "system")), user(case)]
         await ask(
             session,
             "judge",
@@ -155,7 +154,7 @@ class LlmJudge(Options):
     def _schema(self, claims: list[str], texts: list[str]) -> Json:
         fields: Json = {"claim": {"minimum": 1, "maximum": len(claims)}}
         required = ["claim", "quote", "reason", "verdict"]
-        if self._is_small:
+        if self.model.is_small:
             offered = [found for text in texts for found in best_sentences(text, claims[0], _QUOTES_OFFERED)]
             labels = ["supported", "partial", "unsupported"]
             fields |= {"quote": {"enum": offered}, "reason": None, "verdict": {"enum": labels}}

@@ -8,7 +8,7 @@ from leadline.agent.search.addresses import LOOPBACK_HOSTS
 
 _DECIDING = {
     *("name", "weights", "quantization", "tool_calls", "context_tokens", "max_tokens"),
-    *("temperature", "top_p", "reasoning_effort", "extra_body", "limits"),
+    *("temperature", "top_p", "reasoning_effort", "extra_body"),
 }
 
 
@@ -26,7 +26,6 @@ def model_fingerprint(model: ModelSettings) -> str:
     """Covers what decides a reply. Keys, pacing and the port of a server on this machine do not."""
     address = urlsplit(model.base_url or "")
     server = "" if address.hostname in LOOPBACK_HOSTS else f"{address.hostname}:{address.port}"
-    deciding = model.model_dump(
-        mode="json", include=_DECIDING, exclude={"limits": {"reranks"}}
-    )  # no judge searches
-    return digest(server, address.path.rstrip("/"), deciding)
+    return digest(
+        server, address.path.rstrip("/"), model.model_dump(mode="json", include=_DECIDING), model.is_small
+    )

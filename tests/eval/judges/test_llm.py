@@ -109,12 +109,17 @@ def test_the_fingerprint_follows_the_model_and_not_its_port_or_key():
     def fingerprint(**changes):
         return LlmJudge(model={"name": "m", "base_url": "http://127.0.0.1:1/v1", **changes}).fingerprint
 
-    assert (
-        fingerprint() == "f1868f618fd04d47df6098427c6e63fa"
-    )  # as 0.1.0 stored it, or its baselines could not be compared
+    assert fingerprint() == fingerprint(
+        limits={"rounds": 9, "page_tokens": 9, "reads": False, "reranks": True}
+    )
     assert fingerprint() == fingerprint(base_url="http://localhost:2/v1", api_key_env="KEY", attempts=2)
-    others = [{"name": "n"}, {"temperature": 1}, {"base_url": "https://example.org/v1"}]
-    assert len({fingerprint(), *(fingerprint(**changes) for changes in others)}) == 4
+    others = [
+        {"name": "n"},
+        {"temperature": 1},
+        {"base_url": "https://example.org/v1"},
+        {"limits": {"cites": False}},
+    ]
+    assert len({fingerprint(), *(fingerprint(**changes) for changes in others)}) == 5
 
 
 def test_a_small_model_chooses_its_quote_for_one_claim_at_a_time(judge, server):
