@@ -1,6 +1,5 @@
 """Search in two stages: choose pages by title and snippet, then read them for evidence and a summary."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,8 +8,10 @@ from itertools import accumulate
 from pydantic import Field
 
 from leadline.agent.common.records import Json
+from leadline.agent.common.text.language import UNSPACED, language_of
+from leadline.agent.common.text.markup import strip_footnotes
 from leadline.agent.common.text.passages import best_passages, best_sentences, split_passages, top_passages
-from leadline.agent.common.text.terms import estimate_tokens, is_chinese
+from leadline.agent.common.text.terms import estimate_tokens
 from leadline.agent.dialogue.actions import Action, FormatError, Tool
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, ask
@@ -32,7 +33,6 @@ MOST_HITS = 20
 _SUMMARY_CHARACTERS = 600
 _EXCERPT_CHARACTERS = 200
 _RANKED_EXCERPT_CHARACTERS = 160  # a small planner reads slowly, and is shown every one
-_FOOTNOTE = re.compile(r" ?\[(?:\d{1,3}|ev_\d+)\]")  # a page's own markers must not pass for ours
 
 
 class SearchAction(Action):
@@ -91,7 +91,9 @@ class Reader:
         self._question = question
         self._bank = bank
         self._limits = session.model("reader").limits
-        self._reranks = self._limits.reranks and not self._limits.reads and not is_chinese(question)
+        self._reranks = (
+            self._limits.reranks and not self._limits.reads and language_of(question) not in UNSPACED
+        )
         self._useless: set[str] = set()
 
     async def search(
@@ -211,7 +213,7 @@ class Reader:
 
 
 def strip_markers(text: str) -> str:
-    return one_line(_FOOTNOTE.sub("", text))
+    return one_line(strip_footnotes(text))
 
 
 def excerpt(page: Page, focus: str, tokens: int) -> tuple[str, str]:

@@ -13,9 +13,11 @@ from pydantic import Field
 
 from leadline.agent.common.text import exact
 from leadline.agent.common.text.abstention import is_abstention
-from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of, strip_links
+from leadline.agent.common.text.language import UNSPACED, language_of
+from leadline.agent.common.text.markup import strip_markup
+from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
 from leadline.agent.common.text.sentences import split_sentences
-from leadline.agent.common.text.terms import is_chinese, terms, words
+from leadline.agent.common.text.terms import terms, words
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence
@@ -25,7 +27,7 @@ from leadline.agent.inference.classifiers import SMALL_ENGLISH
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 
-_VERSION = 2  # raise it whenever a change to the code could change an outcome
+_VERSION = 3  # raise it whenever a change to the code could change an outcome
 _ENOUGH_TERMS = 0.65
 _ENOUGH_ENTAILMENT = 0.9
 _FEWEST_WORDS = 5
@@ -115,7 +117,7 @@ def _mark_unverified(sentence: str, question: str, evidence: Sequence[Evidence])
     known = evidence_of([question, *_sources(evidence).values()])
     if _invents(claim, known) or _starts_with_unknown_name(claim, known):
         return ""
-    return insert_before_stop(claim, "（未经核实）" if is_chinese(claim) else " (unverified)")
+    return insert_before_stop(claim, "（未经核实）" if language_of(claim) == "zh" else " (unverified)")
 
 
 def _starts_with_unknown_name(claim: str, known: SentenceIndex) -> bool:
@@ -159,7 +161,7 @@ def _repair(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
 def _shortenings(claim: str) -> Iterator[str]:
     """Yield the claim, then ever shorter starts of it: an invention is most often a last clause."""
     yield claim
-    ending = "。" if is_chinese(claim) else "."
+    ending = "。" if language_of(claim) in UNSPACED else "."
     for cut in reversed(list(_CLAUSE_BREAK.finditer(claim))[-_MOST_CUTS:]):
         start = claim[: cut.start()].rstrip(",; ")
         if len(words(start)) >= _FEWEST_WORDS and _is_clause(start):
@@ -170,7 +172,7 @@ def _is_clause(start: str) -> bool:
     """Refuse what is only a subject or an opening phrase, or what cuts into brackets or quotes."""
     if start.count("(") != start.count(")") or start.count('"') % 2 or start.count("**") % 2:
         return False
-    if is_chinese(start):
+    if language_of(start) in UNSPACED:
         return True
     if re.match(
         r"(?i)(according|after|although|as|at|before|by|during|if|in|on|since|to|when|while|with)\b[^,]*$",
@@ -182,7 +184,7 @@ def _is_clause(start: str) -> bool:
 
 
 def _supports(sources: Sequence[str], claim: str) -> bool:
-    claim, evidence = strip_links(claim.replace("|", " ")).strip(), evidence_of(sources)
+    claim, evidence = strip_markup(claim.replace("|", " ")), evidence_of(sources)
     wanted = set(terms(claim))
     chosen = evidence.cover(wanted, 3)
     places = [0, *evidence.passage(chosen)]  # the title names what a sentence may only point at
@@ -191,7 +193,7 @@ def _supports(sources: Sequence[str], claim: str) -> bool:
         return False
     if _invents(claim, evidence) or exact.missing_numbers(claim, exact.values(passage)):
         return False
-    if is_chinese(claim):  # the model reads English only
+    if language_of(claim) in UNSPACED:  # the model reads English only
         return True
     return any(SMALL_ENGLISH(premise, claim).entailed >= _ENOUGH_ENTAILMENT for premise in (closest, passage))
 

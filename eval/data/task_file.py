@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from leadline.agent.common.files.rows import InputRow, read_rows
 from leadline.agent.common.records import digest
-from leadline.agent.common.text.terms import is_chinese
+from leadline.agent.common.text.language import language_of
 from leadline.agent.errors import InputError
 from leadline.eval.data.task import MinedFailure, Task
 from leadline.eval.data.task_columns import TASK_COLUMNS, check_unread_columns, gather_column, warn_of_unread
@@ -17,7 +17,6 @@ from leadline.eval.data.task_columns import TASK_COLUMNS, check_unread_columns, 
 MAX_QUESTION_CHARACTERS = 50_000
 
 _NEXT_URL = re.compile(r"(?<![,;\s])[,;\s]+(?=https?://)")
-_KANA = re.compile("[ぁ-ゖァ-ヺ]")
 _LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "cn": "zh", "zho": "zh", "中文": "zh"}
 
 
@@ -33,7 +32,7 @@ def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
 
 def task_row(task: Task) -> dict[str, object]:
     row = task.model_dump(exclude_defaults=True)
-    if task.language != question_language(task.question):
+    if task.language != language_of(task.question, other="en"):
         row["language"] = task.language
     if task.failure:  # its empty fields are for a person to fill in
         row["failure"] = task.failure.model_dump()
@@ -59,12 +58,6 @@ def tasks_from(rows: Iterable[InputRow], source: str) -> tuple[Task, ...]:
     return tuple(tasks.values())
 
 
-def question_language(question: str) -> str:
-    if len(_KANA.findall(question)) * 6 > len(question):  # Japanese shares the other characters with Chinese
-        return "ja"
-    return "zh" if is_chinese(question) else "en"
-
-
 def check_question(question: str, where: str) -> None:
     if not question.strip():
         raise InputError(f"{where}: the question is empty. Write one, or remove the task.")
@@ -85,7 +78,7 @@ def _task(row: InputRow) -> Task:
     return Task(
         id=row.text("id") or f"q-{digest(question, turns)[:12]}",
         question=question,
-        language=_LANGUAGES.get(language, language) or question_language(question),
+        language=_LANGUAGES.get(language, language) or language_of(question, other="en"),
         answers=gather_column(row, "answers"),
         key_points=gather_column(row, "key_points"),
         sources=tuple(dict.fromkeys(url for cell in sources for url in _NEXT_URL.split(cell))),

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from leadline.agent.common.records import Options, digest
-from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of, strip_links
+from leadline.agent.common.text.markup import strip_markup
+from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
 from leadline.agent.common.text.terms import terms
 from leadline.agent.runtime.session import Session
 from leadline.eval.judges.base import Agreement, JudgeFailure, Verdict
@@ -34,7 +35,7 @@ class LexicalJudge(Options):
         self, claims: Sequence[str], sources: Sequence[str], session: Session
     ) -> list[Verdict | JudgeFailure]:
         evidence = evidence_of(sources)
-        return [_judge(strip_links(claim), evidence) for claim in claims]
+        return [_judge(strip_markup(claim), evidence) for claim in claims]
 
 
 def _judge(claim: str, evidence: SentenceIndex) -> Verdict | JudgeFailure:

@@ -7,12 +7,13 @@ from functools import cache, partial
 from pathlib import Path
 
 from leadline.agent.common.records import Options, Record, digest
-from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of, strip_links
+from leadline.agent.common.text.language import language_of
+from leadline.agent.common.text.markup import strip_markup
+from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
 from leadline.agent.common.text.terms import terms
 from leadline.agent.inference.classifiers import ENGLISH, MULTILINGUAL
 from leadline.agent.runtime.session import Session
 from leadline.eval.judges.base import Agreement, JudgeFailure, Label, Verdict
-from leadline.eval.judges.language import language_of
 from leadline.eval.judges.signals import Reading, read
 
 VERSION = 2  # raise it whenever a change to the code could change a verdict
@@ -67,7 +68,7 @@ def _recordable(claim: str, sources: Sequence[str]) -> dict[str, object]:
 
 
 def _judge(claim: str, sources: Sequence[str]) -> Verdict | JudgeFailure:
-    claim, evidence = strip_links(claim).strip(), evidence_of(sources)
+    claim, evidence = strip_markup(claim), evidence_of(sources)
     if failure := unreadable(claim, evidence):
         return failure
     language = language_of(claim)
@@ -78,7 +79,7 @@ def unreadable(claim: str, evidence: SentenceIndex) -> JudgeFailure | None:
     if len(claim) > LONGEST_CLAIM:
         return JudgeFailure(reason=f"The claim is over {LONGEST_CLAIM:,} characters. Use judge=llm.")
     language = language_of(claim)
-    if language == "other":
+    if language not in MODELS:
         return JudgeFailure(reason="The local judge reads only English and Chinese. Use judge=llm.")
     wanted = set(terms(claim))
     chosen = evidence.cover(wanted, 3)

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from leadline.agent.common.text import exact
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.sentence_index import SentenceIndex
-from leadline.agent.common.text.terms import fold, is_chinese, terms, words
+from leadline.agent.common.text.terms import fold, terms, words
 from leadline.agent.inference.classifiers import Entailment, Entails
 
 SURE = 0.9
@@ -65,7 +66,7 @@ def read(claim: str, evidence: SentenceIndex, entails: Entails) -> Reading:
     elif evidence.share(wanted, chosen) >= 0.25:
         together = entails(passage, claim)
     entailed = max(alone.entailed, together.entailed)
-    if is_chinese(claim) and entailed <= SURE and closeness >= 0.5 and alone.contradicted < 0.5:
+    if language_of(claim) == "zh" and entailed <= SURE and closeness >= 0.5 and alone.contradicted < 0.5:
         entailed = _without_copied_clauses(claim, passage, entailed, entails)
 
     nearby = evidence.around(chosen, 1)
@@ -75,7 +76,7 @@ def read(claim: str, evidence: SentenceIndex, entails: Entails) -> Reading:
         negated = exact.is_negated(claim) != exact.is_negated(closest)
         if (alone.contradicted > 0.5 and kept > 0.3) or (negated and together.contradicted > SURE):
             return Reading(passage, overlap, objection="The passage contradicts the claim.")
-        if min(closeness, kept) >= (0.8 if is_chinese(claim) else 0.65):
+        if min(closeness, kept) >= (0.8 if language_of(claim) == "zh" else 0.65):
             return Reading(closest, overlap, objection="The claim changes what the passage says.")
         alien = entailed < 0.05 and closeness >= 0.4 and _has_alien_clause(claim, evidence, nearby)
         if alien or (entailed < 0.1 and kept >= 0.9):
@@ -100,7 +101,7 @@ def read(claim: str, evidence: SentenceIndex, entails: Entails) -> Reading:
 
 def _has_alien_clause(claim: str, evidence: SentenceIndex, nearby: list[int]) -> bool:
     clauses = (set(terms(clause)) for clause in _CLAUSE_END.split(claim))
-    least = 6 if is_chinese(claim) else 2
+    least = 6 if language_of(claim) == "zh" else 2
     return any(len(clause) >= least and not evidence.share(clause, nearby) for clause in clauses)
 
 

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterable
 
 from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.terms import words
 from leadline.agent.errors import InputError
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
-from leadline.eval.data.task_file import check_question, question_language
+from leadline.eval.data.task_file import check_question
 from leadline.eval.reports.report import OutsideReport
 
 _log = logging.getLogger(__name__)
@@ -31,7 +32,9 @@ def _own_task(report: OutsideReport) -> Task:
     if report.prompt:
         check_question(report.prompt, report.where)
     return Task(
-        id=report.id, question=report.prompt, language=question_language(report.prompt or report.article)
+        id=report.id,
+        question=report.prompt,
+        language=language_of(report.prompt or report.article, other="en"),
     )
 
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from leadline.agent.common.text.language import language_of
 from leadline.agent.errors import InputError, LeadlineError
 from leadline.agent.runtime.journal import Journal, Paid
 from leadline.agent.runtime.trace import Span
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
-from leadline.eval.data.task_file import check_question, question_language
+from leadline.eval.data.task_file import check_question
 from leadline.eval.runs.conversation import Conversation
 from leadline.eval.runs.launch import Cell, new_folder, start_run
 from leadline.eval.runs.research import research
@@ -38,7 +39,10 @@ def question_set(question: str, settings: Settings, turns: Sequence[str] = ()) -
         raise InputError("The question is empty.")
     check_question(question, "The command line")
     task = Task(
-        id="question", question=question.strip(), language=question_language(question), turns=tuple(turns)
+        id="question",
+        question=question.strip(),
+        language=language_of(question, other="en"),
+        turns=tuple(turns),
     )
     return TaskSet("question", (task,), corpus_to_borrow(settings))
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from leadline.agent.common.text.language import UNSPACED, language_of
 from leadline.agent.common.text.sentences import split_sentences
-from leadline.agent.common.text.terms import HAN, STOP_WORDS, fold, is_chinese, terms
+from leadline.agent.common.text.terms import HAN, STOP_WORDS, fold, terms
 from leadline.eval.scoring.spelling import tokens_of
 
 OPENING_WORDS = 60
@@ -39,7 +40,7 @@ _DIRECTIONS = [
 
 
 def opening_of(prose: str) -> str:
-    if is_chinese(prose):
+    if language_of(prose) in UNSPACED:
         units, limit = re.finditer(rf"[{HAN}]|[^\W{HAN}]+", prose), _OPENING_CHINESE_CHARACTERS
     else:
         units, limit = re.finditer(r"\S+", prose), OPENING_WORDS
@@ -141,7 +142,7 @@ def _rival(question: str, wanted: list[str]) -> list[str]:
 def _mention(rival: list[str], wanted: list[str], said: list[str]) -> int | None:
     """Where the rival is named, in full or by its last own word, such as a surname."""
     own = [token for token in rival if token not in wanted]
-    mark = own[-2:] if own and is_chinese(own[-1]) else own[-1:]
+    mark = own[-2:] if own and language_of(own[-1]) in UNSPACED else own[-1:]
     at = next(iter(_positions(mark, said)), None)
     while at and said[at - 1] in own:
         at -= 1

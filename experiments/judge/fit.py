@@ -15,7 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 from leadline.agent.common.records import digest
-from leadline.agent.common.text.sentence_index import evidence_of, strip_links
+from leadline.agent.common.text.markup import strip_markup
+from leadline.agent.common.text.sentence_index import evidence_of
 from leadline.agent.inference.classifiers import Entails
 from leadline.eval.judges.base import Agreement, Label
 from leadline.eval.judges.local import FITTED, MODELS, Fitted, decide, unreadable
@@ -58,7 +59,7 @@ def examples(data: Path, language: str, entails: Entails) -> list[Example]:
     ]
     found = []
     for origin, claim, sources, label in rows:
-        text, evidence = strip_links(claim).strip(), evidence_of(sources)
+        text, evidence = strip_markup(claim), evidence_of(sources)
         reading = None if unreadable(text, evidence) else read(text, evidence, entails)
         found.append(Example(origin, digest(sources), claim, label, reading))
     return found

@@ -8,8 +8,9 @@ from pathlib import Path
 import orjson
 
 from leadline.agent.common.records import digest
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.sentence_index import SentenceIndex
-from leadline.agent.common.text.terms import is_chinese, words
+from leadline.agent.common.text.terms import words
 
 CORPORA = {"en": ("hotpotqa", "wildgraph-technology"), "zh": ("cmrc2018",)}
 _PROSE = {
@@ -44,7 +45,7 @@ def _pick(page: str, language: str) -> Sentence | None:
         sentence
         for sentence in SentenceIndex([page]).sentences
         if _PROSE[language].fullmatch(sentence)
-        and (is_chinese(sentence) if language == "zh" else _VERB.search(sentence))
+        and (language_of(sentence) == "zh" if language == "zh" else _VERB.search(sentence))
         and not {"i", "we", "you", "our", "your", "my"}.intersection(words(sentence))
     ]
     return Sentence(min(prose, key=digest), page) if prose else None

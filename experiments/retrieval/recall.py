@@ -14,8 +14,9 @@ import tantivy
 from scipy import stats
 from tantivy import Occur, Query
 
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.passages import split_passages
-from leadline.agent.common.text.terms import is_chinese, terms
+from leadline.agent.common.text.terms import terms
 from leadline.agent.evidence.relevance import HITS_RANKED, rerank_hits
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.corpus import CorpusSearch
@@ -64,7 +65,7 @@ async def measure(folder):
     by_page = recalls(tasks, plain_bm25(search.pages(), questions, lambda text: [text]))
     by_passage = recalls(tasks, plain_bm25(search.pages(), questions, split_passages))
     best = ours
-    if not is_chinese(questions[0]):
+    if language_of(questions[0]) != "zh":
         session = Session.detached()
         ranked = [
             await rerank_hits(session, text, await search.search(text, HITS_RANKED)) for text in questions

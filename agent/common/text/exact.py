@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from difflib import SequenceMatcher
 
+from leadline.agent.common.text.language import UNSPACED, language_of
 from leadline.agent.common.text.numerals import NUMBER_WORDS, TENS
-from leadline.agent.common.text.terms import STOP_WORDS, fold, is_chinese, terms, words
+from leadline.agent.common.text.terms import STOP_WORDS, fold, terms, words
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _SPELLED = {
@@ -116,7 +117,7 @@ def conflict(claim: str, sentence: str) -> str | None:
     ours, theirs = _words(claim), _words(sentence)
     steps = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
     shared = [0, *(end - start if kind == "equal" else 0 for kind, start, end, _, _ in steps), 0]
-    space, context = ("", 8) if is_chinese(claim) else (" ", 5)
+    space, context = ("", 8) if language_of(claim) in UNSPACED else (" ", 5)
     # A negation that only moved, or became "no" for "not any", changes nothing.
     flipped = sum(word in _NEGATIONS for word in ours) != sum(word in _NEGATIONS for word in theirs)
     for index, (kind, start, end, their_start, their_end) in enumerate(steps):

@@ -9,6 +9,7 @@ _TARGET = (
 _IMAGE = re.compile(rf"!\[[^\[\]]{{0,1000}}+\](?:\(data:[^()]*+\)|{_TARGET})")
 _LINK = re.compile(rf"\[((?:[^\[\]]|\[[^\[\]]{{0,100}}+\]){{0,1000}}+)\]{_TARGET}")
 _FOOTNOTE = re.compile(r"\[\d{1,3}\]|\^")
+_MARKER = re.compile(r" ?\[(?:\d{1,3}|ev_\d+)\]")
 _EMPHASIS = re.compile(
     r"(?<![0-9A-Za-z])\*\*(?=\S)([^*]{1,500}+)\*\*|(?<![\w\\])_(?=\S)([^_]{1,200}+)_(?!\w)"
 )
@@ -31,6 +32,11 @@ def strip_markup(text: str) -> str:
             paragraphs.append([line])
         wrapped = len(line) >= _WRAPPED_LINE_CHARACTERS and line[-1] not in ".!?:|。！？"
     return "\n".join(" ".join(lines) for lines in paragraphs)
+
+
+def strip_footnotes(text: str) -> str:
+    """Drop a page's own markers, such as [12], which would pass for figures or for our citations."""
+    return _MARKER.sub("", text)
 
 
 def _prose_of(line: str) -> str:

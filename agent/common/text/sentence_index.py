@@ -1,7 +1,6 @@
 """Find the sentences of a long, noisy page that bear on a claim. No model is involved."""
 
 import math
-import re
 import textwrap
 import threading
 from collections import OrderedDict, defaultdict
@@ -10,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from leadline.agent.common.text.exact import values
+from leadline.agent.common.text.markup import strip_footnotes, strip_markup
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import terms
 
@@ -20,15 +20,6 @@ CONTEXT_BYTES = 550
 CACHED_CHARACTERS = 4_000_000
 CACHED_SOURCES = 256
 
-_LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)")
-_MARKUP = re.compile(r"\[\d{1,3}\]|!\[|[\[\]*`]|^[ \t]*(?:#+|>+|[-+] )", re.MULTILINE)
-_WRAPPED_LINE = re.compile(r"(?<=[a-z,]) ?\r?\n(?=[a-z])")
-
-
-def strip_links(text: str) -> str:
-    """Drop link targets, footnote marks and emphasis, which scraped pages are full of, and unwrap lines."""
-    return _WRAPPED_LINE.sub(" ", _MARKUP.sub("", _LINK_TARGET.sub("]", text)))
-
 
 class SentenceIndex:
     """The sentences of one or more sources, indexed by term. A sentence is named by its position."""
@@ -38,7 +29,7 @@ class SentenceIndex:
         self.sentences = [
             piece
             for source in sources
-            for found in split_sentences(strip_links(source))
+            for found in split_sentences(strip_footnotes(strip_markup(source)))
             for piece in _cut(found)
         ]
         self.terms = [frozenset(terms(sentence)) for sentence in self.sentences]

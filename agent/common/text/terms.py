@@ -46,11 +46,6 @@ def _terms_of(run: str) -> tuple[str, ...]:
     return () if run in STOP_WORDS else (Stemmer.Stemmer("english", 0).stemWord(run),)
 
 
-def is_chinese(text: str) -> bool:
-    sample = text[:2000]
-    return not sample.isascii() and len(_HAN_CHARACTER.findall(sample)) * 3 > len(words(sample))
-
-
 def estimate_tokens(text: str) -> int:
     """A slight overestimate for most tokenizers, used where no server has counted."""
     return len(text.encode()) * 2 // 7 + 1

@@ -1,12 +1,11 @@
 """One report, with each claim's verdict and the sources behind it."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from leadline.agent.common.text.sentence_index import strip_links
+from leadline.agent.common.text.markup import strip_footnotes, strip_markup
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
@@ -63,7 +62,7 @@ class Attempt:
     @cached_property
     def prose(self) -> dict[str, str]:
         """The cited pages without their link targets and other markup."""
-        return {url: re.sub(r"\n\s+", "\n", strip_links(page.text)) for url, page in self.pages.items()}
+        return {url: strip_footnotes(strip_markup(page.text)) for url, page in self.pages.items()}
 
     def evidence(self, claim: CheckedClaim) -> list[str]:
         """Whole sources, so that a judge which is measured on them must find the passage for itself."""

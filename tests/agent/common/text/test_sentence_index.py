@@ -9,8 +9,11 @@ from leadline.agent.common.text.terms import terms
 
 
 def test_scraped_markdown_is_read_as_its_words():
-    page = "## The **barrage**\n![Logo](a.png)\nIt has [ten turbines](https://x.org/a_(b))[3] and a\nlock."
-    assert SentenceIndex([page]).sentences == ["The barrage", "Logo", "It has ten turbines and a lock."]
+    page = "## The **barrage**\n![Logo](a.png)\nIt has [ten turbines](https://x.org/a_(b))[3] in the northern wall and a\nlock."
+    assert SentenceIndex([page]).sentences == [
+        "The barrage",
+        "It has ten turbines in the northern wall and a lock.",
+    ]
 
 
 def test_a_claim_is_covered_from_distant_sentences_and_sources():

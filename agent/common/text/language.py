@@ -1,14 +1,13 @@
-"""Tell English and Chinese from the languages that the local judge cannot read."""
+"""Tell English, Chinese and Japanese from each other and from other languages."""
 
 import re
-from typing import Literal
 
 from leadline.agent.common.text.terms import HAN, STOP_WORDS, words
 
-Language = Literal["en", "zh", "other"]
+UNSPACED = ("zh", "ja")  # written without spaces between words
 
 _HAN = re.compile(f"[{HAN}]")
-_KANA_OR_HANGUL = re.compile("[\u3041-\u30fa\uac00-\ud7af]")
+_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa]")
 _BEYOND_LATIN = re.compile(f"[^\\W\\d_\u0000-\u024f\u1e00-\u1eff{HAN}]")
 # Common words of other languages in the Latin alphabet, without those that English also uses.
 _FOREIGN = frozenset(
@@ -21,19 +20,20 @@ _FOREIGN = frozenset(
 _ENGLISH = STOP_WORDS - {"a", "am", "an", "i", "in", "on", "do", "me", "so", "s", "t"}
 
 
-def language_of(text: str) -> Language:
-    """Text that gives no sign of any language, such as a name or a figure, counts as English."""
+def language_of(text: str, other: str = "other") -> str:
+    """Return "en", "zh", "ja" or `other`. Text with no sign of a language, such as a name, counts as English."""
+    text = text[:10_000]
     found = words(text)
     han = sum(bool(_HAN.match(word)) for word in found)
-    if len(_KANA_OR_HANGUL.findall(text)) * 4 > len(found):
-        return "other"
+    if len(_KANA.findall(text)) * 6 > len(text):  # Japanese shares its other characters with Chinese
+        return "ja"
     if han * 3 > len(found):
         return "zh"
     english = sum(word in _ENGLISH for word in found)
     if len(_BEYOND_LATIN.findall(text)) * 2 > sum(map(len, found)):
-        return "other"
+        return other
     # Names such as "Rio de Janeiro" hold foreign words, so those before a capital count half.
     lower = re.findall(r"\b([^\W\d_]+)\b(?=(\W*[A-Z])?)", text)
     foreign = sum(0.5 if capital else 1 for word, capital in lower if word.lower() in _FOREIGN)
     accented = sum(word.islower() and not word.isascii() for word, _ in lower)
-    return "other" if foreign + accented / 2 > english + 1 else "en"
+    return other if foreign + accented / 2 > english + 1 else "en"

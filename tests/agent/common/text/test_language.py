@@ -1,6 +1,6 @@
 import pytest
 
-from leadline.eval.judges.language import language_of
+from leadline.agent.common.text.language import language_of
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from leadline.eval.judges.language import language_of
         ("Das Kraftwerk hat zehn Turbinen und ist neu.", "other"),
         ("La presa tiene diez turbinas.", "other"),
         ("Плотина имеет десять турбин.", "other"),
-        ("発電所には十基のタービンがある。", "other"),
+        ("発電所には十基のタービンがある。", "ja"),
         ("발전소에는 열 개의 터빈이 있다.", "other"),
         ("يحتوي السد على عشر توربينات", "other"),
         ("बांध में दस टरबाइन हैं।", "other"),
