@@ -45,7 +45,7 @@ def test_no_packages_import_each_other_in_a_circle():
     [
         ("leadline.eval", "eval/"),
         ("leadline.eval.cli", ("eval/cli/", "eval/web/")),
-        ("hydra", "eval/cli/composing/"),
+        ("hydra", "eval/cli/compose/"),
         ("mlflow", "eval/tracking/"),
         ("openai", "agent/model/endpoint.py"),
     ],

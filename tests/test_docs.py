@@ -8,10 +8,10 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from leadline.eval.cli.composing.launcher import LAUNCHER_SETTING
+from leadline.eval.cli.compose.launcher import LAUNCHER_SETTING
 from leadline.eval.cli.log import tracking_changes
 from leadline.eval.cli.main import COMMANDS, parse_arguments
-from leadline.eval.cli.overrides import cells_from
+from leadline.eval.cli.overrides import build_cells
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -81,4 +81,4 @@ def test_a_command_parses_and_its_settings_compose(page, words, monkeypatch, tmp
         overrides = [item for item in overrides if not LAUNCHER_SETTING.fullmatch(item)]
     if command in ("log", "history"):
         tracking_changes(overrides)
-    assert not overrides or cells_from(overrides, sweep=getattr(arguments, "multirun", False))
+    assert not overrides or build_cells(overrides, sweep=getattr(arguments, "multirun", False))

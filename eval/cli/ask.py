@@ -6,7 +6,7 @@ from pathlib import Path
 from leadline.agent.common.wording import pluralize
 from leadline.agent.runtime.trace import Event
 from leadline.eval import api
-from leadline.eval.cli.overrides import add_overrides, settings_from
+from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show_json
 from leadline.eval.runs.shared import Observer
 
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     answer = api.ask(
         arguments.question,
-        settings_from(arguments.overrides),
+        build_settings(arguments.overrides),
         conversation=arguments.conversation,
         observer=_Steps(),
     )

@@ -8,7 +8,7 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from leadline.agent.common.wording import pluralize
-from leadline.eval.cli.overrides import add_overrides, settings_from
+from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import add_json_flag, messages, print_status, show, show_json
 from leadline.eval.runs.calibration.agreement import LABELS, NO_VERDICT
 from leadline.eval.runs.calibration.measure import PLOT, CalibrationReport, calibrate
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    settings = settings_from(arguments.overrides)
+    settings = build_settings(arguments.overrides)
     out = new_folder(arguments.out or settings.out, "calibration")
     with Progress(console=messages, transient=True, disable=not messages.is_terminal) as bar:
         line = bar.add_task("Judging", total=None)

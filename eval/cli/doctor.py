@@ -3,7 +3,7 @@
 import argparse
 
 from leadline.eval import api
-from leadline.eval.cli.overrides import add_overrides, settings_from
+from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import add_json_flag, show, show_json
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    checks = api.doctor(settings_from(arguments.overrides))
+    checks = api.doctor(build_settings(arguments.overrides))
     healthy = all(check.ok for check in checks)
     if arguments.json:
         show_json({"ok": healthy, "checks": checks})

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.overrides import add_overrides, changes_from
+from leadline.eval.cli.overrides import add_overrides, parse_changes
 from leadline.eval.cli.terminal import add_json_flag, show, show_json
 from leadline.eval.tracking.backfill import log_folder
 
@@ -28,7 +28,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def tracking_changes(overrides: Sequence[str]) -> dict[str, Any]:
-    changes = changes_from(overrides)
+    changes = parse_changes(overrides)
     tracking = changes.pop("tracking", {})
     if changes or not isinstance(tracking, dict):
         raise InputError("This command takes only tracking.uri, tracking.experiment and tracking.traces.")

@@ -10,9 +10,9 @@ from typing import Any
 from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import merge_settings
-from leadline.eval.cli.composing.experiment import read_experiment
-from leadline.eval.cli.composing.grammar import Choice, axis, literal_text, normalize_overrides, split
-from leadline.eval.cli.composing.groups import GROUPS, MODEL_KEY, composed, composing, with_own_model
+from leadline.eval.cli.compose.experiment import read_experiment
+from leadline.eval.cli.compose.grammar import Choice, axis, literal_text, normalize_overrides, split
+from leadline.eval.cli.compose.groups import GROUPS, MODEL_KEY, composed, composing, with_own_model
 from leadline.eval.config.flat import nest
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.launch import Cell
@@ -31,37 +31,37 @@ def add_overrides(parser: argparse.ArgumentParser, example: str = "model=openai 
     )
 
 
-def settings_from(overrides: Sequence[str]) -> Settings:
-    cells = cells_from(overrides, sweep=False)
+def build_settings(overrides: Sequence[str]) -> Settings:
+    cells = build_cells(overrides, sweep=False)
     if len(cells) > 1:
         raise InputError("That experiment is a sweep. Start it with `leadline run`.")
     return cells[0].settings
 
 
-def changes_from(overrides: Sequence[str]) -> dict[str, Any]:
+def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
     """Return only what the overrides say, as nested settings."""
     return _applied({}, [axis(override, sweep=False)[0] for override in normalize_overrides(overrides)])
 
 
-def value_in(overrides: Sequence[str], key: str) -> str | None:
+def find_value(overrides: Sequence[str], key: str) -> str | None:
     named = dict(filter(None, map(split, normalize_overrides(overrides))))
     return literal_text(named[key]) if key in named else None
 
 
-def with_recorded(overrides: Sequence[str]) -> list[str]:
+def prepend_recorded(overrides: Sequence[str]) -> list[str]:
     """A replay starts from the overrides of its recording, but for groups that are chosen anew."""
-    path = value_in(overrides, "replay")
+    path = find_value(overrides, "replay")
     if not path or read_sweep(Path(path).expanduser()):
         return list(overrides)
     info = RunFolder.open(Path(path).expanduser()).info
-    dropped = {*_NOT_REPLAYED, *(group for group in GROUPS if value_in(overrides, group))}
+    dropped = {*_NOT_REPLAYED, *(group for group in GROUPS if find_value(overrides, group))}
     kept = [item for item in info.overrides if re.split(r"[.=]", item.lstrip("+"))[0] not in dropped]
     if not is_own(info):  # a stranger's settings must not choose code to run
         kept = [item for item in kept if re.fullmatch(r"[\w.]+=[^{}]*", item) and not _RUNS_CODE.search(item)]
     return [*kept, *overrides]
 
 
-def cells_from(overrides: Sequence[str], *, sweep: bool) -> list[Cell]:
+def build_cells(overrides: Sequence[str], *, sweep: bool) -> list[Cell]:
     """Return one cell, or with `sweep` or a sweeping experiment, one for each combination."""
     axes = {
         values[0].key: values

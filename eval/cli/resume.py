@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from leadline.eval import api
-from leadline.eval.cli.composing.launcher import split_cluster
+from leadline.eval.cli.compose.launcher import split_cluster
 from leadline.eval.cli.outcome import run_and_report
-from leadline.eval.cli.overrides import add_overrides, changes_from
+from leadline.eval.cli.overrides import add_overrides, parse_changes
 from leadline.eval.cli.terminal import add_json_flag
 from leadline.eval.runs.shared import Observer
 
@@ -23,7 +23,7 @@ def main(arguments: argparse.Namespace) -> int:
     resume = cluster.resume if cluster else api.resume
 
     def work(observer: Observer) -> Path:
-        resume(arguments.run, changes_from(overrides), trust=arguments.trust, observer=observer)
+        resume(arguments.run, parse_changes(overrides), trust=arguments.trust, observer=observer)
         return Path(arguments.run)
 
     return run_and_report(work, arguments.json)

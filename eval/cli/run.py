@@ -8,9 +8,9 @@ import yaml
 
 from leadline.eval import api
 from leadline.eval.analysis.compare.terminal_table import FittedTable
-from leadline.eval.cli.composing.launcher import split_cluster
+from leadline.eval.cli.compose.launcher import split_cluster
 from leadline.eval.cli.outcome import run_and_report
-from leadline.eval.cli.overrides import add_overrides, cells_from, value_in, with_recorded
+from leadline.eval.cli.overrides import add_overrides, build_cells, find_value, prepend_recorded
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import add_json_flag, printable, show, show_json
 from leadline.eval.runs.forecast import forecast
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     cluster, overrides = split_cluster(arguments.overrides)
-    cells = cells_from(with_recorded(overrides), sweep=arguments.multirun)
+    cells = build_cells(prepend_recorded(overrides), sweep=arguments.multirun)
     if arguments.show:
         show(
             yaml.safe_dump_all(
@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     def work(observer: Observer) -> Path:
         is_sweep = len(cells) > 1 or arguments.multirun
-        name = Path(value_in(overrides, "experiment") or "sweep").stem
+        name = Path(find_value(overrides, "experiment") or "sweep").stem
         if cluster:
             return cluster.run(cells, name if is_sweep else None, observer)
         if not is_sweep:

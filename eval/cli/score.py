@@ -5,7 +5,7 @@ from pathlib import Path
 
 from leadline.eval import api
 from leadline.eval.cli.outcome import run_and_report
-from leadline.eval.cli.overrides import add_overrides, cells_from
+from leadline.eval.cli.overrides import add_overrides, build_cells
 from leadline.eval.cli.terminal import add_json_flag, refuse
 from leadline.eval.runs.shared import Observer
 from leadline.eval.store.sweep import read_sweep
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    cell, *more = cells_from(arguments.overrides, sweep=False)
+    cell, *more = build_cells(arguments.overrides, sweep=False)
     if more:
         refuse("that experiment is a sweep, and scoring takes one set of settings")
     # Hydra fills in every group, but a default data set or search must not pass for the user's choice.

@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.composing.groups import CONFIGS, USER_CONFIGS
-from leadline.eval.cli.overrides import add_overrides, settings_from
+from leadline.eval.cli.compose.groups import CONFIGS, USER_CONFIGS
+from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import print_status
 from leadline.eval.runs.launch import RUNS, Cell
 from leadline.eval.web.app import Server
@@ -65,4 +65,4 @@ def server_for(arguments: argparse.Namespace, token: str) -> Server:
 
 
 def _compose(overrides: Sequence[str]) -> Cell:
-    return Cell(settings_from(overrides), overrides=overrides)
+    return Cell(build_settings(overrides), overrides=overrides)

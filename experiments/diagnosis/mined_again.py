@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leadline.eval import api
-from leadline.eval.cli.overrides import cells_from
+from leadline.eval.cli.overrides import build_cells
 from leadline.eval.store.folder import RunFolder
 from leadline.experiments.loopback.server import LoopbackServer
 
@@ -19,7 +19,7 @@ SETTINGS = (
 
 
 def run(url: str, tasks: Path, out: Path) -> RunFolder:
-    (cell,) = cells_from(
+    (cell,) = build_cells(
         [*SETTINGS, f"model.base_url={url}", f"dataset.path={tasks}", f"out={out}"], sweep=False
     )
     return RunFolder.open(api.run(cell.settings).path)

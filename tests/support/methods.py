@@ -1,7 +1,7 @@
 """Drives one of the built-in agents with a plan or actions that the test chooses."""
 
 from leadline.eval import api
-from leadline.eval.cli.overrides import settings_from
+from leadline.eval.cli.overrides import build_settings
 from leadline.experiments.loopback.script import message, offered
 from support.cli import on
 
@@ -10,7 +10,7 @@ SMALL = ["model.tool_calls=schema", *(f"model.limits.{k}=false" for k in ("cites
 
 
 def answer(server, *overrides, question=QUESTION):
-    return api.ask(question, settings_from(on(server, *overrides)))
+    return api.ask(question, build_settings(on(server, *overrides)))
 
 
 def in_turn(tool, *calls):

@@ -2,7 +2,7 @@ import pytest
 
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import ModelSettings
-from leadline.eval.cli.overrides import settings_from
+from leadline.eval.cli.overrides import build_settings
 
 URL = "http://127.0.0.1:1/v1"
 
@@ -11,18 +11,18 @@ URL = "http://127.0.0.1:1/v1"
 @pytest.mark.parametrize("model", [[], ["model=openai"], ["model=ollama", "model.name=tiny"]])
 def test_another_model_on_another_server_starts_from_the_defaults(role, model):
     typed = [f"roles.{role}.{change}" for change in (f"base_url={URL}", "name=big", "limits.pages=7")]
-    given = getattr(settings_from([*model, *typed]).roles, role)
+    given = getattr(build_settings([*model, *typed]).roles, role)
     assert given == ModelSettings(name="big", base_url=URL, limits={"pages": 7})
 
 
 def test_a_server_inherits_only_the_name_of_an_embedded_model():
-    settings = settings_from([f"roles.writer.base_url={URL}"])
+    settings = build_settings([f"roles.writer.base_url={URL}"])
     assert settings.roles.writer == ModelSettings(name=settings.model.name, base_url=URL)
 
 
 def test_the_same_model_on_another_server_keeps_its_limits_and_not_its_key():
     model = ["model=ollama", "model.name=tiny", "model.api_key_env=KEY"]
-    writer = settings_from([*model, f"roles.writer.base_url={URL}"]).roles.writer
+    writer = build_settings([*model, f"roles.writer.base_url={URL}"]).roles.writer
     assert (writer.limits.section_words, writer.context_tokens, writer.api_key_env) == (250, 4096, None)
 
 
@@ -30,4 +30,4 @@ def test_the_same_model_on_another_server_keeps_its_limits_and_not_its_key():
 def test_an_embedded_preset_is_refused_a_server(key):
     judge = ["judge=llm"] if key == "judge.model" else []
     with pytest.raises(InputError, match="start from"):
-        settings_from([*judge, f"{key}=local_small", f"{key}.base_url={URL}"])
+        build_settings([*judge, f"{key}=local_small", f"{key}.base_url={URL}"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.overrides import cells_from, settings_from
+from leadline.eval.cli.overrides import build_cells, build_settings
 from support.cli import on
 
 EXPERIMENT = """\
@@ -50,7 +50,7 @@ def save(path, text):
 )
 def test_hydras_forms_mean_what_ours_do(hydras, ours):
     chosen = "model=local_small"
-    assert settings_from([chosen, hydras]).stored() == settings_from([chosen, ours]).stored()
+    assert build_settings([chosen, hydras]).stored() == build_settings([chosen, ours]).stored()
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_hydras_forms_mean_what_ours_do(hydras, ours):
     ],
 )
 def test_hydras_sweeps(sweep, names):
-    assert [cell.name for cell in cells_from([sweep], sweep=True)] == names
+    assert [cell.name for cell in build_cells([sweep], sweep=True)] == names
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_hydras_sweeps(sweep, names):
 )
 def test_what_cannot_work_is_refused(override, words):
     with pytest.raises(InputError, match=words):
-        cells_from([override], sweep=True)
+        build_cells([override], sweep=True)
 
 
 def test_cfg_shows_the_settings(leadline):
@@ -86,7 +86,7 @@ def test_cfg_shows_the_settings(leadline):
 def test_a_role_or_judge_takes_a_users_model_and_inherits_nothing():
     save("configs/model/ours.yaml", "name: ours\nbase_url: http://127.0.0.1:1/v1\nmax_tokens: 99")
     roles = ["roles.writer.max_tokens=50", "roles.writer=ours"]
-    settings = settings_from(["model=openai", *roles, "judge=llm", "judge.model=ours"])
+    settings = build_settings(["model=openai", *roles, "judge=llm", "judge.model=ours"])
     writer, judge = settings.roles.writer, settings.judge.built.model
     assert (writer.name, writer.max_tokens, judge.max_tokens) == ("ours", 50, 99)
     assert writer.api_key_env is writer.reasoning_effort is None
@@ -100,7 +100,7 @@ def test_an_edited_config_and_a_changed_variable_are_read_anew(monkeypatch):
     ]:
         save("configs/model/ours.yaml", f"name: {name}\nbase_url: http://127.0.0.1:1/v1")
         monkeypatch.setenv("NAME", variable)
-        assert settings_from(["model=ours"]).model.name == expected
+        assert build_settings(["model=ours"]).model.name == expected
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_an_edited_config_and_a_changed_variable_are_read_anew(monkeypatch):
 def test_a_config_that_a_shipped_one_would_hide_is_refused(file, overrides):
     save(f"configs/{file}.yaml", "name: ours")
     with pytest.raises(InputError, match="Rename it"):
-        settings_from(overrides)
+        build_settings(overrides)
 
 
 def test_a_key_from_the_environment_is_sent_and_not_stored(leadline, server, monkeypatch):
@@ -123,17 +123,17 @@ def test_a_key_from_the_environment_is_sent_and_not_stored(leadline, server, mon
 
 def test_a_hydra_experiment_composes_and_its_record_types_the_same():
     save("configs/experiment/ours.yaml", EXPERIMENT)
-    first, second = cells_from(["+experiment=ours"], sweep=False)
+    first, second = build_cells(["+experiment=ours"], sweep=False)
     settings = second.settings
     assert (first.name, second.name) == ("seed=1", "seed=2")
     assert (settings.model.name, settings.repeats, settings.agent.built.max_rounds) == ("a, b", 3, 3)
     assert settings.model.extra_body == {"user": "it's C:\\", "stop": ["x y", 1]}
     assert settings.roles.writer.api_key_env == "ANTHROPIC_API_KEY"
-    assert settings_from(second.overrides).stored() == settings.stored()
+    assert build_settings(second.overrides).stored() == settings.stored()
 
 
 @pytest.mark.parametrize("text", ["seed: ${nowhere}", "defaults: [other]", "- 1", "defaults: 3"])
 def test_a_broken_hydra_experiment_is_named(text):
     save("study.yaml", f"# @package _global_\n{text}")
     with pytest.raises(InputError, match=r"study\.yaml"):
-        cells_from(["+experiment=study.yaml"], sweep=False)
+        build_cells(["+experiment=study.yaml"], sweep=False)

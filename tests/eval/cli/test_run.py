@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from leadline.eval.cli.composing.experiment import EXPERIMENTS
-from leadline.eval.cli.composing.groups import CONFIGS, choices_of
+from leadline.eval.cli.compose.experiment import EXPERIMENTS
+from leadline.eval.cli.compose.groups import CONFIGS, choices_of
 from leadline.eval.cli.main import COMMANDS
-from leadline.eval.cli.overrides import cells_from, settings_from
+from leadline.eval.cli.overrides import build_cells, build_settings
 from leadline.experiments.loopback.script import message, offered
 from leadline.experiments.loopback.server import Raw
 from support.cli import on, rows, write_rows
@@ -150,7 +150,7 @@ def test_a_users_own_configs_and_experiments_are_found(leadline):
     Path("study.yaml").write_text(
         "overrides: [model=ours, 'seed=1,2']\ncells: {few: [repeats=2], many: [repeats=5]}"
     )
-    cells = cells_from(["+experiment=study.yaml", "dataset.limit=3"], sweep=False)
+    cells = build_cells(["+experiment=study.yaml", "dataset.limit=3"], sweep=False)
     assert [cell.name for cell in cells] == ["few seed=1", "few seed=2", "many seed=1", "many seed=2"]
     assert (cells[3].settings.model.name, cells[3].settings.repeats) == ("our-model", 5)
 
@@ -170,7 +170,7 @@ def test_every_config_composes(choice):
     prefix = f"scorers.{name}" if group == "scorers" else group
     given = [f"{prefix}.{key}={value}" for key, value in NEEDED.items() if f"{key}: ???" in text]
     judge = ["judge=llm", "judge.model=openai"] if group == "scorers" or name == "llm" else []
-    assert settings_from([*judge, choice, *given]).stored()[group]
+    assert build_settings([*judge, choice, *given]).stored()[group]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_every_config_composes(choice):
 )
 def test_every_experiment_composes(study):
     data = ["dataset.path=x"] * ("[dataset=file" in (EXPERIMENTS / study).read_text())
-    cells = cells_from([f"+experiment={study.with_suffix('').as_posix()}", *data], sweep=False)
+    cells = build_cells([f"+experiment={study.with_suffix('').as_posix()}", *data], sweep=False)
     assert len(cells) > 1
     if study.parent.name == "hosted":
         assert all(cell.settings.budget_usd and not cell.settings.model.weights for cell in cells)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from leadline.eval.cli.composing.groups import CONFIGS
-from leadline.eval.cli.overrides import settings_from
+from leadline.eval.cli.compose.groups import CONFIGS
+from leadline.eval.cli.overrides import build_settings
 from leadline.eval.runs.launch import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices
@@ -75,7 +75,7 @@ def test_a_picked_model_inherits_nothing_that_was_typed_for_another(tmp_path, mo
         "roles.writer.name=w",
         "seed=7",
     ]
-    choices = Choices(typed, lambda overrides: Cell(settings_from(overrides)), [CONFIGS])
+    choices = Choices(typed, lambda overrides: Cell(build_settings(overrides)), [CONFIGS])
     settings = choices.cell({"model": "openai"}).settings
     assert (settings.model.base_url, settings.roles.writer, settings.seed) == (
         "https://api.openai.com/v1",

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.overrides import cells_from
+from leadline.eval.cli.overrides import build_cells
 from leadline.eval.runs.cluster.driver import Cluster
 from leadline.eval.runs.cluster.shares import committed_usd
 from leadline.eval.runs.cluster.worker import MOST_DEATHS, work_on
@@ -30,7 +30,7 @@ def in_turn(shards):
 @pytest.fixture
 def sharded(leadline, server):
     def run(*overrides, shards=2, launch=in_turn):
-        cells = cells_from(on(server, "dataset.limit=4", "out=sharded", *overrides), sweep=True)
+        cells = build_cells(on(server, "dataset.limit=4", "out=sharded", *overrides), sweep=True)
         path = Cluster(launch, shards).run(cells, "sweep" if len(cells) > 1 else None)
         return RunFolder(path).summary()
 
@@ -219,7 +219,7 @@ def test_lost_tasks_stay_lost_until_a_resume(leadline, server, sharded):
     ],
 )
 def test_bad_usage_is_refused_before_any_folder_is_made(leadline, server, monkeypatch, overrides, words):
-    monkeypatch.setattr("leadline.eval.cli.composing.launcher.find_spec", lambda name: None)
+    monkeypatch.setattr("leadline.eval.cli.compose.launcher.find_spec", lambda name: None)
     outcome = leadline("run", *on(server, *overrides))
     assert outcome.code == 2 and words in outcome.err and not names_in(".")
 

@@ -12,8 +12,8 @@ from pydantic import Field
 from leadline.agent.common.paths import bundled_folder
 from leadline.agent.common.records import Options
 from leadline.agent.errors import InputError
-from leadline.eval.cli.composing.grammar import Choice, as_overrides, axis, normalize_overrides
-from leadline.eval.cli.composing.groups import USER_CONFIGS, resolved
+from leadline.eval.cli.compose.grammar import Choice, as_overrides, axis, normalize_overrides
+from leadline.eval.cli.compose.groups import USER_CONFIGS, resolved
 
 EXPERIMENTS = bundled_folder("experiments")
 

@@ -14,7 +14,7 @@ from hydra.errors import HydraException
 from leadline.agent.common.secrets import conceal
 from leadline.agent.common.wording import shorten
 from leadline.agent.errors import InputError
-from leadline.eval.cli.composing.groups import GROUPS, MODEL_KEY, choices_of
+from leadline.eval.cli.compose.groups import GROUPS, MODEL_KEY, choices_of
 from leadline.eval.config.flat import flatten, nest
 
 _OVERRIDE = re.compile(r"\+{0,2}(?P<key>[A-Za-z_][\w.-]*)=(?P<value>.*)", re.DOTALL)
