@@ -50,6 +50,7 @@ class Sentence:
     start: int
     end: int
     cites: list[Cite]
+    cells: tuple[tuple[str, str], ...] = ()
 
 
 def join_wrapped(markdown: str, lines: list[Line]) -> list[Line]:
@@ -211,6 +212,7 @@ def row_sentence(masked: MaskedText, source: str, header: list[str]) -> list[Sen
         name = header[column][:80] if column < len(header) else ""
         only_cites = column in cited_columns and SOURCE_COLUMN.fullmatch(name) and len(cell) < 80
         if cell.strip("-–— ") and not only_cites:
-            facts.append(f"{name}: {cell}" if name else cell)
+            facts.append((name, cell))
     end = masked.start + len(masked.mask)
-    return [Sentence("; ".join(facts), masked.start, end, list(masked.cites))] if facts else []
+    text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in facts)
+    return [Sentence(text, masked.start, end, list(masked.cites), tuple(facts))] if facts else []

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from leadline.agent.common.text.abstention import is_abstention, opens_by_abstaining
 from leadline.agent.common.text.terms import STOP_WORDS, words
 from leadline.agent.errors import InputError
+from leadline.eval.claims.context import Context, Position
 from leadline.eval.claims.inline import CITE, Cite, MaskedText, mask_markup
 from leadline.eval.claims.lines import Line, LineKind, read_lines
 from leadline.eval.claims.paragraphs import (
@@ -28,6 +29,8 @@ MAX_REPORT_CHARS = 2_000_000
 _CONTROLS = tuple(map(chr, range(9)))
 _CITATION_FILLER = re.compile(r"\x01\x01*")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
+_BOLD_OPENING = re.compile(r"(\*\*|__)([^*_]{1,80})\1")
+_LABEL_WORDS = 6
 _GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
 
@@ -41,6 +44,7 @@ class Claim:
     abstention: bool
     start: int
     end: int
+    context: Context
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +77,7 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         hide_asides(masked)
 
     sentences, prose = _read_blocks(blocks, masks)
-    claims = tuple([_claim(sentence, listed) for sentence in sentences])
+    claims = tuple([_claim(sentence, context, listed) for sentence, context in sentences])
     listed_urls = tuple(
         dict.fromkeys(filter(None, [*(e.url for e in listed.entries), *(references or {}).values()]))
     )
@@ -93,20 +97,24 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
 _UNREAD = (LineKind.CODE, LineKind.RULE)
 
 
-def _read_blocks(blocks: list[Line], masks: list[MaskedText]) -> tuple[list[Sentence], str]:
+def _read_blocks(blocks: list[Line], masks: list[MaskedText]) -> tuple[list[tuple[Sentence, Context]], str]:
     """Return the sentences that are claims, and the prose."""
-    claims: list[Sentence] = []
+    claims: list[tuple[Sentence, Context]] = []
+    position = Position()
     prose: list[str] = []
     header: list[str] = []
     for index, (block, masked) in enumerate(zip(blocks, masks, strict=True)):
         if block.kind is not LineKind.TABLE_ROW:
             header = cells_of(masked, block.text) if block.kind is LineKind.TABLE_HEAD else []
         is_last = block is blocks[-1]
+        if block.kind is LineKind.HEADING:
+            position.start_section(unmasked_text(masked.mask))
         if block.kind in (LineKind.HEADING, LineKind.TABLE_HEAD):
             continue
         if not is_last and _is_bold_title(block, masked, blocks[index - 1].text if index else ""):
             if index == 0 and len(words(block.text)) <= 4:  # perhaps the answer, as in "**Paris**"
                 prose.append(unmasked_text(masked.mask))
+            position.start_section(unmasked_text(masked.mask))
             continue
         found = (
             row_sentence(masked, block.text, header)
@@ -116,9 +124,13 @@ def _read_blocks(blocks: list[Line], masks: list[MaskedText]) -> tuple[list[Sent
         if found:
             prose.append(" ".join([sentence.text for sentence in found]))
         elif claims:  # citations on a line of their own
-            claims[-1].cites += masked.cites
-        if is_last or len(found) != 1 or not _is_label(block, found[0]):
-            claims += found
+            claims[-1][0].cites += masked.cites
+        has_label = bool(found) and not (is_last and len(found) == 1) and _is_bold_label(block, found[0])
+        position.start_block(block, found.pop(0).text.rstrip(".。:：") if has_label else "")
+        placed = [(sentence, position.read(sentence.text, sentence.cells)) for sentence in found]
+        if found and not is_last and _announces(block, found[-1], is_alone=len(found) == 1 and not has_label):
+            placed.pop()
+        claims += placed
     return claims, "\n".join(prose)
 
 
@@ -129,14 +141,23 @@ def _is_bold_title(block: Line, masked: MaskedText, above: str) -> bool:
     return bool(is_bold) and not _GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
 
 
-def _is_label(block: Line, sentence: Sentence) -> bool:
-    """Tell whether a short uncited line only announces what follows, as "Key findings:" does."""
-    text = sentence.text
-    if sentence.cites or len(text) > 80 or text[-1] in ".。!！" or block.kind is LineKind.TABLE_ROW:
+def _is_bold_label(block: Line, first: Sentence) -> bool:
+    """Tell whether a block opens with a few bold words that name its subject, as in "**Controls.** It has"."""
+    bold = _BOLD_OPENING.match(block.text)
+    if not bold or first.cites or bold[2].rstrip(".。:：") != first.text.rstrip(".。:："):
+        return False
+    is_short = len(words(first.text)) <= _LABEL_WORDS * (1 if first.text.isascii() else 2)
+    return is_short and not any(map(str.isdigit, first.text)) and not is_abstention(first.text)
+
+
+def _announces(block: Line, last: Sentence, is_alone: bool) -> bool:
+    """Tell whether a block's last sentence only leads into what follows, as "Key findings:" does."""
+    text = last.text
+    if last.cites or text[-1] in ".。!！" or block.kind is LineKind.TABLE_ROW or is_abstention(text):
         return False
     if text[-1] in ":：":
-        return len(words(text)) <= (5 if text.isascii() else 10) and not is_abstention(text)
-    if block.kind is not LineKind.TEXT or ":" in text or "：" in text or is_abstention(text):
+        return True
+    if not is_alone or len(text) > 80 or block.kind is not LineKind.TEXT or ":" in text or "：" in text:
         return False
     is_title_case = all(word[0].isupper() or word in STOP_WORDS or word == "&" for word in text.split())
     return is_title_case or len(words(text)) <= 2
@@ -148,7 +169,7 @@ def _targets(cite: Cite, listed: References) -> list[tuple[str, str | None]]:
     return [(label, listed.resolve(label, cite.start)) for label in cite.labels]
 
 
-def _claim(sentence: Sentence, listed: References) -> Claim:
+def _claim(sentence: Sentence, context: Context, listed: References) -> Claim:
     urls: dict[str, None] = {}
     dangling: dict[str, None] = {}
     for cite in sentence.cites:
@@ -156,7 +177,9 @@ def _claim(sentence: Sentence, listed: References) -> Claim:
             (urls if url else dangling)[url or label] = None
     # A sentence that cites is always judged, or a stock phrase could shield any assertion.
     abstention = not (urls or dangling) and is_abstention(sentence.text)
-    return Claim(sentence.text, tuple(urls), tuple(dangling), abstention, sentence.start, sentence.end)
+    return Claim(
+        sentence.text, tuple(urls), tuple(dangling), abstention, sentence.start, sentence.end, context
+    )
 
 
 def _clean_report(markdown: str, masks: list[MaskedText], list_lines: list[Line]) -> str:

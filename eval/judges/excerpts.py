@@ -1,12 +1,11 @@
 """Cuts sources to what bears on the claims, and checks a judge's quotes against them."""
 
-import re
 from collections.abc import Sequence
 
 from leadline.agent.common.text.passages import best_passages
 from leadline.agent.common.text.terms import estimate_tokens, words
+from leadline.eval.judges.spans import QUOTE_GAP
 
-QUOTE_GAP = re.compile(r"\.\.\.|…|\n")  # where a quote may skip text
 _WHOLE = 10**9
 
 

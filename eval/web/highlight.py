@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from leadline.agent.common.text.sentences import split_sentences
-from leadline.eval.judges.excerpts import QUOTE_GAP
+from leadline.eval.judges.spans import QUOTE_GAP
 
 _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W_]")
 _BETWEEN_WORDS = r"(?:\]\([^()\s]{1,500}\)|\[\d{1,3}\]|[\W_]){0,40}?"
