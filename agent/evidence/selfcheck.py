@@ -18,6 +18,7 @@ from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import terms, words
+from leadline.agent.common.text.values import Values, missing_numbers
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence
@@ -191,7 +192,7 @@ def _supports(sources: Sequence[str], claim: str) -> bool:
     passage, closest = evidence.text(places), evidence.text(chosen[:1])
     if evidence.share(wanted, places) < _ENOUGH_TERMS or exact.conflict(claim, closest):
         return False
-    if _invents(claim, evidence) or exact.missing_numbers(claim, exact.values(passage)):
+    if _invents(claim, evidence) or missing_numbers(claim, Values(passage)):
         return False
     if language_of(claim) in UNSPACED:  # the model reads English only
         return True
@@ -199,9 +200,7 @@ def _supports(sources: Sequence[str], claim: str) -> bool:
 
 
 def _invents(claim: str, known: SentenceIndex) -> bool:
-    return bool(
-        exact.missing_numbers(claim, known.numbers) or exact.names(claim).keys() - known.postings.keys()
-    )
+    return bool(missing_numbers(claim, known.numbers) or exact.names(claim).keys() - known.postings.keys())
 
 
 async def _request_rewrites(

@@ -13,6 +13,7 @@ from leadline.agent.common.text import exact
 from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.sentence_index import SentenceIndex
 from leadline.agent.common.text.terms import fold, terms, words
+from leadline.agent.common.text.values import missing_numbers
 from leadline.agent.inference.classifiers import Entailment, Entails
 
 SURE = 0.9
@@ -54,7 +55,7 @@ def read(claim: str, evidence: SentenceIndex, entails: Entails) -> Reading:
     for text in (closest, evidence.text(chosen)):
         if _bare(claim) == _bare(_FRAME.sub("", text)):
             return Reading(text, 1, copied=True)
-    if missing := exact.missing_numbers(claim, evidence.numbers):
+    if missing := missing_numbers(claim, evidence.numbers):
         return Reading(passage, overlap, objection=f"The source does not give the figure {missing[0]}.")
     if conflict := exact.conflict(claim, _FRAME.sub("", closest)):
         return Reading(closest, overlap, objection=conflict)

@@ -5,13 +5,12 @@ import textwrap
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from decimal import Decimal
 from functools import cached_property
 
-from leadline.agent.common.text.exact import values
 from leadline.agent.common.text.markup import strip_footnotes, strip_markup
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import terms
+from leadline.agent.common.text.values import Values
 
 # Sizes are in bytes, which track tokens in both languages.
 SENTENCE_BYTES = 700  # a menu or table can run for pages without a full stop
@@ -40,8 +39,8 @@ class SentenceIndex:
         self.postings = dict(postings)
 
     @cached_property
-    def numbers(self) -> set[Decimal]:
-        return values("\n".join(self.sentences))
+    def numbers(self) -> Values:
+        return Values("\n".join(self.sentences))
 
     def cover(self, wanted: Collection[str], limit: int) -> list[int]:
         """Pick the closest sentence, then others one by one for the terms that are still missing."""

@@ -2,36 +2,8 @@ import random
 
 import pytest
 
-from leadline.agent.common.text.exact import conflict, missing_numbers, values
-
-
-@pytest.mark.parametrize(
-    ("claim", "source", "missing"),
-    [
-        ("It has 12 turbines.", "It has twelve turbines.", []),
-        ("It has twenty-five turbines.", "It has 25.", []),
-        ("It cost $1.5 million.", "It cost 1,500,000 dollars.", []),
-        ("It cost $1.5 billion.", "It cost $1.5 million.", ["1.5 billion"]),
-        ("It cost 900 million.", "It cost €900m.", []),
-        ("It cost $3 billion.", "It cost $3B.", []),
-        ("It opened in the 2018-19 season.", "It opened in 2018-2019.", []),
-        ("It has about 5,000 users.", "It has 4,913 users.", []),
-        ("It has 5,000 users.", "It has 4,913 users.", ["5,000"]),
-        ("It rose by about 13%.", "It rose by 12.8%.", []),
-        ("It earned 16.3 billion.", "It earned 16,284 million.", []),
-        ("It opened around 1990.", "It opened in 1890.", ["1990"]),
-        ("It has 10 turbines.", "It has 110 turbines.", ["10"]),
-        ("It is one of the largest.", "It is among the largest.", []),
-        ("电站有23台机组。", "电站有二十三台机组。", []),
-        ("投资1.2亿元。", "投资12000万元。", []),
-        ("投资1.2亿元。", "投资1.2万元。", ["1.2亿"]),
-        ("全长5千米。", "全长5公里。", []),
-        ("建于1998年。", "建于一九九八年。", []),
-    ],
-)
-def test_numbers_are_compared_by_value(claim, source, missing):
-    assert missing_numbers(claim, values(source)) == missing
-
+from leadline.agent.common.text.exact import conflict
+from leadline.agent.common.text.values import Values, missing_numbers
 
 ENGLISH = (
     "The Norvale barrage, which was designed by Ada Quill, has ten turbines and is not open to visitors."
@@ -82,8 +54,10 @@ def test_no_text_conflicts_with_itself():
         "Ada",
         "٣",
         "²",
+        *"½/分之点月年0%$",
+        " and a half",
     ]
-    for _ in range(500):
+    for _ in range(2000):
         text = "".join(rng.choices(pieces, k=rng.randrange(12)))
-        assert not missing_numbers(text, values(text))
+        assert not missing_numbers(text, Values(text))
         assert not conflict(text, text)
