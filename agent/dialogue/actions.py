@@ -25,6 +25,12 @@ class Action(Arguments):
     name: ClassVar[str]
 
 
+class Terminate(Action):
+    """End the work, because nothing more is needed."""
+
+    name = "terminate"
+
+
 class FormatError(Exception):
     """What was wrong with a reply, in words that go back to the model.
 
@@ -42,7 +48,7 @@ class FormatError(Exception):
 class Tool:
     action: type[Action]
     narrow: Json = field(default_factory=dict)  # merged into the schema, where None removes a key
-    check: Callable[[Any], None] | None = None  # raises Rejected for what a schema cannot say
+    check: Callable[[Any], None] | None = None  # raises FormatError for what a schema cannot say
     from_prose: Callable[[str], Action] | None = None  # takes a reply that has text and no call
 
     @property

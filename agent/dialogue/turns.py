@@ -47,7 +47,7 @@ class Turn:
         """What the model said beside its native calls."""
         return visible_text(self.message.get("content")) if self.message.get("tool_calls") else ""
 
-    def followed_by(self, results: Sequence[str]) -> list[Message]:
+    def to_messages(self, results: Sequence[str]) -> list[Message]:
         """Return this turn and one result per action, to add to the history."""
         return history_messages(self.message, results, "Not run: too many calls in one turn.")
 

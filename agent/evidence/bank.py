@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
@@ -93,6 +94,22 @@ def fit_evidence(evidence: Sequence[Evidence], focus: str, tokens: int) -> list[
     """Give each piece an equal share of a prompt's room, and keep its passages nearest to `focus`."""
     share = max(tokens // max(len(evidence), 1), 40)
     return [replace(e, raw_snippet=one_line(best_passages(e.raw_snippet, focus, share))) for e in evidence]
+
+
+def interleave_by_rank(results: Sequence[Sequence[Evidence]]) -> list[Evidence]:
+    """Return the best of each result, then the second best of each, so that a cut drops the worst."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*results)))))
+
+
+def are_ranked(evidence: Sequence[Evidence]) -> bool:
+    return bool(evidence) and all(item.passages for item in evidence)
+
+
+def top_k(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
+    """Return the `count` most relevant. Evidence that was not ranked keeps its order."""
+    if are_ranked(evidence):
+        evidence = sorted(evidence, key=lambda item: -item.passages[0].relevance)
+    return list(evidence[:count])
 
 
 def one_line(text: str) -> str:

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
-from pydantic import Field
-
 from leadline.agent.common.text import exact
 from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.language import UNSPACED, language_of
@@ -19,13 +17,10 @@ from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import terms, words
 from leadline.agent.common.text.values import Values, missing_numbers
-from leadline.agent.dialogue.actions import Action
-from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import Evidence
-from leadline.agent.evidence.report import MARKER, cited_ids, sanitize_markdown
-from leadline.agent.evidence.writing import cite, insert_before_stop, prompt_messages, render_evidence
+from leadline.agent.evidence.report import MARKER, cite, cited_ids, insert_before_stop
+from leadline.agent.evidence.writer import Writer
 from leadline.agent.inference.classifiers import SMALL_ENGLISH
-from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 
 _VERSION = 3  # raise it whenever a change to the code could change an outcome
@@ -38,41 +33,30 @@ _POINTS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
 _LIST_MARK = re.compile(r"\s*(?:[-*+>]|\d{1,3}[.)])?\s*")
 
 
-class Rewrite(Action):
-    """Hand in the sentences again, so that each says only what its evidence says."""
-
-    name = "rewrite"
-    sentences: list[str] = Field(description="One for each sentence given, in order; empty to drop it.")
-
-
 @dataclass(frozen=True)
 class _Sentence:
     line: int
     text: str
 
 
-async def self_check_text(
-    session: Session, text: str, evidence: Sequence[Evidence], answers: str = ""
-) -> str:
-    """`answers` is the question, where the text opens with its answer."""
+async def self_check_text(writer: Writer, text: str, evidence: Sequence[Evidence], is_answer: bool) -> str:
+    session = writer.session
     lines = text.split("\n")
-    cited = [_Sentence(at, part) for at, line in enumerate(lines) for part in _parts(line) if cited_ids(part)]
-    opening = next((sentence for sentence in cited[:1] if answers and text.startswith(sentence.text)), None)
-    cites = session.model("writer").limits.cites
-    # A small model restates the question and then answers it, so a cut would take the answer off.
+    cited = [
+        _Sentence(at, part) for at, line in enumerate(lines) for part in _split_line(line) if cited_ids(part)
+    ]
+    opening = next((sentence for sentence in cited[:1] if is_answer and text.startswith(sentence.text)), None)
     repaired = {
-        each: await _repair_recorded(session, each.text, evidence, may_cut=cites or each is not opening)
+        each: await _check_sentence(session, each.text, evidence, writer.answers_first or each is not opening)
         for each in cited
     }
-    failing = [sentence for sentence, outcome in repaired.items() if not outcome]
-    if failing and cites:  # a small model's second try is no better
-        for sentence, rewritten in zip(
-            failing, await _request_rewrites(session, failing, evidence), strict=False
-        ):
-            repaired[sentence] = (
-                await _repair_recorded(session, rewritten, evidence) if cited_ids(rewritten) else ""
-            )
-    unverified = opening and not repaired[opening] and _mark_unverified(opening.text, answers, evidence)
+    if failing := [sentence for sentence, outcome in repaired.items() if not outcome]:
+        rewrites = await writer.rewrite([sentence.text for sentence in failing], evidence)
+        for sentence, new in zip(failing, rewrites, strict=False):
+            repaired[sentence] = await _check_sentence(session, new, evidence) if cited_ids(new) else ""
+    unverified = (
+        opening and not repaired[opening] and _mark_unverified(opening.text, writer.question.text, evidence)
+    )
     if opening and unverified:
         repaired[opening] = unverified
     for before, sentence in pairwise(cited):
@@ -95,7 +79,7 @@ async def self_check_text(
     return "\n".join(line for at, line in enumerate(lines) if at not in emptied).strip()
 
 
-def _parts(line: str) -> list[str]:
+def _split_line(line: str) -> list[str]:
     """A table row is checked whole. A marker after a full stop stays with the sentence before it."""
     if line.lstrip().startswith("|"):
         return [line]
@@ -131,7 +115,7 @@ def _sources(evidence: Sequence[Evidence]) -> dict[str, str]:
     return {item.evidence_id: f"{item.title}\n{item.raw_snippet}" for item in evidence}
 
 
-async def _repair_recorded(
+async def _check_sentence(
     session: Session, sentence: str, evidence: Sequence[Evidence], may_cut: bool = True
 ) -> str:
     """Return the sentence, or as much of it as the evidence supports with the ids that do, or nothing."""
@@ -144,7 +128,7 @@ async def _repair_recorded(
 def _repair(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
     claim, cited = MARKER.sub("", sentence), list(dict.fromkeys(cited_ids(sentence)))
     is_row = sentence.lstrip().startswith("|")
-    for version in _shortenings(claim) if may_cut and not is_row else [claim]:
+    for version in _shorten(claim) if may_cut and not is_row else [claim]:
         ids = [key for key in cited if _supports([sources[key]], version)]
         if not ids and len(cited) > 1 and _supports([sources[key] for key in cited], version):
             ids = cited
@@ -159,7 +143,7 @@ def _repair(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
     return ""
 
 
-def _shortenings(claim: str) -> Iterator[str]:
+def _shorten(claim: str) -> Iterator[str]:
     """Yield the claim, then ever shorter starts of it: an invention is most often a last clause."""
     yield claim
     ending = "。" if language_of(claim) in UNSPACED else "."
@@ -201,20 +185,3 @@ def _supports(sources: Sequence[str], claim: str) -> bool:
 
 def _invents(claim: str, known: SentenceIndex) -> bool:
     return bool(missing_numbers(claim, known.numbers) or exact.names(claim).keys() - known.postings.keys())
-
-
-async def _request_rewrites(
-    session: Session, failing: Sequence[_Sentence], evidence: Sequence[Evidence]
-) -> list[str]:
-    prompt = PROMPTS.render(
-        "writer/rewrite", material=render_evidence(evidence), sentences=[s.text for s in failing]
-    )
-    messages = prompt_messages(session, prompt)
-    try:
-        rewrite = await ask(session, "writer", messages, Rewrite)
-    except UnusableReply:
-        return []
-    return [
-        " ".join(sanitize_markdown(text, "", [item.evidence_id for item in evidence]).split())
-        for text in rewrite.sentences
-    ]

@@ -1,22 +1,19 @@
 """Turns exchanges into episodes and facts, with the reader's model."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from pydantic import Field
 
-from leadline.agent.common.records import Json
 from leadline.agent.common.text.terms import terms
 from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.formats import Example, system, user
-from leadline.agent.dialogue.turns import UnusableReply, ask, say
+from leadline.agent.dialogue.turns import UnusableReply, ask
 from leadline.agent.evidence.bank import one_line
+from leadline.agent.evidence.strategy import choose_prompter, choose_reader
 from leadline.agent.inference.similarity import meanings
 from leadline.agent.memory.layers import Episode, Exchange, KnownFact, Memory, MemorySettings
-from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 
-_MOST_FACTS = 4
 _KEYS_SHOWN = 30
 _LONGEST_EPISODE = 500
 
@@ -34,14 +31,14 @@ class RememberFacts(Action):
 
 
 async def update_memory(session: Session, memory: Memory, settings: MemorySettings) -> Memory:
-    """Done before a question and not after, so that the last one of a conversation costs nothing."""
+    """Call it before a question, not after, so that a conversation's last question needs no update."""
     facts, episodes = list(memory.facts), list(memory.episodes)
     for exchange in memory.exchanges[memory.searched_for_facts :]:
-        for fact in await _facts_in(session, exchange, facts):
+        for fact in await _extract_facts(session, exchange, facts):
             facts = await add_fact(facts, fact, settings.duplicate_similarity)
     summarised = max(len(memory.exchanges) - settings.max_working_turns, memory.summarised)
     for exchange in memory.exchanges[memory.summarised : summarised]:
-        episode = await _episode_of(session, exchange)
+        episode = await _make_episode(session, exchange)
         episodes = await add_episode(episodes, episode, settings.duplicate_similarity)
     return Memory(
         exchanges=memory.exchanges,
@@ -71,26 +68,22 @@ async def _are_similar(text: str, others: Sequence[str], threshold: float) -> li
     return [one.similarity(other) >= threshold and one.same_figures(other) for other in rest]
 
 
-async def _facts_in(session: Session, exchange: Exchange, known: Sequence[KnownFact]) -> list[KnownFact]:
-    brief = not session.model("reader").limits.cites
-    most = 1 if brief else _MOST_FACTS
-    bounds: Json = {"maxItems": most}
-    if brief:
-        short = {"entity": {"maxLength": 40}, "value": {"maxLength": 60}}
-        bounds["items"] = {"properties": short, "additionalProperties": False}
-    keys = [] if brief else [fact.entity for fact in known[-_KEYS_SHOWN:]]
+async def _extract_facts(session: Session, exchange: Exchange, known: Sequence[KnownFact]) -> list[KnownFact]:
+    prompter = choose_prompter(session, "reader")
+    prompts, most = prompter.prompts, prompter.most_facts
+    keys = [fact.entity for fact in known[-_KEYS_SHOWN:]]
     example = RememberFacts(facts=[Statement(entity="my boat", value="Tarn Skiff")])
     try:
         found = await ask(
             session,
             "reader",
             [
-                system(PROMPTS.render("memory/facts_system", brief=brief)),
-                user(PROMPTS.render("memory/facts", exchange=exchange.text, keys=keys)),
+                system(prompts.render("memory/facts_system")),
+                user(prompts.render("memory/facts", exchange=exchange.text, keys=keys)),
             ],
             RememberFacts,
-            narrow={"properties": {"facts": bounds}},
-            examples=[Example(PROMPTS.render("memory/facts_example"), [example])],
+            narrow=prompter.narrow(RememberFacts, {"properties": {"facts": {"maxItems": most}}}),
+            examples=[Example(prompts.render("memory/facts_example"), [example])],
         )
     except UnusableReply:
         return []
@@ -105,10 +98,6 @@ async def _facts_in(session: Session, exchange: Exchange, known: Sequence[KnownF
     ]
 
 
-async def _episode_of(session: Session, exchange: Exchange) -> Episode:
-    text = exchange.text
-    if session.model("reader").limits.reads:
-        with suppress(UnusableReply):
-            prompt = PROMPTS.render("memory/episode", exchange=text)
-            text = (await say(session, "reader", "summarise", [user(prompt)])).text
+async def _make_episode(session: Session, exchange: Exchange) -> Episode:
+    text = await choose_reader(session, exchange.text).summarise(exchange.text)
     return Episode(turn=exchange.turn, day=exchange.day, text=one_line(text)[:_LONGEST_EPISODE])

@@ -1,31 +1,23 @@
 """The to-do list researcher: a few subtasks, a cited summary of each, and a report that merges them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from leadline.agent.common.records import Json, Options
+from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.turns import UnusableReply, ask
-from leadline.agent.evidence.bank import Evidence, MemoryBank
+from leadline.agent.evidence.bank import Evidence, MemoryBank, interleave_by_rank
 from leadline.agent.evidence.reader import Reader, SearchAction
-from leadline.agent.evidence.relevance import assign_one_passage_each, top_k
-from leadline.agent.evidence.report import Part, assemble, cited_ids, drop_repeats, no_evidence
-from leadline.agent.evidence.writing import Brief, write_part
-from leadline.agent.methods.one_pass import write_report
-from leadline.agent.methods.planning import (
-    EXAMPLE_QUERIES,
-    planning_messages,
-    worked_example,
-    worth_searching,
-)
+from leadline.agent.evidence.report import Part, assemble, no_evidence
+from leadline.agent.evidence.strategy import choose_prompter, choose_writer
+from leadline.agent.evidence.writer import Brief, Writer
+from leadline.agent.methods.planning import EXAMPLE_QUERIES, opening_searches, plan_example, planning_messages
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.notes import keep_note
-from leadline.agent.tools.toolbox import interleave_by_rank
 
 
 class Subtask(Arguments):
@@ -56,61 +48,41 @@ class Todo(Options):
         session.trace.note("stage", stage="planning")
         subtasks = await self._plan(question, session)
         session.trace.note("stage", stage="executing", done=0, total=len(subtasks))
-        unasked = int(session.model("planner").limits.searches_question)
-        searches = [SearchAction(query=question.text[:1000])] * unasked
-        searches += [SearchAction(query=task.query[:1000], gap=task.intent) for task in subtasks]
-        findings = await Reader(session, question.text, bank).search(searches, "planner", unasked=unasked)
+        opening = opening_searches(session, question.text)
+        searches = [SearchAction(query=task.query[:1000], gap=task.intent) for task in subtasks]
+        reader = Reader(session, question.text, bank)
+        findings = await reader.search([*opening, *searches], "planner", unasked=len(opening))
         if not bank:
             return no_evidence(question.language)
 
-        limits = session.model("writer").limits
-        groups = [found.evidence for found in findings[unasked:]]
-        if not limits.cites:
-            groups = assign_one_passage_each(groups)
-        work = _Summaries(session, question, bank, subtasks, groups)
+        writer = choose_writer(session, question)
+        groups = writer.assign_subtasks([found.evidence for found in findings[len(opening) :]])
+        work = _Summaries(writer, bank, subtasks, groups)
         parts = await session.each(work.write, range(len(subtasks)), session.services.parallel.sections)
         partial = any(found.error for found in findings) or any(work.stops)
         stop = next(filter(None, work.stops), "partial") if partial else "finished"
         evidence = interleave_by_rank([found.evidence for found in findings])
-        if limits.cites:
-            # The report writer works from the summaries, and sees of each source only what it is about.
-            cited = bank.retrieve(key for part in parts for key in cited_ids(part.text))
-            sources = [replace(item, raw_snippet=item.summary) for item in cited] or evidence
-            summaries = PROMPTS.render("todo/summaries", summaries=parts)
-            return await write_report(session, question, bank, sources, summaries, stop)
-
-        # A small model cannot carry citations over, so it writes the answer and the summaries follow it.
-        session.trace.note("stage", stage="reporting")
-        with session.step("write", "writer", section="answer"):
-            answer = await write_part(session, question, Brief(), top_k(evidence, limits.sources))
-        parts = drop_repeats([Part("", answer.text), *parts])
-        return assemble(parts, bank, question.language, "truncated" if answer.truncated else stop)
+        return await writer.merge_summaries(bank, evidence, parts, stop)
 
     async def _plan(self, question: Question, session: Session) -> list[Subtask]:
-        limits = session.model("planner").limits
-        most = min(self.max_subtasks, limits.sections)
+        prompter = choose_prompter(session)
+        most = min(self.max_subtasks, session.model("planner").limits.sections)
         fewest = min(self.min_subtasks, most)
-        subtask: Json = {"required": ["title", "intent", "query"]}
-        if not limits.cites:
-            properties = {"title": {"maxLength": 70}, "intent": None, "query": {"maxLength": 100}}
-            subtask = {"properties": properties, "additionalProperties": False}
-        role = PROMPTS.render(
-            "todo/system", brief=not limits.cites, fewest=fewest, most=most, as_of=session.services.as_of
-        )
+        tasks = {"minItems": fewest, "maxItems": most, "items": {"required": ["title", "intent", "query"]}}
+        role = prompter.prompts.render("todo/system", fewest=fewest, most=most, as_of=session.services.as_of)
         example = [Subtask(title=title, query=query) for title, query in EXAMPLE_QUERIES.items()]
         plan = await ask(
             session,
             "planner",
             planning_messages(role, question.text),
             PlanTasks,
-            narrow={"properties": {"tasks": {"minItems": fewest, "maxItems": most, "items": subtask}}},
-            examples=[worked_example(PlanTasks(tasks=example))],
+            narrow=prompter.narrow(PlanTasks, {"properties": {"tasks": tasks}}),
+            examples=[plan_example(PlanTasks(tasks=example))],
         )
         subtasks = plan.tasks[:most]
-        if not limits.cites:
-            kept = worth_searching([f"{task.title} {task.query}" for task in subtasks], question.text)
-            whole = Subtask(title=question.text[:70], query=question.text)
-            subtasks = [subtasks[place] for place in kept] or [whole]
+        queries = [f"{task.title} {task.query}" for task in subtasks]
+        whole = Subtask(title=question.text[:70], query=question.text)
+        subtasks = prompter.prune_plan(subtasks, queries, question.text) or [whole]
         data = [{"id": number, **task.model_dump()} for number, task in enumerate(subtasks, 1)]
         with session.step("plan", "planner", tasks=data):
             if len(plan.tasks) > len(subtasks):
@@ -122,29 +94,23 @@ class Todo(Options):
 
 class _Summaries:
     def __init__(
-        self,
-        session: Session,
-        question: Question,
-        bank: MemoryBank,
-        subtasks: Sequence[Subtask],
-        evidence: Sequence[Sequence[Evidence]],
+        self, writer: Writer, bank: MemoryBank, subtasks: Sequence[Subtask], evidence: list[list[Evidence]]
     ) -> None:
-        self._session = session
-        self._question = question
+        self._writer = writer
         self._bank = bank
         self._subtasks = subtasks
         self._evidence = evidence
         self._done = 0
-        self.stops = [""] * len(subtasks)  # why a summary is less than it could be
+        self.stops = [""] * len(subtasks)  # why a summary is missing or cut short
 
     async def write(self, place: int) -> Part:
-        session, task, language = self._session, self._subtasks[place], self._question.language
+        session, task, language = self._writer.session, self._subtasks[place], self._writer.question.language
         text = ""
-        if evidence := self._evidence[place][: session.model("writer").limits.sources]:
+        if evidence := self._evidence[place][: self._writer.limits.sources]:
             brief = Brief(f"s{place + 1}", task.title, task.intent)
             with session.step("summarise", "writer", section=brief.section_id, title=task.title) as span:
                 try:
-                    prose = await write_part(session, self._question, brief, evidence)
+                    prose = await self._writer.write(brief, evidence)
                     text, self.stops[place] = prose.text, "truncated" if prose.truncated else ""
                 except UnusableReply as error:
                     self.stops[place] = error.stop

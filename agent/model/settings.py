@@ -118,6 +118,11 @@ class ModelSettings(Options):
         return self.context_tokens - self.max_tokens
 
     @property
+    def report_words(self) -> int:
+        """The length of a report in one reply: that of one written in sections, if the reply can hold it."""
+        return min(self.limits.sections * self.limits.section_words, self.max_tokens // 2)
+
+    @property
     def is_small(self) -> bool:
         """A model that cannot place citations also needs short prompts and bounded schemas."""
         return not self.limits.cites

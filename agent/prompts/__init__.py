@@ -9,10 +9,11 @@ from leadline.agent.common.records import digest
 
 
 class Prompts:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, *fallbacks: Path) -> None:
+        """A template that `folder` lacks is looked for in `fallbacks`."""
+        self.folder = folder
         self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(folder),
+            loader=jinja2.FileSystemLoader([folder, *fallbacks]),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -24,8 +25,8 @@ class Prompts:
 
     @cached_property
     def fingerprint(self) -> str:
-        files = self._folder.rglob("*.jinja")
-        return digest({file.relative_to(self._folder).as_posix(): file.read_text("utf-8") for file in files})
+        files = self.folder.rglob("*.jinja")
+        return digest({file.relative_to(self.folder).as_posix(): file.read_text("utf-8") for file in files})
 
 
 PROMPTS = Prompts(Path(__file__).parent)

@@ -4,15 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, zip_longest
 
 from pydantic import Field
 
 from leadline.agent.common.records import Json, Options
 from leadline.agent.dialogue.actions import Action, Tool
 from leadline.agent.errors import InputError, ToolError
-from leadline.agent.evidence.bank import Evidence, MemoryBank
-from leadline.agent.evidence.reader import Reader, SearchAction, excerpt, search_tool, strip_markers
+from leadline.agent.evidence.bank import Evidence, MemoryBank, interleave_by_rank
+from leadline.agent.evidence.pages import excerpt, search_tool, strip_markers
+from leadline.agent.evidence.reader import Reader, SearchAction
+from leadline.agent.evidence.strategy import choose_prompter
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.tool_calls import ToolSpec, run_tool
 from leadline.agent.search.corpus import IndexedCorpus, corpus_at
@@ -66,9 +67,9 @@ class Toolbox:
         self._bank = bank
         self._reader = Reader(session, question, bank)
 
-    async def search(self, search: SearchAction, also: str = "") -> Observation:
-        """`also` is a query that code adds, and is no step."""
-        added = [SearchAction(query=also[:1000])] if also and also != search.query else []
+    async def search(self, search: SearchAction, opening: Sequence[SearchAction] = ()) -> Observation:
+        """`opening` searches run first. The model did not ask for them, so they do not count as steps."""
+        added = [other for other in opening if other.query != search.query]
         findings = await self._reader.search([*added, search], "planner", unasked=len(added))
         evidence = interleave_by_rank([found.evidence for found in findings])
         return Observation(evidence, error="" if evidence else findings[-1].error)
@@ -109,25 +110,18 @@ class Toolbox:
         evidence = []
         for url in await run_tool(self._session, tool, {"query": query}, run, describe):
             page = self._session.keep(await documents.read(url))
-            summary, text = map(strip_markers, excerpt(page, query, limits.evidence_tokens))
+            extract = excerpt(page, query, limits.evidence_tokens)
+            summary, text = strip_markers(extract.summary), strip_markers(extract.text)
             found = Evidence(url, strip_markers(page.title), summary, text, documents.trust, page.published)
             evidence.append(self._bank.add(found))
         return Observation(evidence)
 
 
 def available_tools(session: Session, settings: WithTools) -> list[Tool]:
-    """A small model picks among tools at random, so it gets only those that find evidence."""
-    model = session.model("planner")
-    tools = [search_tool(model)]
+    prompter = choose_prompter(session)
+    tools = [search_tool(prompter)]
     if settings.documents:
-        tools.append(
-            Tool(LookUp, {} if model.limits.cites else {"properties": {"query": {"maxLength": 100}}})
-        )
-    if settings.calculator and model.limits.cites:
+        tools.append(Tool(LookUp, prompter.narrow(LookUp, {})))
+    if settings.calculator:
         tools.append(Tool(Calculate))
-    return tools
-
-
-def interleave_by_rank(results: Sequence[Sequence[Evidence]]) -> list[Evidence]:
-    """The best of each result, then the second best of each, so that a cut loses the least."""
-    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*results)))))
+    return [tool for tool in tools if prompter.offers(tool.action.name)]

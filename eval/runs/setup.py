@@ -10,6 +10,7 @@ from pathlib import Path
 from leadline.agent.common.records import digest
 from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
+from leadline.agent.evidence.small import SMALL_PROMPTS
 from leadline.agent.model.client import ModelClient, RunLimiter
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.call_cache import CallCache
@@ -53,7 +54,7 @@ class Setup:
         return {
             "tasks": self.tasks.fingerprint,
             "corpus": self.corpus.fingerprint if self.corpus else getattr(self.search, "identity", None),
-            "prompts": PROMPTS.fingerprint if self.researches else None,
+            "prompts": digest(PROMPTS.fingerprint, SMALL_PROMPTS.fingerprint) if self.researches else None,
             "judge": self.settings.judge.built.fingerprint,
             "scorer": f"{SCORER_VERSION}-{digest(extra)}" if extra else str(SCORER_VERSION),
         }

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from leadline.agent.common.text.terms import words
 from leadline.agent.dialogue.turns import REPAIRS
-from leadline.agent.evidence.writing import ANSWER
+from leadline.agent.evidence.writer import ANSWER
 from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.urls import url_key
 

@@ -9,10 +9,10 @@ from pydantic import PositiveInt
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.turns import UnusableReply
 from leadline.agent.evidence.report import no_evidence
+from leadline.agent.evidence.strategy import choose_prompter, choose_writer
 from leadline.agent.memory.layers import Memory, MemorySettings
 from leadline.agent.memory.lookup import Recalled, look_up
 from leadline.agent.memory.update import update_memory
-from leadline.agent.methods.one_pass import write_report
 from leadline.agent.methods.react.loop import PATIENCE, Loop
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
@@ -36,13 +36,13 @@ class ReAct(WithTools, MemorySettings):
     async def research(self, question: Question, session: Session) -> Report:
         if self.memory == "none":
             return await self._answer(question, session, [])
-        memory = self._earlier or await self._live_through(question, session)
+        memory = self._earlier or await self._research_turns(question, session)
         memory, recalled = await self._recall(memory, question.text, session)
         if self._earlier:
             session.trace.note("memory", state=memory.model_dump(mode="json"))
         return await self._answer(question, session, recalled)
 
-    async def _live_through(self, question: Question, session: Session) -> Memory:
+    async def _research_turns(self, question: Question, session: Session) -> Memory:
         memory = Memory()
         for text in question.turns:
             session.trace.note("turn", question=text)
@@ -68,13 +68,13 @@ class ReAct(WithTools, MemorySettings):
         limits = session.model("planner").limits
         background = PROMPTS.render("memory/recalled", recalled=recalled)
         named = [item.text for item in recalled if item.layer == "semantic" and item.relevance >= _NAMED]
-        # A small model overlooks its memory, and searches for what it is asked.
-        if named and not limits.cites:
-            question = Question(f"{question.text} ({'; '.join(named)})", question.language)
+        question = choose_prompter(session).add_facts(question, named)
         session.trace.note("stage", stage="executing")
         loop = Loop(session, self, question.text, background)
         found = await loop.run(self.max_steps or limits.rounds * limits.queries + 2, self.patience)
         if found.is_empty:
             return no_evidence(question.language)
         notes = PROMPTS.render("react/notes", background=background, notes=found.notes)
-        return await write_report(session, question, found.bank, found.evidence, notes, found.stop)
+        return await choose_writer(session, question).write_report(
+            found.bank, found.evidence, notes, found.stop
+        )

@@ -2,23 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from leadline.agent.dialogue.actions import Action, Tool
+from leadline.agent.dialogue.actions import Action, Terminate, Tool
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import UnusableReply, act
-from leadline.agent.evidence.bank import Evidence, MemoryBank
+from leadline.agent.evidence.bank import Evidence, MemoryBank, interleave_by_rank
 from leadline.agent.evidence.reader import SearchAction
-from leadline.agent.methods.planning import Terminate, search_example
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.evidence.strategy import choose_prompter
+from leadline.agent.methods.planning import opening_searches, search_example
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.progress import Progress
-from leadline.agent.tools.toolbox import (
-    Calculate,
-    Observation,
-    Toolbox,
-    WithTools,
-    available_tools,
-    interleave_by_rank,
-)
+from leadline.agent.tools.toolbox import Calculate, Observation, Toolbox, WithTools, available_tools
 
 PATIENCE = 3
 # A model that starts to answer has finished, and has made no mistake.
@@ -44,16 +37,14 @@ class LoopResult:
 class Loop:
     def __init__(self, session: Session, tools: WithTools, question: str, background: str = "") -> None:
         self._session = session
-        self._question = question
-        self._limits = session.model("planner").limits
+        self._prompts = choose_prompter(session).prompts
+        self._opening = opening_searches(session, question)
         self._gathered = LoopResult()
         self._toolbox = Toolbox(session, tools, question, self._gathered.bank)
         self._offers = available_tools(session, tools)
         self._history = [
-            system(
-                PROMPTS.render("react/system", as_of=session.services.as_of, brief=not self._limits.cites)
-            ),
-            user(PROMPTS.render("react/task", question=question, background=background)),
+            system(self._prompts.render("react/system", as_of=session.services.as_of)),
+            user(self._prompts.render("react/task", question=question, background=background)),
         ]
 
     async def run(self, max_steps: int, patience: int = PATIENCE) -> LoopResult:
@@ -102,15 +93,13 @@ class Loop:
             result = await self._use(action)
             progress.record(action, result)
             gathered.observations.append(result)
-        shown = PROMPTS.render(
-            "react/observation", result=result, repeated=repeated, seen=seen, brief=not self._limits.cites
-        )
-        self._history += turn.followed_by([shown])
+        shown = self._prompts.render("react/observation", result=result, repeated=repeated, seen=seen)
+        self._history += turn.to_messages([shown])
         return True
 
     async def _use(self, action: Action) -> Observation:
-        if isinstance(action, SearchAction) and self._limits.searches_question and not self._gathered.bank:
-            return await self._toolbox.search(action, also=self._question)
+        if isinstance(action, SearchAction) and not self._gathered.bank:
+            return await self._toolbox.search(action, self._opening)
         result = await self._toolbox.use(action)
         if isinstance(action, Calculate) and result.value:
             self._gathered.notes.append(f"{action.expression} = {result.value}")

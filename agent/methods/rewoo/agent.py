@@ -3,17 +3,18 @@
 from pydantic import PositiveInt
 
 from leadline.agent.contract import Question, Report
-from leadline.agent.evidence.bank import MemoryBank, merge_by_page
-from leadline.agent.evidence.reader import Reader, SearchAction
-from leadline.agent.evidence.relevance import rescore_evidence
+from leadline.agent.evidence.bank import MemoryBank, interleave_by_rank, merge_by_page
+from leadline.agent.evidence.reader import Reader
 from leadline.agent.evidence.report import no_evidence
-from leadline.agent.methods.one_pass import write_report
+from leadline.agent.evidence.small.relevance import rescore_evidence
+from leadline.agent.evidence.strategy import choose_prompter, choose_writer
+from leadline.agent.methods.planning import opening_searches
 from leadline.agent.methods.rewoo.plan import REFERENCE, make_plan
 from leadline.agent.methods.rewoo.validation import RatedEvidence, age_days, confidence
 from leadline.agent.methods.rewoo.workers import Workers, WorkerSettings
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
-from leadline.agent.tools.toolbox import Observation, available_tools, interleave_by_rank
+from leadline.agent.tools.toolbox import Observation, available_tools
 
 
 class ReWOO(WorkerSettings):
@@ -22,13 +23,13 @@ class ReWOO(WorkerSettings):
     async def research(self, question: Question, session: Session) -> Report:
         question, limits = question.in_context(), session.model("planner").limits
         tools = [tool.action.name for tool in available_tools(session, self)]
-        if limits.cites:
-            tools += ["extract", "research"] if self.researcher_steps else ["extract"]
+        own = ["extract", "research"] if self.researcher_steps else ["extract"]
+        tools += filter(choose_prompter(session).offers, own)
         session.trace.note("stage", stage="planning")
         steps = await make_plan(session, question.text, tools, self.max_plan_steps or limits.queries + 1)
         shown = [{"id": n, "title": step.input, "tool": step.tool} for n, step in enumerate(steps, 1)]
         session.trace.note("plan", data=shown)
-        added = [SearchAction(query=question.text[:1000])] if limits.searches_question else []
+        added = opening_searches(session, question.text)
         findings = await Reader(session, question.text, MemoryBank()).search(added, "planner", unasked=1)
         unasked = [Observation(self.validated(session, finding.evidence)) for finding in findings]
         results = await Workers(session, self, steps).run()
@@ -47,4 +48,4 @@ class ReWOO(WorkerSettings):
             return no_evidence(question.language)
         account = PROMPTS.render("rewoo/solve", done=list(zip(steps, results, strict=True)), weighed=weighed)
         stop = "partial" if any(result.error for result in results) else "finished"
-        return await write_report(session, question, bank, list(bank), account, stop)
+        return await choose_writer(session, question).write_report(bank, list(bank), account, stop)

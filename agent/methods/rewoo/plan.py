@@ -9,13 +9,8 @@ from pydantic import Field
 from leadline.agent.common.records import Json
 from leadline.agent.dialogue.actions import Action, Arguments, FormatError
 from leadline.agent.dialogue.turns import ask
-from leadline.agent.methods.planning import (
-    EXAMPLE_QUERIES,
-    planning_messages,
-    worked_example,
-    worth_searching,
-)
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.evidence.strategy import choose_prompter
+from leadline.agent.methods.planning import EXAMPLE_QUERIES, plan_example, planning_messages
 from leadline.agent.runtime.session import Session
 
 REFERENCE = re.compile(r"#E(\d{1,9})")
@@ -28,7 +23,7 @@ class Step(Arguments):
 
     @property
     def needs(self) -> list[int]:
-        """The places, from 0, of the steps that it depends on."""
+        """The indexes, from 0, of the steps that it depends on."""
         return sorted({int(number) - 1 for number in REFERENCE.findall(self.input)})
 
 
@@ -40,26 +35,23 @@ class Plan(Action):
 
 
 async def make_plan(session: Session, question: str, tools: Sequence[str], most: int) -> list[Step]:
-    brief = not session.model("planner").limits.cites
+    prompter = choose_prompter(session)
     step: Json = {"properties": {"tool": {"enum": list(tools)}}, "required": ["tool", "input"]}
-    if brief:
-        step["properties"] |= {"input": {"maxLength": 100}, "expects": None}
-        step["additionalProperties"] = False
-    role = PROMPTS.render("rewoo/system", brief=brief, tools=tools, most=most, as_of=session.services.as_of)
+    role = prompter.prompts.render("rewoo/system", tools=tools, most=most, as_of=session.services.as_of)
     example = Plan(steps=[Step(tool="search", input=query) for query in EXAMPLE_QUERIES.values()])
     plan = await ask(
         session,
         "planner",
         planning_messages(role, question),
         Plan,
-        narrow={"properties": {"steps": {"maxItems": most, "items": step}}},
+        narrow=prompter.narrow(Plan, {"properties": {"steps": {"maxItems": most, "items": step}}}),
         check=lambda plan: check_plan(plan.steps[:most], tools),
-        examples=[worked_example(example)],
+        examples=[plan_example(example)],
     )
     steps = plan.steps[:most]
-    if brief and not any(step.needs for step in steps):
-        kept = worth_searching([step.input for step in steps], question)
-        steps = [steps[place] for place in kept] or [Step(input=question.replace("#E", "E"))]
+    if not any(step.needs for step in steps):  # or dropping one would renumber what others refer to
+        whole = Step(input=question.replace("#E", "E"))
+        steps = prompter.prune_plan(steps, [step.input for step in steps], question) or [whole]
     with session.step("plan", "planner", steps=[step.model_dump() for step in steps]):
         if len(plan.steps) > len(steps):
             session.trace.note("cut", what="steps", asked=len(plan.steps), kept=len(steps))

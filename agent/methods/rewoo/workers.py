@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import UnusableReply, ask
-from leadline.agent.evidence.bank import MemoryBank
+from leadline.agent.evidence.bank import MemoryBank, interleave_by_rank
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.methods.react.loop import Loop
 from leadline.agent.methods.rewoo.plan import REFERENCE, Step
@@ -17,14 +17,7 @@ from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.circuit_breaker import Outcomes
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.calculator import strip_separators
-from leadline.agent.tools.toolbox import (
-    Calculate,
-    LookUp,
-    Observation,
-    Toolbox,
-    WithTools,
-    interleave_by_rank,
-)
+from leadline.agent.tools.toolbox import Calculate, LookUp, Observation, Toolbox, WithTools
 
 _CPU_BOUND = (Calculate.name, LookUp.name)
 _LONGEST_VALUE = 1000

@@ -8,10 +8,12 @@ from pydantic import PositiveInt
 from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
-from leadline.agent.evidence.report import Part, assemble, drop_repeats, no_evidence
+from leadline.agent.evidence.report import Part, assemble, no_evidence
 from leadline.agent.evidence.selfcheck import self_check_text
+from leadline.agent.evidence.strategy import choose_writer
+from leadline.agent.evidence.writer import Writer
 from leadline.agent.methods.webweaver.planner import Planner
-from leadline.agent.methods.webweaver.writer import Writer, WrittenSection
+from leadline.agent.methods.webweaver.writer import SectionWriter, WrittenSection
 from leadline.agent.runtime.session import Session
 
 
@@ -39,11 +41,12 @@ class WebWeaver(Options):
             session.trace.note("cut", what="sections", asked=len(outline), kept=most)
             outline = outline[:most]
         session.trace.note("stage", stage="reporting")
-        writer = Writer(session, question, bank, outline)
+        writer = choose_writer(session, question)
+        sections = SectionWriter(writer, bank, outline)
         if self.writer == "parallel" and self.clear_context:
-            written = await writer.write_in_parallel()
+            written = await sections.write_in_parallel()
         else:
-            written = await writer.write_in_sequence(self.clear_context)
+            written = await sections.write_in_sequence(self.clear_context)
         errors = [section.error for section in written if section.error]
         if len(errors) == len(written):
             raise errors[0]
@@ -51,18 +54,17 @@ class WebWeaver(Options):
         if self.self_check:
             with session.trace.under_last_step():
                 parts = await session.each(
-                    partial(_check_section, session, question), written, session.services.parallel.sections
+                    partial(_check_section, writer), written, session.services.parallel.sections
                 )
         if not any(part.text for part in parts):
             return no_evidence(question.language)
         with session.step("terminate", "writer"):
-            if not session.model("writer").limits.cites:
-                parts = drop_repeats(parts)
+            parts = writer.tidy(parts)
         truncated = any(section.truncated for section in written)
         stop = errors[0].stop if errors else "truncated" if truncated else "finished"
         return assemble(parts, bank, question.language, stop)
 
 
-async def _check_section(session: Session, question: Question, section: WrittenSection) -> Part:
-    answers = question.text if section.brief.is_answer else ""
-    return Part(section.brief.title, await self_check_text(session, section.text, section.evidence, answers))
+async def _check_section(writer: Writer, section: WrittenSection) -> Part:
+    text = await self_check_text(writer, section.text, section.evidence, section.brief.is_answer)
+    return Part(section.brief.title, text)

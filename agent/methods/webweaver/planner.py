@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from leadline.agent.common.records import Json
-from leadline.agent.common.text.terms import terms, words
-from leadline.agent.dialogue.actions import Action, Arguments, Tool
+from leadline.agent.common.text.terms import words
+from leadline.agent.dialogue.actions import Action, Arguments, Terminate, Tool
 from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
 from leadline.agent.evidence.bank import EvidenceId, MemoryBank, check_ids
-from leadline.agent.evidence.reader import Findings, Reader, SearchAction, search_tool
-from leadline.agent.methods.planning import Terminate, search_example
+from leadline.agent.evidence.pages import search_tool
+from leadline.agent.evidence.prompter import EXAMPLE_TITLE
+from leadline.agent.evidence.reader import Findings, Reader, SearchAction
+from leadline.agent.evidence.strategy import choose_prompter
+from leadline.agent.methods.planning import opening_searches, search_example
 from leadline.agent.model.wire import Message
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
@@ -41,7 +44,7 @@ class Planner:
         self._bank = bank
         self._min_citations = min_citations
         self._model = session.model("planner")
-        self._brief = not self._model.limits.cites  # a small model gets short prompts and short schemas
+        self._prompter = choose_prompter(session)
         self._reader = Reader(session, question, bank)
         self._searched: list[Findings] = []
         self._outline: list[Section] = []
@@ -50,10 +53,8 @@ class Planner:
         """No prompt mentions `rounds`, so a longer plan reuses every call of a shorter one."""
         try:
             for _ in range(rounds):
-                searches = await self._choose_searches(
-                    may_end=stop_early and bool(self._outline) and not self._thin()
-                )
-                if searches is None:
+                may_end = stop_early and bool(self._outline) and not self._thin_sections()
+                if not (searches := await self._choose_searches(may_end)):
                     break
                 had_searched = bool(self._searched)
                 if not await self._search(searches) and had_searched and stop_early:
@@ -66,12 +67,13 @@ class Planner:
                 raise
         return self._outline
 
-    async def _choose_searches(self, may_end: bool) -> list[SearchAction] | None:
+    async def _choose_searches(self, may_end: bool) -> list[SearchAction]:
+        """Return no searches if the planner terminates."""
         turn = await act(
             self._session,
             "planner",
             self._messages(searching=True, may_end=may_end),
-            [search_tool(self._model), *([Tool(Terminate)] if may_end else [])],
+            [search_tool(self._prompter), *([Tool(Terminate)] if may_end else [])],
             most=self._model.limits.queries,
             withheld=_ACTIONS,
             examples=[search_example()],
@@ -79,15 +81,14 @@ class Planner:
         if searches := [action for action in turn.actions if isinstance(action, SearchAction)]:
             return searches
         with self._session.step("terminate", "planner"):
-            return None
+            return []
 
     async def _search(self, searches: Sequence[SearchAction]) -> int:
         """Return how much new evidence was found."""
-        unasked = int(self._model.limits.searches_question and not self._searched)
-        batch = [SearchAction(query=self._question[:1000])] * unasked + list(searches)
+        opening = [] if self._searched else opening_searches(self._session, self._question)
         done = {tuple(words(found.query)) for found in self._searched if not found.error}
         fresh = []
-        for search in batch:
+        for search in [*opening, *searches]:
             if (key := tuple(words(search.query))) in done:
                 with self._session.step("search", "planner", query=search.query, gap=search.gap) as span:
                     if self._searched:
@@ -95,7 +96,7 @@ class Planner:
             else:
                 done.add(key)
                 fresh.append(search)
-        findings = await self._reader.search(fresh, "planner", unasked=unasked)
+        findings = await self._reader.search(fresh, "planner", unasked=len(opening))
         self._searched += findings
         return sum(found.new for found in findings)
 
@@ -107,14 +108,12 @@ class Planner:
             # With no id that is real, the report would say that nothing was found.
             check_ids(cited, ids, tolerated_after=None if set(ids).isdisjoint(cited) else REPAIRS)
 
-        # A small model copies the example's ids, and the first that it found is most often the best.
-        cited = ["ev_1", "ev_3"] if self._brief else ["ev_3", "ev_1"]
-        example = [Section(title="Ada Merrow, builder of the ferry", citations=cited)]
+        example = [Section(title=EXAMPLE_TITLE, citations=list(self._prompter.example_citations))]
         turn = await act(
             self._session,
             "planner",
             self._messages(searching=False, may_end=False),
-            [Tool(WriteOutline, self._outline_schema(limit), check)],
+            [Tool(WriteOutline, self._outline_schema(), check)],
             withheld=_ACTIONS,
             examples=[Example(PROMPTS.render("webweaver/example_outline"), [WriteOutline(outline=example)])],
         )
@@ -123,64 +122,45 @@ class Planner:
         with self._session.step("write_outline", "planner") as span:
             if len(action.outline) > limit:
                 self._session.trace.note("cut", what="sections", asked=len(action.outline), kept=limit)
-            self._outline = _normalize_sections(action.outline[:limit], ids)
-            if self._brief:
-                self._outline = [self._retitled(section, example[0]) for section in self._outline]
+            self._outline = self._normalize(action.outline[:limit])
             span.detail["outline"] = [section.model_dump() for section in self._outline]
 
-    def _retitled(self, section: Section, example: Section) -> Section:
-        """A small model may copy the example's title, and its writer would then invent facts to fit."""
-        copied = set(terms(section.title)) & set(terms(example.title)) - set(terms(self._question))
-        if len(copied) < 2 or not section.citations:
-            return section
-        return section.model_copy(
-            update={"title": self._bank.retrieve(section.citations)[0].title or "Findings"}
-        )
+    def _normalize(self, sections: Sequence[Section]) -> list[Section]:
+        """Give every section an id of its own, and each known citation once."""
+        given = [section.section_id for section in sections]
+        usable = all(given) and len({*given, "answer"}) > len(given)
+        outline, known = [], self._bank.ids
+        for number, section in enumerate(sections, 1):
+            cited = [citation for citation in dict.fromkeys(section.citations) if citation in known]
+            title = self._prompter.fix_title(section.title, self._bank.retrieve(cited), self._question)
+            section_id = section.section_id if usable else f"s{number}"
+            outline.append(
+                section.model_copy(update={"section_id": section_id, "title": title, "citations": cited})
+            )
+        return outline
 
-    def _outline_schema(self, limit: int) -> Json:
-        citations: Json = {"items": {"enum": self._bank.ids}, "maxItems": self._model.limits.sources}
-        section: Json = {
-            "properties": {"citations": citations},
-            "required": ["section_id", "title", "citations"],
-        }
-        if self._brief:
-            citations["minItems"] = min(self._min_citations, len(self._bank), self._model.limits.sources)
-            section["properties"] |= {"section_id": None, "goal": None, "title": {"maxLength": 70}}
-            section |= {"required": ["title", "citations"], "additionalProperties": False}
-        return {"properties": {"outline": {"maxItems": limit, "items": section}}}
+    def _outline_schema(self) -> Json:
+        limits = self._model.limits
+        citations: Json = {"items": {"enum": self._bank.ids}, "maxItems": limits.sources}
+        citations |= self._prompter.require_items(min(self._min_citations, len(self._bank), limits.sources))
+        section = {"properties": {"citations": citations}, "required": ["section_id", "title", "citations"]}
+        schema = {"properties": {"outline": {"maxItems": limits.sections, "items": section}}}
+        return self._prompter.narrow(WriteOutline, schema)
 
-    def _thin(self) -> list[Section]:
+    def _thin_sections(self) -> list[Section]:
         needed = min(self._min_citations, len(self._bank))
         return [section for section in self._outline if len(section.citations) < needed]
 
     def _messages(self, *, searching: bool, may_end: bool) -> list[Message]:
-        state = PROMPTS.render(
+        state = self._prompter.prompts.render(
             "webweaver/planner_state",
             question=self._question,
             evidence=list(self._bank),
             outline=self._outline,
-            thin=self._thin(),
+            thin=self._thin_sections(),
             searched=self._searched,
             searching=searching,
             may_end=may_end,
-            brief=self._brief,
         )
-        role = PROMPTS.render(
-            "webweaver/planner_system", as_of=self._session.services.as_of, brief=self._brief
-        )
+        role = self._prompter.prompts.render("webweaver/planner_system", as_of=self._session.services.as_of)
         return [system(role), user(state)]
-
-
-def _normalize_sections(sections: Sequence[Section], ids: Sequence[str]) -> list[Section]:
-    """Give every section an id of its own, and each known citation once."""
-    given = [section.section_id for section in sections]
-    usable = all(given) and len({*given, "answer"}) > len(given)
-    return [
-        section.model_copy(
-            update={
-                "section_id": section.section_id if usable else f"s{number}",
-                "citations": [citation for citation in dict.fromkeys(section.citations) if citation in ids],
-            }
-        )
-        for number, section in enumerate(sections, 1)
-    ]

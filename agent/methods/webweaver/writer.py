@@ -2,37 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
 
-from pydantic import Field
-
-from leadline.agent.contract import Question
-from leadline.agent.dialogue.actions import Action, Tool
-from leadline.agent.dialogue.formats import shared_result
-from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act
-from leadline.agent.evidence.bank import Evidence, EvidenceId, MemoryBank, check_ids, merge_by_page
-from leadline.agent.evidence.relevance import are_ranked, assign_passages, top_k
-from leadline.agent.evidence.report import Part
-from leadline.agent.evidence.writing import (
-    Brief,
-    Write,
-    fit_to_prompt,
-    render_evidence,
-    write_cited,
-    write_part,
-    writer_messages,
+from leadline.agent.dialogue.turns import UnusableReply
+from leadline.agent.evidence.bank import (
+    Evidence,
+    MemoryBank,
+    are_ranked,
+    interleave_by_rank,
+    merge_by_page,
+    top_k,
 )
-from leadline.agent.methods.planning import Terminate
+from leadline.agent.evidence.report import Part
+from leadline.agent.evidence.writer import Brief, Writer
 from leadline.agent.methods.webweaver.planner import Section
 from leadline.agent.prompts import PROMPTS
-from leadline.agent.runtime.session import Session
-
-
-class Retrieve(Action):
-    """Fetch the full text of evidence. Use it before writing."""
-
-    name = "retrieve"
-    citation_ids: list[EvidenceId] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
@@ -48,25 +31,18 @@ class WrittenSection:
         return Part(self.brief.title, self.text)
 
 
-class Writer:
-    def __init__(
-        self, session: Session, question: Question, bank: MemoryBank, outline: Sequence[Section]
-    ) -> None:
-        self._session = session
-        self._question = question
-        self._limits = session.model("writer").limits
+class SectionWriter:
+    def __init__(self, writer: Writer, bank: MemoryBank, outline: Sequence[Section]) -> None:
+        self._writer = writer
+        self._session = writer.session
         self._titles = [section.title for section in outline]
-        # The answer sees each section's best evidence, then each one's second best, as far as room allows.
-        by_rank = chain.from_iterable(zip_longest(*(section.citations for section in outline)))
-        # A planner that needs its evidence ranked for it also overlooks some of the best.
-        for_answer = list(bank) if are_ranked(list(bank)) else bank.retrieve(filter(None, by_rank))
-        cited = [bank.retrieve(section.citations)[: self._limits.sources] for section in outline]
-        hands = (
-            list(enumerate(cited)) if self._limits.cites else assign_passages(cited, self._limits.sections)
-        )
+        cited, most = [bank.retrieve(section.citations) for section in outline], writer.limits.sources
+        # The answer sees the best of what is cited. If the reader ranked the bank, it sees the best of all.
+        for_answer = list(bank) if are_ranked(list(bank)) else interleave_by_rank(cited)
         briefs = [Brief(section.section_id, section.title, section.goal) for section in outline]
-        self._jobs = [WrittenSection(Brief(), top_k(for_answer, self._limits.sources))] + [
-            WrittenSection(briefs[place], evidence) for place, evidence in hands
+        self._jobs = [WrittenSection(Brief(), top_k(for_answer, most))] + [
+            WrittenSection(briefs[index], evidence)
+            for index, evidence in writer.assign_sections([evidence[:most] for evidence in cited])
         ]
 
     async def write_in_parallel(self) -> list[WrittenSection]:
@@ -90,38 +66,13 @@ class Writer:
         background = PROMPTS.render("webweaver/background", titles=self._titles, earlier=earlier)
         brief = replace(job.brief, background=background)
         try:
-            if self._limits.cites:
-                prose = await self._retrieve_and_write(brief, job.evidence)
-            else:
-                self._note_retrieval(brief, job.evidence)
-                prose = await write_part(self._session, self._question, brief, job.evidence)
+            evidence, history = await self._writer.retrieve(brief, job.evidence)
+            with self._session.step("retrieve", "writer", section=brief.section_id) as span:
+                span.detail["urls"] = [item.source_url for item in evidence]
+            prose = await self._writer.write(brief, evidence, history)
         except UnusableReply as error:
             return replace(job, error=error)
         with self._session.step(
             "write", "writer", section=brief.section_id, title=brief.title, text=prose.text
         ):
             return replace(job, text=prose.text, truncated=prose.truncated)
-
-    async def _retrieve_and_write(self, brief: Brief, evidence: Sequence[Evidence]) -> Prose:
-        session, ids = self._session, [item.evidence_id for item in evidence]
-        summaries = PROMPTS.render("webweaver/retrieve", evidence=evidence)
-        messages = writer_messages(session, self._question, brief, summaries)
-        tool = Tool(
-            Retrieve,
-            {"properties": {"citation_ids": {"items": {"enum": ids}}}},
-            lambda action: check_ids(action.citation_ids, ids, tolerated_after=REPAIRS),
-        )
-        most = len(ids) if session.model("writer").tool_calls == "native" else 1
-        turn = await act(session, "writer", messages, [tool], most=most, withheld=(Write, Terminate))
-        asked = [action.citation_ids for action in turn.actions if isinstance(action, Retrieve)]
-        chosen = [item for item in evidence if any(item.evidence_id in some for some in asked)] or evidence
-        retrieved = fit_to_prompt(session, self._question, brief, chosen)
-        self._note_retrieval(brief, retrieved)
-        results = shared_result(render_evidence(retrieved), len(asked))
-        history = [*messages, *turn.followed_by(results)]
-        return await write_cited(session, history, brief, retrieved, withheld=(Retrieve, Terminate))
-
-    def _note_retrieval(self, brief: Brief, evidence: Sequence[Evidence]) -> None:
-        urls = [item.source_url for item in evidence]
-        with self._session.step("retrieve", "writer", section=brief.section_id, urls=urls):
-            pass

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from leadline.agent.dialogue.actions import FormatError, RawCall, Tool, find_calls_in_text, validate_call
 from leadline.agent.dialogue.parsing import json_values, visible_text
 from leadline.agent.evidence.reader import SearchAction
-from leadline.agent.evidence.writing import Write
-from leadline.agent.methods.webweaver.writer import Retrieve
+from leadline.agent.evidence.writer import Retrieve, Write
 
 OFFERS = [Tool(Write), Tool(Retrieve)]
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)

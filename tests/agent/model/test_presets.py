@@ -73,7 +73,7 @@ def two_turns(monkeypatch):
             for _ in range(2):
                 turn = await act(session, "planner", messages, [Tool(Search)])
                 assert turn.actions == [Search(queries=[Query(text="lighthouse height")])]
-                messages += turn.followed_by(["No pages."])
+                messages += turn.to_messages(["No pages."])
         finally:
             await pool.aclose()
         return [event.span for event in events]

@@ -9,7 +9,8 @@ from leadline.agent.common.text.terms import terms
 
 
 def test_scraped_markdown_is_read_as_its_words():
-    page = "## The **barrage**\n![Logo](a.png)\nIt has [ten turbines](https://x.org/a_(b))[3] in the northern wall and a\nlock."
+    page = "## The **barrage**\n![Logo](a.png)\n"
+    page += "It has [ten turbines](https://x.org/a_(b))[3] in the northern wall and a\nlock."
     assert SentenceIndex([page]).sentences == [
         "The barrage",
         "It has ten turbines in the northern wall and a lock.",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from leadline.agent.common.records import digest
 from leadline.agent.common.text.terms import estimate_tokens
-from leadline.agent.evidence.bank import Evidence, Passage
+from leadline.agent.evidence.bank import Evidence, Passage, are_ranked, top_k
 from leadline.agent.inference.classifiers import RELEVANCE
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Hit
@@ -20,48 +20,37 @@ _WORTH_WRITING_UP = 4.0
 
 
 async def rerank_hits(session: Session, query: str, hits: Sequence[Hit]) -> list[Hit]:
-    scores = await _scores(session, query, [f"{hit.title}. {hit.snippet}" for hit in hits])
+    scores = await _score(session, query, [f"{hit.title}. {hit.snippet}" for hit in hits])
     return [hits[at] for at in sorted(range(len(hits)), key=lambda at: _PER_PLACE * at - scores[at])]
 
 
 async def score_passages(session: Session, question: str, title: str, texts: Sequence[str]) -> list[Passage]:
     """Return a page's passages, best first."""
-    scores = await _scores(session, question, [f"{title}. {text}" for text in texts])
+    scores = await _score(session, question, [f"{title}. {text}" for text in texts])
     return sorted(map(Passage, texts, scores), key=lambda passage: -passage.relevance)
 
 
 async def rescore_evidence(session: Session, question: str, evidence: Evidence) -> Evidence:
-    """Rank evidence that was found for another question, whose scores cannot be held against this one's."""
+    """Score evidence for `question`. Scores for different questions are not comparable."""
     if not evidence.passages:
         return evidence
     texts = list(dict.fromkeys(passage.text for passage in evidence.passages))
     return replace(evidence, passages=tuple(await score_passages(session, question, evidence.title, texts)))
 
 
-async def _scores(session: Session, query: str, texts: Sequence[str]) -> list[float]:
-    """They are recorded, so that a replay on another processor cannot break a near tie the other way."""
+async def _score(session: Session, query: str, texts: Sequence[str]) -> list[float]:
+    """Scores are journaled, so that a replay on another processor cannot break a near tie the other way."""
     request = {"query": query, "texts": digest(texts)}
     return await session.computed(
         "relevance", RELEVANCE.identity, request, lambda: [round(RELEVANCE(query, text), 2) for text in texts]
     )
 
 
-def are_ranked(evidence: Sequence[Evidence]) -> bool:
-    return bool(evidence) and all(item.passages for item in evidence)
-
-
-def top_k(evidence: Sequence[Evidence], count: int) -> list[Evidence]:
-    """Return the `count` most relevant. Evidence that was not ranked keeps its order."""
-    if are_ranked(evidence):
-        evidence = sorted(evidence, key=lambda item: -item.passages[0].relevance)
-    return list(evidence[:count])
-
-
 def keep_best_passages(evidence: Sequence[Evidence], tokens: int) -> list[Evidence]:
     """Keep the best passages that fit. The second source comes early, as an answer may need two."""
     openers = [(item, item.passages[0]) for item in top_k(evidence, 2)]
     kept: list[tuple[Evidence, Passage]] = []
-    for item, passage in dict.fromkeys([*openers, *_candidates(evidence, _WORTH_SHOWING)]):
+    for item, passage in dict.fromkeys([*openers, *_top_pairs(evidence, _WORTH_SHOWING)]):
         if (size := estimate_tokens(passage.text)) <= tokens or not kept:
             kept.append((item, passage))
             tokens -= size
@@ -69,7 +58,7 @@ def keep_best_passages(evidence: Sequence[Evidence], tokens: int) -> list[Eviden
 
 
 def assign_passages(groups: Sequence[Sequence[Evidence]], count: int) -> list[tuple[int, list[Evidence]]]:
-    """Return the `count` best passages, each alone and with the place of the first group that holds it.
+    """Return the `count` best passages, each alone and with the index of the first group that holds it.
 
     A small model would write a passage up in every section that cites it, and mixes up two that it sees at once.
     Groups whose evidence was not ranked come back whole.
@@ -77,27 +66,27 @@ def assign_passages(groups: Sequence[Sequence[Evidence]], count: int) -> list[tu
     everything = list(dict.fromkeys(item for group in groups for item in group))
     if not are_ranked(everything):
         return [(place, list(group)) for place, group in enumerate(groups)]
-    hands = [
+    assigned = [
         (next(place for place, group in enumerate(groups) if item in group), _to_evidence([(item, passage)]))
-        for item, passage in _candidates(everything, _WORTH_WRITING_UP)[:count]
+        for item, passage in _top_pairs(everything, _WORTH_WRITING_UP)[:count]
     ]
-    return sorted(hands, key=lambda hand: hand[0])
+    return sorted(assigned, key=lambda pair: pair[0])
 
 
 def assign_one_passage_each(groups: Sequence[Sequence[Evidence]]) -> list[list[Evidence]]:
     """Give each group its best passage that no earlier one has, or its very best if it has no other."""
-    hands: list[list[Evidence]] = []
+    assigned: list[list[Evidence]] = []
     taken: set[Passage] = set()
     for group in groups:
         if are_ranked(group):
-            pair = min(_candidates(group, _WORTH_SHOWING), key=lambda pair: pair[1] in taken)
+            pair = min(_top_pairs(group, _WORTH_SHOWING), key=lambda pair: pair[1] in taken)
             taken.add(pair[1])
             group = _to_evidence([pair])
-        hands.append(list(group))
-    return hands
+        assigned.append(list(group))
+    return assigned
 
 
-def _candidates(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evidence, Passage]]:
+def _top_pairs(evidence: Sequence[Evidence], behind: float) -> list[tuple[Evidence, Passage]]:
     pairs = [(item, passage) for item in evidence for passage in item.passages]
     pairs.sort(key=lambda pair: -pair[1].relevance)
     return [pair for pair in pairs if pair[1].relevance >= pairs[0][1].relevance - behind]

@@ -1,0 +1,130 @@
+"""A small model cites sources in the order shown, whatever it writes. So it writes plain text, and code cites."""
+
+import re
+from collections.abc import Sequence
+
+from leadline.agent.common.text.abstention import is_abstention
+from leadline.agent.common.text.exact import names
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import terms, words
+from leadline.agent.contract import Report
+from leadline.agent.dialogue.formats import assistant, system, user
+from leadline.agent.dialogue.turns import Prose, say
+from leadline.agent.evidence.bank import (
+    Evidence,
+    MemoryBank,
+    are_ranked,
+    top_k,
+)
+from leadline.agent.evidence.report import (
+    MARKER,
+    Part,
+    assemble,
+    cite,
+    sanitize_markdown,
+)
+from leadline.agent.evidence.small import SMALL_PROMPTS
+from leadline.agent.evidence.small.relevance import (
+    assign_one_passage_each,
+    assign_passages,
+    keep_best_passages,
+)
+from leadline.agent.evidence.writer import ANSWER, Brief, Writer
+from leadline.agent.model.wire import Message
+
+_TOKENS_PER_WORD = 2
+
+
+class SmallWriter(Writer):
+    answers_first = False  # it restates the question, and then answers
+
+    def assign_sections(self, cited: list[list[Evidence]]) -> list[tuple[int, list[Evidence]]]:
+        return assign_passages(cited, self.limits.sections)
+
+    def assign_subtasks(self, found: list[list[Evidence]]) -> list[list[Evidence]]:
+        return assign_one_passage_each(found)
+
+    def tidy(self, parts: list[Part]) -> list[Part]:
+        """Drop repeated sentences, and join neighbouring parts that have the same heading."""
+        seen: set[tuple[str, ...]] = set()
+        result: list[Part] = []
+        for part in parts:
+            kept = []
+            for sentence in split_sentences(part.text):
+                if (key := tuple(words(MARKER.sub("", sentence)))) not in seen:
+                    seen.add(key)
+                    kept.append(sentence)
+            if result and result[-1].heading == part.heading:
+                kept.insert(0, result.pop().text)
+            result.append(Part(part.heading, " ".join(kept).strip()))
+        return result
+
+    async def retrieve(
+        self, brief: Brief, evidence: Sequence[Evidence]
+    ) -> tuple[Sequence[Evidence], list[Message]]:
+        return evidence, []
+
+    async def write(
+        self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()
+    ) -> Prose:
+        evidence = (
+            keep_best_passages(evidence, self._room()) if are_ranked(evidence) else self._fit(brief, evidence)
+        )
+        messages = _few_shot("writer", question=self.question, brief=brief, evidence=evidence)
+        count, tokens = 1 if brief.is_answer else 2, self.limits.section_words * _TOKENS_PER_WORD
+        prose = await say(self.session, "writer", "write", messages, sentences=count, max_tokens=tokens)
+        written = split_sentences(sanitize_markdown(prose.text, brief.title, ()))
+        if prose.truncated and len(written) == 1:
+            written = [_trim_clause(written[0])]
+        sentences = dict.fromkeys([sentence for sentence in written if not sentence.endswith("?")] or written)
+        return Prose(" ".join(_cite_closest(sentence, evidence) for sentence in sentences), prose.truncated)
+
+    async def merge_summaries(
+        self, bank: MemoryBank, evidence: Sequence[Evidence], summaries: list[Part], stop: str
+    ) -> Report:
+        """It cannot carry citations over, so it writes the answer and the summaries follow that."""
+        self.session.trace.note("stage", stage="reporting")
+        with self.session.step("write", "writer", section=ANSWER):
+            answer = await self.write(Brief(), top_k(evidence, self.limits.sources))
+        parts = self.tidy([Part("", answer.text), *summaries])
+        return assemble(parts, bank, self.question.language, "truncated" if answer.truncated else stop)
+
+    async def write_closed_book(self) -> Prose:
+        messages = _few_shot("closed_book", question=self.question.text)
+        return await say(self.session, "writer", "write", messages, max_tokens=self.model.report_words)
+
+    async def rewrite(self, sentences: Sequence[str], evidence: Sequence[Evidence]) -> list[str]:
+        return []  # its second try is no better
+
+    @property
+    def _report_sources(self) -> int:
+        return self.limits.sources
+
+    async def _draft_report(self, evidence: Sequence[Evidence], background: str) -> Prose:
+        """Its report is the answer alone."""
+        return await self.write(Brief(), evidence)
+
+
+def _few_shot(folder: str, **values: object) -> list[Message]:
+    turns = {"system": system, "example": user, "reply": assistant, "task": user}
+    return [message(SMALL_PROMPTS.render(f"{folder}/{name}", **values)) for name, message in turns.items()]
+
+
+def _trim_clause(sentence: str) -> str:
+    """A sentence that ran on until it was cut off is kept up to its last comma, if half of it is left."""
+    last = sentence.rfind(", ", len(sentence) // 2)
+    return sentence if last < 0 or sentence.endswith(".") else sentence[:last]
+
+
+def _cite_closest(sentence: str, evidence: Sequence[Evidence]) -> str:
+    """Every sentence gets its closest source, however far: leaving weak ones uncited would flatter the model."""
+    sentence = re.sub(r"^(?:[-*•]|\d{1,2}[.)]) +", "", sentence)
+    if not evidence or is_abstention(sentence):
+        return sentence
+    held = {item.evidence_id: set(terms(f"{item.title} {item.raw_snippet}")) for item in evidence}
+    wanted = set(terms(sentence))
+    closest = max(held, key=lambda key: len(wanted & held[key]))
+    # A sentence may join two sources. A name or a figure that only the second has shows that it does.
+    facts = {*names(sentence), *(term for term in wanted if term[0].isdigit())} - held[closest]
+    second = max(held, key=lambda key: len(facts & held[key]))
+    return cite(sentence, [closest, second] if facts & held[second] else [closest])

@@ -1,0 +1,217 @@
+"""The writer's role, for every agent: a section, a whole report, or a correction, with its citations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import Field
+
+from leadline.agent.contract import Question, Report
+from leadline.agent.dialogue.actions import Action, FormatError, Terminate, Tool
+from leadline.agent.dialogue.formats import shared_result, system, user
+from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act, ask, say
+from leadline.agent.evidence.bank import (
+    Evidence,
+    EvidenceId,
+    MemoryBank,
+    check_ids,
+    fit_evidence,
+    one_line,
+    top_k,
+)
+from leadline.agent.evidence.report import Part, assemble, cited_ids, sanitize_markdown, split_parts
+from leadline.agent.model.wire import Message
+from leadline.agent.prompts import PROMPTS
+from leadline.agent.runtime.session import Session
+
+ANSWER = "answer"
+_ANSWER_WORDS = 120
+_MOST_PIECES = 12  # a model with native calls may hand in a section a paragraph at a time
+
+
+class Retrieve(Action):
+    """Fetch the full text of evidence. Use it before writing."""
+
+    name = "retrieve"
+    citation_ids: list[EvidenceId] = Field(min_length=1)
+
+
+class Write(Action):
+    """Hand in the finished text of the section."""
+
+    name = "write"
+    section_id: str = ""
+    content: str = Field(min_length=1, description="Markdown, with an id such as [ev_3] after each claim.")
+
+
+class Rewrite(Action):
+    """Hand in the sentences again, so that each says only what its evidence says."""
+
+    name = "rewrite"
+    sentences: list[str] = Field(description="One for each sentence given, in order; empty to drop it.")
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one part of a report is to say. The part with the id ANSWER opens the report."""
+
+    section_id: str = ANSWER
+    title: str = ""
+    goal: str = ""
+    background: str = ""  # what else the writer should know, such as the outline or earlier sections
+
+    @property
+    def is_answer(self) -> bool:
+        return not self.title
+
+
+class Writer:
+    """A capable model, which cites evidence by its id."""
+
+    answers_first = True  # its opening sentence starts with the answer, so the self-check may cut its end
+
+    def __init__(self, session: Session, question: Question) -> None:
+        self.session = session
+        self.question = question
+        self.model = session.model("writer")
+        self.limits = self.model.limits
+
+    def assign_sections(self, cited: list[list[Evidence]]) -> list[tuple[int, list[Evidence]]]:
+        """Return the evidence for each piece to write, with the index of its section."""
+        return list(enumerate(cited))
+
+    def assign_subtasks(self, found: list[list[Evidence]]) -> list[list[Evidence]]:
+        return found
+
+    def tidy(self, parts: list[Part]) -> list[Part]:
+        return parts
+
+    async def retrieve(
+        self, brief: Brief, evidence: Sequence[Evidence]
+    ) -> tuple[Sequence[Evidence], list[Message]]:
+        """Show summaries, and return the evidence that the model asks for, with the history to write from."""
+        ids = [item.evidence_id for item in evidence]
+        messages = self._part_messages(brief, PROMPTS.render("webweaver/retrieve", evidence=evidence))
+        tool = Tool(
+            Retrieve,
+            {"properties": {"citation_ids": {"items": {"enum": ids}}}},
+            lambda action: check_ids(action.citation_ids, ids, tolerated_after=REPAIRS),
+        )
+        most = len(ids) if self.model.tool_calls == "native" else 1
+        turn = await act(self.session, "writer", messages, [tool], most=most, withheld=(Write, Terminate))
+        asked = [action.citation_ids for action in turn.actions if isinstance(action, Retrieve)]
+        chosen = [item for item in evidence if any(item.evidence_id in some for some in asked)]
+        retrieved = self._fit(brief, chosen or evidence)
+        return retrieved, [*messages, *turn.to_messages(shared_result(_render(retrieved), len(asked)))]
+
+    async def write(
+        self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()
+    ) -> Prose:
+        """Return one part, whose only markers are ids of `evidence`. `history` comes from `retrieve`."""
+        messages = history or self._part_messages(brief, _render(self._fit(brief, evidence)))
+        draft = await self._draft(messages, brief, evidence, (Retrieve, Terminate) if history else ())
+        ids = [item.evidence_id for item in evidence]
+        return Prose(sanitize_markdown(draft.text, brief.title, ids), draft.truncated)
+
+    async def write_report(
+        self, bank: MemoryBank, evidence: Sequence[Evidence], background: str, stop: str
+    ) -> Report:
+        """Write the whole report in one call. `evidence` is best first."""
+        self.session.trace.note("stage", stage="reporting")
+        evidence = top_k(evidence, self._report_sources)
+        with self.session.step(
+            "write", "writer", section=ANSWER, urls=[e.source_url for e in evidence]
+        ) as span:
+            prose = await self._draft_report(evidence, background)
+            span.detail["text"] = prose.text
+        parts = split_parts(prose.text, [item.evidence_id for item in evidence])
+        return assemble(parts, bank, self.question.language, "truncated" if prose.truncated else stop)
+
+    async def merge_summaries(
+        self, bank: MemoryBank, evidence: Sequence[Evidence], summaries: list[Part], stop: str
+    ) -> Report:
+        """Write a report from cited summaries. Their sources are shown only as summaries too."""
+        cited = bank.retrieve(key for part in summaries for key in cited_ids(part.text))
+        sources = [replace(item, raw_snippet=item.summary) for item in cited] or evidence
+        background = PROMPTS.render("todo/summaries", summaries=summaries)
+        return await self.write_report(bank, sources, background, stop)
+
+    async def write_closed_book(self) -> Prose:
+        role = PROMPTS.render(
+            "closed_book/system", as_of=self.session.services.as_of, words=self.model.report_words
+        )
+        task = PROMPTS.render("closed_book/task", question=self.question.text)
+        return await say(self.session, "writer", "write", [system(role), user(task)])
+
+    async def rewrite(self, sentences: Sequence[str], evidence: Sequence[Evidence]) -> list[str]:
+        """Ask for new versions of sentences that failed the self-check."""
+        task = PROMPTS.render("writer/rewrite", material=_render(evidence), sentences=sentences)
+        try:
+            reply = await ask(self.session, "writer", self._messages(task), Rewrite)
+        except UnusableReply:
+            return []
+        ids = [item.evidence_id for item in evidence]
+        return [one_line(sanitize_markdown(text, "", ids)) for text in reply.sentences]
+
+    @property
+    def _report_sources(self) -> int:
+        return self.limits.sources * self.limits.sections
+
+    def _room(self, sections: int = 1) -> int:
+        return min(self.limits.section_tokens * sections, self.model.prompt_tokens * 2 // 3)
+
+    def _fit(self, brief: Brief, evidence: Sequence[Evidence]) -> list[Evidence]:
+        return fit_evidence(evidence, f"{brief.title} {brief.goal} {self.question.text}", self._room())
+
+    def _messages(self, task: str) -> list[Message]:
+        return [system(PROMPTS.render("writer/system", as_of=self.session.services.as_of)), user(task)]
+
+    def _part_messages(self, brief: Brief, material: str) -> list[Message]:
+        most = min(self.limits.section_words, _ANSWER_WORDS) if brief.is_answer else self.limits.section_words
+        task = PROMPTS.render(
+            "writer/task", question=self.question, brief=brief, material=material, words=most
+        )
+        return self._messages(task)
+
+    async def _draft_report(self, evidence: Sequence[Evidence], background: str) -> Prose:
+        task = PROMPTS.render(
+            "writer/report",
+            question=self.question,
+            background=background,
+            material=_render(fit_evidence(evidence, self.question.text, self._room(self.limits.sections))),
+            words=self.model.report_words,
+        )
+        return await self._draft(self._messages(task), Brief(), evidence)
+
+    async def _draft(
+        self,
+        messages: Sequence[Message],
+        brief: Brief,
+        evidence: Sequence[Evidence],
+        withheld: Sequence[type[Action]] = (),
+    ) -> Prose:
+        """Return the model's text as it came. It must be sanitized before it joins a report."""
+        ids = [item.evidence_id for item in evidence]
+
+        def check(write: Write) -> None:
+            check_ids(cited_ids(write.content), ids, tolerated_after=REPAIRS)
+            # An answer may rightly say that the sources hold none.
+            if ids and not cited_ids(write.content) and not (brief.is_answer and "[" not in write.content):
+                feedback = f"Cite the evidence after each claim, by its id: [{ids[0]}]."
+                raise FormatError("parameter", feedback, tolerated_after=1)
+
+        narrow = {
+            "properties": {"section_id": {"enum": [brief.section_id]}},
+            "required": ["section_id", "content"],
+        }
+        tool = Tool(Write, narrow, check, from_prose=lambda text: Write(content=text))
+        most = _MOST_PIECES if self.model.tool_calls == "native" else 1
+        turn = await act(self.session, "writer", messages, [tool], most=most, withheld=withheld)
+        writes = [action for action in turn.actions if isinstance(action, Write)]
+        own = [write for write in writes if write.section_id == brief.section_id] or writes[:1]
+        if turn.thought:
+            self.session.trace.note("thought", section=brief.section_id, text=turn.thought)
+        return Prose("\n\n".join(dict.fromkeys(write.content for write in own)), turn.truncated)
+
+
+def _render(evidence: Sequence[Evidence]) -> str:
+    return PROMPTS.render("evidence", evidence=evidence)
