@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "labels",
         type=Path,
         metavar="LABELS",
-        help="rows of claim, evidence and label, or a file of WiCE, ExpertQA or CiteCheck",
+        help="labelled claims or answers, or a file of WiCE, ExpertQA or CiteCheck",
     )
     add_overrides(parser, "judge=lexical")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write the verdicts and the plot")
@@ -75,7 +75,7 @@ def _notes(report: CalibrationReport) -> list[str]:
         f"{skipped} skipped for want of evidence text or a label.": report.skipped,
         f"This judge was fitted on {report.fitted_on:,} of these claims, so the figures flatter it. "
         "docs/judges.md has cross-validated ones.": report.fitted_on,
-        "No claim got a verdict. The reasons are in calibration-verdicts.jsonl.": not report.n,
+        "No row got a verdict. The reasons are in calibration-verdicts.jsonl.": not report.n,
         f"The judge's calls in this folder took {report.paid_tokens:,} tokens{spent}.": report.paid_tokens,
         f"The verdicts and {PLOT} are in {report.out}": True,
     }

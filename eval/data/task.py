@@ -28,16 +28,22 @@ class Task(Record):
     language: str = "en"
     answers: tuple[str, ...] = ()
     key_points: tuple[str, ...] = ()
+    rubric: tuple[str, ...] = ()  # things that a good report does
     sources: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     answerable: bool = True
     turns: tuple[str, ...] = ()
     failure: MinedFailure | None = None
 
+    @property
+    def has_criteria(self) -> bool:
+        return bool(self.answers or self.key_points or self.rubric or not self.answerable)
+
     @cached_property
     def fingerprint(self) -> str:
         """Covers what is asked and what counts as right; tags and notes may change freely."""
-        return digest(self.model_dump(exclude={"tags", "failure"}))
+        # An empty rubric is left out, so that runs from before there were rubrics still compare.
+        return digest(self.model_dump(exclude={"tags", "failure", *(() if self.rubric else ("rubric",))}))
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ TASK_COLUMNS = Columns(
             *("reference answer", "correct answer", "accepted answers", "final answer", "ideal", "答案"),
         ),
         "key_points": ("key point", "gold statements", "key facts", "expected facts", "nuggets", "要点"),
+        "rubric": ("rubrics", "rubric items", "grading criteria", "评分标准"),
         "sources": ("source urls", "source url", "gold sources", "gold urls", "ref urls", "urls"),
         "tags": ("tag",),
         "answerable": ("is answerable",),
@@ -47,13 +48,14 @@ TASK_COLUMNS = Columns(
 _MORE = {
     "answers": re.compile(r"answers?\d+|(?:answer)?aliases"),
     "key_points": re.compile(r"keypoints?\d+"),
+    "rubric": re.compile(r"rubrics?(?:item)?\d+"),
     "sources": re.compile(r"(?:sources?|url)\d+"),
 }
 # As often as not these say where the question came from, so they count only where they hold a URL.
 _PERHAPS_SOURCES = frozenset(("source", "url", "link", "links", "reference", "references", "citations"))
 _OPENS_WITH_URL = re.compile(r"[-*\s\['\"]*\w+://")
 _SPELLINGS = {"answer": "answers"} | {
-    plain_name(field): field for field in ("answers", "key_points", "sources", "answerable")
+    plain_name(field): field for field in ("answers", "key_points", "rubric", "sources", "answerable")
 }
 _SOUNDS_LIKE_GOLD = re.compile(
     r"answer|gold|truth|expect|^reference|solution|rubric|criteria|keypoint|答案|^(?:a|ans|correct|output|response)$"
@@ -78,7 +80,7 @@ def check_unread_columns(row: InputRow) -> None:
         if meant and meant not in row.values:
             advice = f"'{meant}'"
         elif _SOUNDS_LIKE_GOLD.search(plain_name(column)) and not _has_criteria(row):
-            advice = "'answers' (short answers), 'key_points' (statements) or 'sources' (URLs)"
+            advice = "'answers' (short answers), 'key_points' (statements), 'rubric' (what to do) or 'sources' (URLs)"
         else:
             continue
         raise row.error(
@@ -90,7 +92,7 @@ def check_unread_columns(row: InputRow) -> None:
 def warn_of_unread(columns: Iterable[str], source: str) -> None:
     if unread := [name for name in columns if not _is_set_aside(name) and not _adds_to(name, "https://")]:
         _log.warning(
-            f"{source} gives no answers or key_points, so any supported claim completes a task. "
+            f"{source} gives no answers, key_points or rubric, so any supported claim completes a task. "
             f"Not read: {quote_names(unread)}."
         )
 
@@ -102,7 +104,9 @@ def _is_set_aside(column: str) -> bool:
 def _has_criteria(row: InputRow) -> bool:
     """Whether the row has a place for them; an empty cell there is the author's choice."""
     fields = {*row.values, *(_adds_to(column, value) for column, value in row.others.items())}
-    return not fields.isdisjoint(("answers", "key_points")) or not row.flag("answerable", default=True)
+    return not fields.isdisjoint(("answers", "key_points", "rubric")) or not row.flag(
+        "answerable", default=True
+    )
 
 
 def _adds_to(column: str, value: object) -> str | None:

@@ -53,7 +53,7 @@ def tasks_from(rows: Iterable[InputRow], source: str) -> tuple[Task, ...]:
         tasks[task.id], places[task.id] = task, row.where
     if not tasks:
         raise InputError(f"{source} has no tasks. Add a row with a question.")
-    if not any(task.answers or task.key_points for task in tasks.values()):
+    if not any(task.answers or task.key_points or task.rubric for task in tasks.values()):
         warn_of_unread(unread, source)
     return tuple(tasks.values())
 
@@ -81,6 +81,7 @@ def _task(row: InputRow) -> Task:
         language=_LANGUAGES.get(language, language) or language_of(question, other="en"),
         answers=gather_column(row, "answers"),
         key_points=gather_column(row, "key_points"),
+        rubric=gather_column(row, "rubric"),
         sources=tuple(dict.fromkeys(url for cell in sources for url in _NEXT_URL.split(cell))),
         tags=row.texts("tags"),
         answerable=row.flag("answerable", default=not row.flag("unanswerable", default=False)),

@@ -46,6 +46,7 @@ class Submission:
     markdown: str
     parsed: "ParsedReport"
     turns: tuple[str, ...] = ()  # the conversation's earlier questions
+    language: str = "en"  # the task's
 
 
 class Verdict(Record):

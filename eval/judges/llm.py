@@ -1,49 +1,53 @@
 """A judge on any chat model. One call rules on all the claims that cite a source."""
 
 from collections.abc import Sequence
-from math import ceil
-from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from leadline.agent.common.records import Json, Options, digest
 from leadline.agent.common.text.passages import best_sentences
 from leadline.agent.common.text.terms import estimate_tokens
-from leadline.agent.dialogue.actions import Action, Arguments, FormatError
+from leadline.agent.common.wording import shorten
+from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.formats import system, user
-from leadline.agent.dialogue.turns import ask
 from leadline.agent.errors import TaskFailed, TaskLost
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.prompts import Prompts
 from leadline.agent.runtime.session import Session
-from leadline.eval.judges.base import Agreement, JudgeFailure, Ruling, Verdict
+from leadline.eval.judges.base import (
+    Agreement,
+    Criterion,
+    JudgeFailure,
+    Ruling,
+    Submission,
+    Verdict,
+    context_of,
+)
 from leadline.eval.judges.excerpts import QuoteFinder, excerpts
-from leadline.eval.judges.prompting import fence, model_fingerprint, number_lines
+from leadline.eval.judges.findings import (
+    FRAME_TOKENS,
+    QUOTES_OFFERED,
+    InAnyCase,
+    collect_rulings,
+    list_schema,
+    split_evenly,
+)
+from leadline.eval.judges.grading.by_llm import grade_by_llm
+from leadline.eval.judges.prompting import JUDGE_PROMPTS, fence, model_fingerprint, number_lines
 
-VERSION = 1  # raise it whenever a change to the code could change a verdict
-JUDGE_PROMPTS = Prompts(Path(__file__).with_name("templates"))
+VERSION = 2  # raise it whenever a change to the code could change a verdict
 
-_MOST_CLAIMS = 40
-_VERDICT_TOKENS = 130
 _SOURCE_TOKENS = 12_000  # shown to a capable model, however few the claims
 _CLAIM_SOURCE_TOKENS = 600  # of a long source, for each claim
-_FRAME_TOKENS = 1_200  # instructions, the schema, and an error in estimating tokens
+_LONGEST_CONTEXT = 500  # characters of a question, a heading or the sentence before
 _LONGEST_NOTICE = 3_000  # characters; a longer page has content, whatever it says of itself
-_QUOTES_OFFERED = 3
-_REPAIRS = 2
 
 
 class ClaimFinding(Arguments):
     claim: int = Field(description="The claim's number.")
     quote: str = Field("", description="The deciding words, copied exactly from the source.")
     reason: str = Field("", description="One short sentence.")
-    verdict: Literal["supported", "partial", "unsupported", "unreadable"]
-
-    @field_validator("verdict", mode="before")
-    @classmethod
-    def _in_any_case(cls, verdict: object) -> object:
-        return verdict.strip().lower() if isinstance(verdict, str) else verdict
+    verdict: InAnyCase[Literal["supported", "partial", "unsupported", "unreadable"]]
 
 
 class GiveVerdicts(Action):
@@ -72,13 +76,9 @@ class LlmJudge(Options):
         """A small model gets one claim, a short source, and sentences to choose its quote from."""
         if not claims:
             return []
-        longest = max(map(estimate_tokens, claims))
-        fitting = (self.model.prompt_tokens - _FRAME_TOKENS) // (longest + _CLAIM_SOURCE_TOKENS)
-        most = (
-            1 if self.model.is_small else min(_MOST_CLAIMS, self.model.max_tokens // _VERDICT_TOKENS, fitting)
-        )
-        size = ceil(len(claims) / ceil(len(claims) / max(most, 1)))
-        batches = [list(claims[start : start + size]) for start in range(0, len(claims), size)]
+        longest = max(estimate_tokens(claim + _surroundings(claim)) for claim in claims)
+        spare = self.model.prompt_tokens - FRAME_TOKENS - estimate_tokens(_question(claims))
+        batches = split_evenly(claims, self.model, spare // (longest + _CLAIM_SOURCE_TOKENS))
 
         async def judge(batch: list[str]) -> list[Ruling]:
             return await self._judge(batch, sources, self._room(batch, len(sources)), session)
@@ -86,11 +86,21 @@ class LlmJudge(Options):
         judged = await session.each(judge, batches, session.services.parallel.calls)
         return [outcome for outcomes in judged for outcome in outcomes]
 
+    async def grade(
+        self, submission: Submission, criteria: Sequence[Criterion], session: Session
+    ) -> list[Ruling]:
+        return await grade_by_llm(self.model, submission, criteria, session)
+
     def _room(self, claims: list[str], sources: int) -> int:
         wanted = _CLAIM_SOURCE_TOKENS * max(len(claims), sources)
         if not self.model.is_small:
             wanted = max(wanted, _SOURCE_TOKENS)
-        return min(wanted, self.model.prompt_tokens - _FRAME_TOKENS - estimate_tokens(number_lines(claims)))
+        return min(
+            wanted,
+            self.model.prompt_tokens
+            - FRAME_TOKENS
+            - estimate_tokens(number_lines(claims) + _context(claims)),
+        )
 
     async def _judge(
         self, claims: list[str], sources: Sequence[str], room: int, session: Session
@@ -100,7 +110,7 @@ class LlmJudge(Options):
                 claims
             )
         try:
-            return await self._ask(claims, excerpts(sources, claims, room), session)
+            return await self._ask(claims, excerpts(sources, list(map(_query, claims)), room), session)
         except (TaskLost, TaskFailed) as error:
             if not (isinstance(error, TaskFailed) and error.stop == "context"):
                 return [JudgeFailure(reason=str(error))] * len(claims)
@@ -116,53 +126,51 @@ class LlmJudge(Options):
             return [JudgeFailure(reason="The source has no prose to judge against.")] * len(claims)
         quotes = QuoteFinder(texts)
         may_be_notice = sum(map(len, texts)) <= _LONGEST_NOTICE
-        settled: dict[int, Ruling] = {}
-        faults: dict[int, str] = {}
-
-        def check(reply: GiveVerdicts) -> None:
-            faults.clear()
-            for number in range(1, len(claims) + 1):
-                outcome = _outcome([f for f in reply.verdicts if f.claim == number], quotes, may_be_notice)
-                if not isinstance(outcome, str):
-                    settled[number] = outcome
-                elif number not in settled:
-                    faults[number] = outcome
-            if faults:
-                feedback = " ".join(f"Claim {number}: {fault}" for number, fault in faults.items())
-                raise FormatError("parameter", feedback, tolerated_after=_REPAIRS)
-
+        context = _context(claims)
         case = JUDGE_PROMPTS.render(
             "case",
             sources=[fence("source", text) for text in texts],
+            context=context and fence("context", context),
             claims=fence("claims", number_lines(claims)),
         )
         messages = [system(JUDGE_PROMPTS.render("brief" if self.model.is_small else "system")), user(case)]
-        await ask(
-            session,
-            "judge",
-            messages,
-            GiveVerdicts,
-            narrow=self._schema(claims, texts),
-            check=check,
-            whole=True,
-        )
-        return [
-            settled.get(number) or JudgeFailure(reason=f"The judge gave no usable verdict: {faults[number]}")
-            for number in range(1, len(claims) + 1)
-        ]
+
+        def read(reply: GiveVerdicts, number: int) -> Ruling | str:
+            return _outcome([each for each in reply.verdicts if each.claim == number], quotes, may_be_notice)
+
+        schema = self._schema(claims, texts)
+        return await collect_rulings(session, messages, GiveVerdicts, schema, "Claim", len(claims), read)
 
     def _schema(self, claims: list[str], texts: list[str]) -> Json:
-        fields: Json = {"claim": {"minimum": 1, "maximum": len(claims)}}
-        required = ["claim", "quote", "reason", "verdict"]
+        fields: Json = {"claim": {}, "quote": {}, "reason": {}, "verdict": {}}
         if self.model.is_small:
-            offered = [found for text in texts for found in best_sentences(text, claims[0], _QUOTES_OFFERED)]
+            offered = [found for text in texts for found in best_sentences(text, claims[0], QUOTES_OFFERED)]
             labels = ["supported", "partial", "unsupported"]
             fields |= {"quote": {"enum": offered}, "reason": None, "verdict": {"enum": labels}}
-            required.remove("reason")
-        item: Json = {"properties": fields, "required": required}
-        if self.model.tool_calls == "schema":
-            item["additionalProperties"] = False
-        return {"properties": {"verdicts": {"minItems": len(claims), "maxItems": len(claims), "items": item}}}
+        return list_schema(self.model, "verdicts", len(claims), fields)
+
+
+def _question(claims: Sequence[str]) -> str:
+    """Claims that are checked together answer one question."""
+    question = shorten(context_of(claims[0]).question, _LONGEST_CONTEXT)
+    return question and f"The report answers: {question}"
+
+
+def _surroundings(claim: str) -> str:
+    """A table row already names its columns."""
+    context = context_of(claim)
+    parts = {"stands under": context.heading, "follows": context.before}
+    return " and ".join(f'{verb} "{shorten(text, _LONGEST_CONTEXT)}"' for verb, text in parts.items() if text)
+
+
+def _context(claims: Sequence[str]) -> str:
+    lines = [f"Claim {number} {text}" for number, text in enumerate(map(_surroundings, claims), 1) if text]
+    return "\n".join(filter(None, [_question(claims), *lines]))
+
+
+def _query(claim: str) -> str:
+    """A claim that opens with "It" names its subject elsewhere."""
+    return f"{claim} {context_of(claim).heading}"
 
 
 def _outcome(findings: Sequence[ClaimFinding], quotes: QuoteFinder, may_be_notice: bool) -> Ruling | str:

@@ -1,10 +1,14 @@
 """What every prompt for a judging model shares."""
 
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from leadline.agent.common.records import digest
 from leadline.agent.model.settings import ModelSettings
+from leadline.agent.prompts import Prompts
 from leadline.agent.search.addresses import LOOPBACK_HOSTS
+
+JUDGE_PROMPTS = Prompts(Path(__file__).with_name("templates"))
 
 _DECIDING = {
     *("name", "weights", "quantization", "tool_calls", "context_tokens", "max_tokens"),

@@ -10,7 +10,7 @@ from leadline.eval.claims.parser import ParsedReport
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Judge
 from leadline.eval.scoring.sources import Sources
-from leadline.eval.store.records import CheckedClaim, Result, Tally
+from leadline.eval.store.records import CheckedClaim, CheckedCriterion, Result, Tally
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class Case:
     sources: Sources
     judge: Judge
     session: Session  # the scorer's own; its model has the role "judge"
+    criteria: Sequence[CheckedCriterion] = ()
+
+    @property
+    def abstains(self) -> bool:
+        judged = any(each.kind == "abstention" and each.is_met for each in self.criteria)
+        return judged or (self.report.abstains and not self.criteria)
 
 
 class Scorer(Protocol):

@@ -40,7 +40,7 @@ def _group(layer: Layer, unit: Unit, higher_is_better: bool, names: str) -> list
 METRICS = {
     metric.name: metric
     for metric in (
-        *_group("result", "rate", True, "task_completion answer_match key_point_recall"),
+        *_group("result", "rate", True, "task_completion answer_match key_point_recall rubric_score"),
         *_group("result", "rate", True, "citation_accuracy citation_recall"),
         *_group("result", "count", True, "effective_citations"),
         *_group("result", "rate", True, "source_recall retrieval_recall"),

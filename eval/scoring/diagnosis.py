@@ -5,7 +5,7 @@ has the rules.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from leadline.agent.common.secrets import conceal
 from leadline.agent.common.text.terms import words
@@ -13,6 +13,7 @@ from leadline.agent.common.wording import pluralize, shorten
 from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.urls import url_key
 from leadline.eval.scoring.case import Case
+from leadline.eval.scoring.completion import does_what_is_asked
 from leadline.eval.scoring.trajectory import Trajectory
 from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tally
 
@@ -37,9 +38,13 @@ def diagnose(case: Case, metrics: Mapping[str, Tally]) -> Failure | None:
     if case.result.status == "failed":
         return _why_it_ended(case, Trajectory(case.spans))
     completion = metrics["task_completion"]
-    if completion.total or not completion.n:
+    is_wrong = does_what_is_asked(case) is False
+    if not is_wrong and (completion.total or not completion.n):
         return _wrong_citations(case)
     trajectory = Trajectory(case.spans)
+    if not is_wrong:
+        missed = next(each for each in case.criteria if each.kind == "rubric" and each.is_met is False)
+        return _failure("omission", trajectory.answer_step, f"It misses a rubric item: {missed.text}")
     if not case.task.answerable:
         return _failure("hallucination", trajectory.answer_step, "It answers a question that has no answer.")
     return _lost_in_research(case, trajectory) or _lost_in_writing(case, trajectory)
@@ -120,7 +125,7 @@ def _lost_in_research(case: Case, trajectory: Trajectory) -> Failure | None:
 def _never_searched(case: Case, trajectory: Trajectory) -> Failure:
     if trajectory.tools or any("search" in span.name.split("/") for span in trajectory.models):
         return _failure("selection", trajectory.spans[0].step, "It chose other actions, and never searched.")
-    if case.report.abstains:
+    if case.abstains:
         return _failure("retrieval", trajectory.answer_step, "It had no sources, and gave no answer.")
     return _cut_short(case, trajectory) or _failure(
         "hallucination", trajectory.answer_step, "It answered from memory, with no source."
@@ -156,9 +161,8 @@ def _lost_in_writing(case: Case, trajectory: Trajectory) -> Failure:
         return failure
     if tools := [span for span in trajectory.unanswered if span.name not in _RETRIEVING]:
         return _fault(tools[0], f"The {tools[0].name} tool never gave a result.")
-    if not case.report.abstains:
-        # An answer stands in the opening; key points may stand anywhere.
-        claims = case.claims[:1] if case.task.answers else case.claims
+    if not case.abstains:
+        claims = _answering(case) if case.task.answers else case.claims  # key points may stand anywhere
         unfounded = [claim for claim in claims if claim.verdict in ("unsupported", "partial", "uncited")]
         if 2 * len(unfounded) > len(claims):
             return _hallucination(unfounded[0], trajectory, "No source supports")
@@ -171,8 +175,17 @@ def _lost_in_writing(case: Case, trajectory: Trajectory) -> Failure:
         return _failure(
             "retrieval", trajectory.answer_step, "It cites no gold source; what it read is not known."
         )
-    reason = "It declines to answer." if case.report.abstains else "The report leaves out what was asked."
+    reason = "It declines to answer." if case.abstains else "The report leaves out what was asked."
     return _failure("omission", trajectory.answer_step, reason)
+
+
+def _answering(case: Case) -> Sequence[CheckedClaim]:
+    """Return the claim that the judge took for the report's answer, or else the first."""
+    spans = [span for each in case.criteria if each.kind == "answer" for span in each.spans]
+    within = [
+        claim for claim in case.claims if any(claim.start < end and start < claim.end for start, end in spans)
+    ]
+    return (within or case.claims)[:1]
 
 
 def _cut_short(case: Case, trajectory: Trajectory) -> Failure | None:

@@ -11,15 +11,16 @@ from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Judge
 from leadline.eval.scoring.case import Case, Scorer
-from leadline.eval.scoring.citations import check_claims
+from leadline.eval.scoring.citations import check_claims, distinct_claims
+from leadline.eval.scoring.completion import check_criteria, completion_metrics
 from leadline.eval.scoring.diagnosis import diagnose
-from leadline.eval.scoring.outcome import citation_metrics, completion_metrics, has_criteria, source_metrics
+from leadline.eval.scoring.outcome import citation_metrics, source_metrics
 from leadline.eval.scoring.process import process_metrics, served_models
 from leadline.eval.scoring.sources import PageLookup, Sources
 from leadline.eval.store.records import CheckedClaim, Result, Score
 
 # Raise it with any change that moves a score, so that the gate does not compare across it.
-SCORER_VERSION = 1
+SCORER_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,15 @@ class Scoring:
         session = Session(self.services, result.task_id, result.repeat)
         report = parse_report(result.report if result.status == "ok" else "", result.references)
         sources = Sources(result, session, self.look_up)
-        claims = await check_claims(result, report, sources, self.judge, session)
-        case = Case(task, result, report, claims, spans, sources, self.judge, session)
+        criteria = await check_criteria(task, result, report, self.judge, session)
+        abstentions = [
+            span for each in criteria if each.kind == "abstention" and each.is_met for span in each.spans
+        ]
+        asserted = distinct_claims(report, abstentions)
+        claims = await check_claims(task.question, result, asserted, sources, self.judge, session)
+        case = Case(task, result, report, claims, spans, sources, self.judge, session, criteria)
 
-        metrics = citation_metrics(case) | source_metrics(case) | await completion_metrics(case)
+        metrics = citation_metrics(case) | source_metrics(case) | completion_metrics(case)
         metrics |= process_metrics(case, metrics["task_completion"])
         for scorer in self.extra:
             metrics |= await scorer.score(case)
@@ -50,10 +56,11 @@ class Scoring:
             status=result.status,
             stop=result.stop,
             tags=task.tags,
-            has_criteria=has_criteria(task),
+            has_criteria=task.has_criteria,
             judge_lost=session.trace.interruption is not None,
             failure=diagnose(case, metrics),
             served_models=served_models(spans),
             metrics=metrics,
+            criteria=tuple(criteria),
         )
         return score, claims

@@ -24,15 +24,18 @@ class Sources:
         self._result = result
         self._session = session
         self._look_up = look_up
-        self._found: dict[str, str | NoSource] = {}
+        self._found: dict[str, Page | NoSource] = {}
 
     async def text(self, url: str) -> str | NoSource:
+        page = await self.page(url)
+        return page if isinstance(page, NoSource) else with_title(page)
+
+    async def page(self, url: str) -> Page | NoSource:
         if url not in self._found:
-            page = await self._page(url)
-            self._found[url] = page if isinstance(page, NoSource) else with_title(page)
+            self._found[url] = await self._find(url)
         return self._found[url]
 
-    async def _page(self, url: str) -> Page | NoSource:
+    async def _find(self, url: str) -> Page | NoSource:
         page_id = retrieved_id(self._result, url)
         if page_id is None:
             if self._result.sources_known:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from leadline.agent.common.records import Record
-from leadline.eval.judges.base import Agreement, Label
+from leadline.eval.judges.base import Agreement, CriterionKind, Label
 
 FORMAT = 1
 SELF_CHECKED = (
@@ -27,12 +27,13 @@ class JudgeInfo(Record):
 
     @property
     def caveat(self) -> str:
-        measured = "; ".join(
-            f"on {row.labels}, sensitivity {row.sensitivity:.0%} and specificity {row.specificity:.0%}"
-            for row in self.agreement
+        if not self.agreement:
+            return f"Judge: {self.name}, not measured; see leadline calibrate."
+        first = self.agreement[0]
+        rates = (
+            f"passes {first.sensitivity:.0%} of true claims and rejects {first.specificity:.0%} of false ones"
         )
-        measured = measured or "not measured; see leadline calibrate"
-        return f"Judge: {self.name} ({measured}). Intervals leave out its error."
+        return f"Judge: {self.name}, which {rates} ({first.labels})."
 
 
 class Method(Record):
@@ -101,6 +102,7 @@ class CitationCheck(Record):
     verdict: Literal["correct", "partial", "unsupported", "idle", "unretrieved", "gone", "unscored"]
     passage: str = ""
     reason: str = ""
+    spans: tuple[tuple[int, int], ...] = ()  # where the passage stands in the page's text
     alone: Label | None = None  # the judge's verdict on this source by itself
 
 
@@ -117,6 +119,23 @@ class CheckedClaim(Row):
     quoted: bool | None = None
     start: int = 0
     end: int = 0
+    heading: str = ""  # with `before` and the task's question, the context that it was judged in
+    before: str = ""
+
+
+class CheckedCriterion(Record):
+    """The judge's verdict on one thing that the task asks. `spans` place the passage in the report."""
+
+    kind: CriterionKind
+    text: str = ""  # the key point, the rubric item, or the accepted answers
+    verdict: Literal["met", "unmet", "unscored"]
+    reason: str = ""
+    passage: str = ""
+    spans: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def is_met(self) -> bool | None:
+        return None if self.verdict == "unscored" else self.verdict == "met"
 
 
 class Tally(NamedTuple):
@@ -147,6 +166,7 @@ class Score(Row):
     failure: Failure | None = None
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by role
     metrics: dict[str, Tally]
+    criteria: tuple[CheckedCriterion, ...] = ()
 
     def value(self, metric: str) -> float | None:
         tally = self.metrics.get(metric)

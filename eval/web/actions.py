@@ -61,7 +61,7 @@ def action_routes(site: Site) -> APIRouter:
         claim = attempt.claim(given.claim)
         if not (evidence := attempt.evidence(claim)):
             raise InputError("This claim has no source text, so there is nothing to label it against.")
-        site.labels.set(attempt.run.info, claim, evidence, given.label)
+        site.labels.set(attempt.run.info, attempt.task.question, claim, evidence, given.label)
         return {
             "message": f"Saved as {given.label} in {site.labels.path}." if given.label else "Label removed."
         }

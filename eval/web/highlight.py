@@ -1,16 +1,16 @@
-"""Finds a judge's passage in its source, which the judge read as prose and may have quoted in pieces."""
+"""A source as prose, with a judge's passage marked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from leadline.agent.common.text.sentences import split_sentences
-from leadline.eval.judges.spans import QUOTE_GAP
+from leadline.agent.common.text.markup import strip_footnotes, strip_markup
+from leadline.eval.judges.spans import TextSpan
 
-_WORD = re.compile(r"[a-zA-Z0-9]+|[^\W_]")
-_BETWEEN_WORDS = r"(?:\]\([^()\s]{1,500}\)|\[\d{1,3}\]|[\W_]){0,40}?"
+_OPEN, _CLOSE = "\ue000\ue001"  # they ride through the stripping of markup as text
+_MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]+){_CLOSE}")
+_MARK = re.compile(f"[{_OPEN}{_CLOSE}]")
 _SPACE = re.compile(r"\s")
-_MOST_WORDS = 200
 
 
 class Piece(NamedTuple):
@@ -18,33 +18,22 @@ class Piece(NamedTuple):
     is_marked: bool = False
 
 
-def highlight(source: str, passage: str, context: int | None = None) -> list[Piece]:
-    """Return the source, or `context` characters around each mark. Empty if the passage is not in it."""
-    pieces, done = [], 0
-    for start, end in sorted(_places(source, passage)):
-        if end > (start := max(start, done)):
-            pieces.append(Piece(_shorten_middle(source[done:start], context if done else 0, context)))
-            pieces.append(Piece(source[start:end], is_marked=True))
-            done = end
-    return [*pieces, Piece(_shorten_middle(source[done:], context, 0))] if pieces else []
+def as_prose(source: str) -> str:
+    return strip_footnotes(strip_markup(source))
 
 
-def _places(source: str, passage: str) -> Iterator[tuple[int, int]]:
-    if passage.strip() and (start := source.find(passage)) >= 0:
-        yield start, start + len(passage)
-        return
-    for sentence in (found.strip() for part in QUOTE_GAP.split(passage) for found in split_sentences(part)):
-        if not (words := _WORD.findall(sentence)[:_MOST_WORDS]):
-            continue
-        if (start := source.find(sentence)) >= 0:
-            yield start, start + len(sentence)
-        # Each step is atomic, so that a hostile page cannot make the search backtrack.
-        elif match := re.search(
-            re.escape(words[0]) + "".join(f"(?>{_BETWEEN_WORDS}{re.escape(word)})" for word in words[1:]),
-            source,
-            re.IGNORECASE,
-        ):
-            yield match.span()
+def highlight(source: str, spans: Sequence[TextSpan], context: int | None = None) -> list[Piece]:
+    """Return the source, or `context` characters around each mark. Empty if there is nothing to mark."""
+    source, marked, done = _MARK.sub(" ", source), [], 0
+    for start, end in spans:
+        marked += [source[done:start], _OPEN, source[start:end], _CLOSE]
+        done = end
+    *parts, rest = _MARKED.split(as_prose("".join(marked) + source[done:]))
+    pieces: list[Piece] = []
+    for before, passage in zip(parts[::2], parts[1::2], strict=True):
+        pieces.append(Piece(_shorten_middle(_MARK.sub("", before), context if pieces else 0, context)))
+        pieces.append(Piece(passage, is_marked=True))
+    return [*pieces, Piece(_shorten_middle(_MARK.sub("", rest), context, 0))] if pieces else []
 
 
 def _shorten_middle(text: str, head: int | None, tail: int | None) -> str:

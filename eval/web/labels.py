@@ -28,11 +28,16 @@ class LabelFile:
         labels = {str(row.get("id")): str(row.get("label", "")) for row in ours}
         return [labels.get(_id(run, claim), "") for claim in claims]
 
-    def set(self, run: RunInfo, claim: CheckedClaim, evidence: Sequence[str], label: Label | None) -> None:
+    def set(
+        self, run: RunInfo, question: str, claim: CheckedClaim, evidence: Sequence[str], label: Label | None
+    ) -> None:
         name = _id(run, claim)
         row = {
             "id": name,
             "claim": claim.text,
+            "question": question,
+            "heading": claim.heading,
+            "before": claim.before,
             "evidence": evidence,
             "label": label,
             "judged": claim.verdict,

@@ -3,12 +3,14 @@
 SIGNS = {
     "supported": "✓",
     "correct": "✓",
+    "met": "✓",
     "ok": "✓",
     "finished": "✓",
     "pass": "✓",
     "partial": "≈",
     "unsupported": "✕",
     "unretrieved": "✕",
+    "unmet": "✕",
     "gone": "✕",
     "failed": "✕",
     "regression": "✕",
@@ -19,6 +21,7 @@ SIGNS = {
     "incomplete": "!",
     "running": "",
 }
+CRITERIA = {"answer": "Answer", "abstention": "Answer", "key_point": "Key point", "rubric": "Rubric"}
 FAILURES = {
     "hallucination": "States what its sources do not",
     "retrieval": "Never found the gold source",

@@ -45,6 +45,17 @@ class JudgeScript(Script):
             verdicts.append({"claim": number, "quote": " ... ".join(found), "verdict": verdict})
         return [{"verdicts": verdicts}]
 
+    def on_grade_report(self, text, schema):
+        """A criterion is met if the report holds the words after its last colon; French abstains."""
+        (report,), grades = between("report", text), []
+        for number, line in enumerate(between("criteria", text)[0].split("\n"), 1):
+            sought = ["Je ne sais pas"] if "abstains:" in line else line.rpartition(": ")[2].split(" | ")
+            quote = next((each for each in sought if each.rstrip(".") in report), "")
+            grades.append(
+                {"criterion": number, "quote": quote, "reason": "So.", "grade": "met" if quote else "unmet"}
+            )
+        return [{"grades": grades}]
+
 
 def url(number):
     return f"https://example.org/{number}"

@@ -21,6 +21,7 @@ _QUALITIES = ("task_completion", "race/overall", "citation_accuracy", "fact/vali
 _TESTED = (
     "task_completion",
     "key_point_recall",
+    "rubric_score",
     "citation_accuracy",
     "citation_recall",
     "source_recall",

@@ -32,7 +32,7 @@ MOST_UNSCORED = 0.2  # past this share, what is left of a metric is not to be tr
 _UNLISTED = re.compile(r"(out|reuse|replay|budget_usd|tracking\..*|.*\.(proxy|(headers|env)\..*))")
 _FOLDERS = re.compile(r"""(?<![^\s="'])(?:~|[A-Za-z]:)?(?:[/\\][^/\\\s]+)*[/\\](?=[^/\\\s])""")
 # Their `n` counts results, and their `unscored` the claims or key points within one.
-_COUNT_UNSCORED_IN_PARTS = ("citation_recall", "key_point_recall", "effective_citations")
+_COUNT_UNSCORED_IN_PARTS = ("citation_recall", "key_point_recall", "rubric_score", "effective_citations")
 _MUST_MATCH = {"tasks": "tasks", "corpus": "corpora", "judge": "judges", "scorer": "scorer versions"}
 
 

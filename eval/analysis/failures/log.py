@@ -81,7 +81,7 @@ def read_log(path: Path) -> Iterator[tuple[Task, dict[str, object]]]:
 def expectation(task: Task) -> str:
     if not task.answerable:
         return "It says that the sources hold no answer."
-    return " | ".join(task.answers or task.key_points) or "A claim that its source supports."
+    return " | ".join(task.answers or task.key_points or task.rubric) or "A claim that its source supports."
 
 
 def _type(row: InputRow) -> str:

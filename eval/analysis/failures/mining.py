@@ -27,7 +27,6 @@ from leadline.eval.analysis.failures.pages import PageCollector
 from leadline.eval.analysis.failures.reproduction import found_now
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import MinedFailure, Task
-from leadline.eval.scoring.answers import opening_of
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result
 from leadline.eval.store.sweep import runs_at
@@ -191,7 +190,7 @@ def _evidence(chosen: Sequence[Candidate], corpus: Corpus | None) -> tuple[PageC
 
 
 def _opening_text(result: Result) -> str:
-    said = result.error or opening_of(parse_report(result.report, result.references).prose)
+    said = result.error or parse_report(result.report, result.references).prose
     return " ".join(said.split())[:_LONGEST_ACTUAL]
 
 

@@ -16,6 +16,7 @@ from leadline.eval.scoring.stats.paired import ALPHA, LARGEST_ALPHA
 COST = "cost"  # dollars at list price, or tokens where either run has no price
 GUARDED = (
     "task_completion",
+    "rubric_score",
     "citation_accuracy",
     "citation_recall",
     "source_recall",

@@ -1,4 +1,4 @@
-"""Run a judge over labelled claims, and write down how it did."""
+"""Run a judge over labelled claims or reports, and write down how it did."""
 
 import asyncio
 from collections import defaultdict
@@ -12,10 +12,12 @@ from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError, TaskFailed
 from leadline.agent.runtime.services import Services
 from leadline.agent.runtime.session import Session
+from leadline.eval.claims.parser import parse_report
 from leadline.eval.config.settings import Settings
-from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Verdict
+from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Submission, Verdict, context_of
+from leadline.eval.judges.grading.by_words import grade_report
 from leadline.eval.runs.calibration.agreement import Calibration, measure_agreement
-from leadline.eval.runs.calibration.labels import LabelledClaim, read_labels
+from leadline.eval.runs.calibration.labels import LabelledClaim, LabelledReport, read_labels
 from leadline.eval.runs.calibration.plot import draw
 from leadline.eval.runs.judging import judge_services
 from leadline.eval.store.files import replace_file, write_json
@@ -24,6 +26,8 @@ from leadline.eval.store.files import replace_file, write_json
 FITTED_CLAIMS = Path(__file__).with_name("fitted_claims.json")
 FITTED_JUDGES = ("lexical", "local")
 PLOT = "calibration.png"
+
+Labelled = LabelledClaim | LabelledReport
 
 
 class CalibrationReport(Calibration):
@@ -61,7 +65,7 @@ async def calibrate(
         judge=judge.name,
         fingerprint=judge.fingerprint,
         skipped=labels.skipped,
-        fitted_on=sum(claim_key(row.claim) in seen for row in labels.rows),
+        fitted_on=sum(claim_key(row.claim) in seen for row in labels.rows if isinstance(row, LabelledClaim)),
         paid_tokens=paid.tokens,
         spent_usd=paid.usd,
         out=out,
@@ -76,22 +80,26 @@ async def calibrate(
 
 
 async def _judge_all(
-    rows: Sequence[LabelledClaim], judge: Judge, services: Services, progress: Callable[[int, int], None]
+    rows: Sequence[Labelled], judge: Judge, services: Services, progress: Callable[[int, int], None]
 ) -> list[Ruling]:
-    """Claims with the same evidence go to the judge together, as they do in a run."""
+    """Rows with the same question and text go to the judge together, as they do in a run."""
     batches: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
-        batches[row.evidence].append(index)
+        if isinstance(row, LabelledClaim):
+            batches[context_of(row.claim).question, *row.evidence].append(index)
+        else:
+            batches[row.question, row.response].append(index)
     waiting = iter(batches.items())
     rulings: dict[int, Ruling] = {}
 
     async def work() -> None:
-        for evidence, indexes in waiting:
-            claims = [rows[index].claim for index in indexes]
+        for texts, indexes in waiting:
             try:
-                found = await judge.check(claims, evidence, Session(services, digest(evidence)))
+                found = await _judge(
+                    [rows[index] for index in indexes], judge, Session(services, digest(texts))
+                )
             except TaskFailed as error:
-                found = [JudgeFailure(reason=str(error))] * len(claims)
+                found = [JudgeFailure(reason=str(error))] * len(indexes)
             rulings.update(zip(indexes, found, strict=True))
             progress(len(rulings), len(rows))
 
@@ -103,9 +111,25 @@ async def _judge_all(
     return [rulings[index] for index in range(len(rows))]
 
 
-def _lines(rows: Sequence[LabelledClaim], rulings: Sequence[Ruling]) -> Iterator[bytes]:
+async def _judge(rows: Sequence[Labelled], judge: Judge, session: Session) -> list[Ruling]:
+    first = rows[0]
+    if isinstance(first, LabelledClaim):
+        return await judge.check(
+            [row.claim for row in rows if isinstance(row, LabelledClaim)], first.evidence, session
+        )
+    submission = Submission(first.question, first.response, parse_report(first.response))
+    criteria = [row.criterion for row in rows if isinstance(row, LabelledReport)]
+    return await grade_report(judge, submission, criteria, session)
+
+
+def _lines(rows: Sequence[Labelled], rulings: Sequence[Ruling]) -> Iterator[bytes]:
     for row, ruling in zip(rows, rulings, strict=True):
         found = ruling.model_dump()
         verdict = found.pop("label", "unscored")
-        line = {"where": row.where, "claim": row.claim, "label": row.label, "verdict": verdict, **found}
+        about = (
+            {"claim": row.claim}
+            if isinstance(row, LabelledClaim)
+            else {"question": row.question, **dict(row.criterion)}
+        )
+        line = {"where": row.where, **about, "label": row.label, "verdict": verdict, **found}
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

@@ -12,7 +12,7 @@ _BLUE = "#2166ac"
 def draw(found: Calibration, title: str) -> Figure:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     figure.suptitle(
-        f"{title}: {pluralize(found.n, 'claim')} judged, {found.unscored:,} unscored", parse_math=False
+        f"{title}: {pluralize(found.n, 'row')} judged, {found.unscored:,} unscored", parse_math=False
     )
     _matrix(figure.add_subplot(1, 2, 1), found)
     _figures(figure.add_subplot(1, 2, 2), found)

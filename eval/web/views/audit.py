@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from leadline.agent.common.text.markup import strip_footnotes, strip_markup
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
+from leadline.eval.judges.spans import SourceText
 from leadline.eval.scoring.sources import retrieved_id, with_title
-from leadline.eval.store.records import CheckedClaim, CitationCheck
-from leadline.eval.web.highlight import Piece, highlight
+from leadline.eval.store.records import CheckedClaim, CheckedCriterion, CitationCheck
+from leadline.eval.web.highlight import Piece, as_prose, highlight
 from leadline.eval.web.labels import LabelFile
 from leadline.eval.web.markup import as_html, claim_marks
 from leadline.eval.web.rendering import View
@@ -62,7 +62,7 @@ class Attempt:
     @cached_property
     def prose(self) -> dict[str, str]:
         """The cited pages without their link targets and other markup."""
-        return {url: strip_footnotes(strip_markup(page.text)) for url, page in self.pages.items()}
+        return {url: as_prose(page.text) for url, page in self.pages.items()}
 
     def evidence(self, claim: CheckedClaim) -> list[str]:
         """Whole sources, so that a judge which is measured on them must find the passage for itself."""
@@ -95,9 +95,16 @@ def audit(attempt: Attempt, labels: LabelFile | None = None) -> View:
         "report": report_html(attempt),
         "counts": Counter(claim.verdict for claim in claims),
         "cited": [[_cited_source(attempt, check, _CONTEXT) for check in claim.citations] for claim in claims],
+        "criteria": _criteria(attempt),
         "labels": labels.given(attempt.run.info, claims) if labels else None,
     }
     return View("audit", attempt.task.question[:120], attempt.heading() | values)
+
+
+def _criteria(attempt: Attempt) -> list[tuple[CheckedCriterion, list[Piece]]]:
+    report = attempt.result.report if attempt.result else ""
+    checked = attempt.score.criteria if attempt.score else ()
+    return [(each, highlight(report, each.spans, _CONTEXT // 2)) for each in checked]
 
 
 def report_html(attempt: Attempt) -> str:
@@ -120,7 +127,9 @@ def _cited_source(attempt: Attempt, check: CitationCheck, context: int | None) -
     page = attempt.pages.get(check.url)
     if page is None:
         return CitedSource(check, None, [])
-    text = attempt.prose[check.url]
+    # A run of the first release stored no spans.
+    if spans := check.spans or SourceText(page.text).locate(check.passage):
+        return CitedSource(check, page, highlight(page.text, spans, context))
     # The title stands above the text, so it is repeated only where the passage is nowhere else.
-    pieces = highlight(text, check.passage, context)
-    return CitedSource(check, page, pieces or highlight(f"{page.title}\n{text}", check.passage, context))
+    titled = with_title(page)
+    return CitedSource(check, page, highlight(titled, SourceText(titled).locate(check.passage), context))

@@ -128,3 +128,11 @@ def test_a_small_model_chooses_its_quote_for_one_claim_at_a_time(judge, server):
     schema = server.requests[0]["response_format"]["json_schema"]["schema"]
     quotes = schema["properties"]["verdicts"]["items"]["properties"]["quote"]["enum"]
     assert (server.calls, sorted(quotes)) == (2, ["It opened in 2011.", "The barrage has ten turbines."])
+
+
+def test_the_judge_sees_where_each_claim_stands(judge, server):
+    body = "## Norvale\n\nThe barrage is old. It opened in 2011 [1]."
+    judge(report(body, PAGE, prompt="When did it open?"))
+    assert between("context", prompt_of(server.requests[0])) == [
+        'The report answers: When did it open?\nClaim 1 stands under "Norvale" and follows "The barrage is old."'
+    ]

@@ -18,7 +18,8 @@ def test_another_judge_scores_a_run_without_the_agent(leadline, server):
 
     assert contents("old") == before
     assert {request["tools"][0]["function"]["name"] for request in server.requests[calls:]} == {
-        "give_verdicts"
+        "give_verdicts",
+        "grade_report",
     }
     assert second.json["usage"]["paid_calls"] == server.calls - calls
     assert values(second)["tokens"] == values(first)["tokens"]

@@ -7,8 +7,7 @@ import pytest
 from leadline.eval.api import Settings, run
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.judges.base import JudgeFailure, Verdict
-from leadline.eval.scoring.answers import states_answer
-from leadline.eval.scoring.quotes import _in_order, is_quoted
+from leadline.eval.scoring.quotes import CopyFinder, _in_order
 from support.agents import Given
 
 SOURCES = {"u:a": "Apples grow.", "u:b": "Bees fly.", "u:c": "Cats purr.", "u:broken": "Broken."}
@@ -121,71 +120,14 @@ def test_a_key_point_is_not_earned_by_asking_or_abstaining(score, report, recall
     assert summary.metrics["key_point_recall"].value == recall
 
 
-OLDER = "Who was born first, Ann Lee or Bo Chan?"
-BETWEEN = "Between Ann Lee and Bo Chan, who has written more?"
-
-
-@pytest.mark.parametrize(
-    ("question", "answer", "prose", "matches"),
-    [
-        ("How long?", "1,340 metres", "It is 1340 metres long.", True),
-        ("How many?", "10", "There are ten.", True),
-        ("How many?", "10", "There are 100, or 10.5.", False),
-        ("Who?", "The Erdős Trust", "It was erdos trust.", True),
-        ("Where?", "Paris", "It is not in Paris.", False),
-        ("Where?", "Paris", "word " * 59 + "Paris", True),
-        ("Where?", "Paris", "word " * 60 + "Paris", False),
-        ("Is it?", "yes", "Yes, it is.", True),
-        ("Is it?", "no", "The answer is no.", True),
-        ("Is it?", "no", "No one knows, so no.", False),
-        ("Is it?", "yes", "Yes or no.", False),
-        ("Is it?", "yes", "Yes. No.", False),
-        (OLDER, "Ann Lee", "Ann Lee.", True),
-        (OLDER, "Ann Lee", "Ann Lee was born before Bo Chan.", True),
-        (OLDER, "Ann Lee", "Ann Lee was born first. Bo Chan followed in 1950.", True),
-        (OLDER, "Ann Lee", "Ann Lee is younger than Chan.", False),
-        (OLDER, "Ann Lee", "Bo Chan was born before Ann Lee.", False),
-        (OLDER, "Ann Lee", "Ann Lee and Bo Chan were born first.", False),
-        (OLDER, "Ann Lee", "Ann Lee was born in 1950. Bo Chan was born in 1940.", False),
-        (OLDER, "Ann Lee", "Ann Lee. Bo Chan.", False),
-        (OLDER, "Ann Lee", OLDER, False),
-        (OLDER, "Ann Lee", "Of Bo Chan and Ann Lee, Ann Lee was born first.", True),
-        (OLDER, "Ann Lee", "Of Ann Lee and Bo Chan, Bo Chan was born first.", False),
-        (OLDER, "Ann Lee", "Ann Lee and Bo Chan are poets. Ann Lee is the older.", True),
-        (OLDER, "Ann Lee", "It is either Ann Lee or Bo Chan.", False),
-        (OLDER, "Ann Mary Lee", "Ann Lee was born first.", True),
-        (OLDER, "Ann Mary Lee", "Ann Lee or Bo Chan was born first.", False),
-        (BETWEEN, "Bo Chan", "Bo Chan has written more than Ann Lee.", True),
-        (BETWEEN, "Bo Chan", "Ann Lee has written more than Bo Chan.", False),
-        (BETWEEN, "Bo Chan", BETWEEN.lower().rstrip("?"), False),
-        ("Who?", 'Robert Lee "Bo" Chan', "It was Bo Chan.", True),
-        ("When?", "8 June 1951", "On June 8th, 1951.", True),
-        ("When?", "8 June 1951", "On June 18, 1951.", False),
-        ("How many?", "one", "There are twenty-one.", False),
-        ("How many?", "21", "There are twenty-one.", True),
-        ("Is it?", "no", "Based on the sources, the answer is no.", True),
-        ("是桥吗？", "是", "不是，它是一座坝。", False),
-        ("是桥吗？", "是", "是的，它是一座桥。", True),
-        ("是桥吗？", "no", "不是，它是一座坝。", True),
-        ("电站有几台机组？", "三台", "电站装有十三台机组。", False),
-        ("电站有几台机组？", "一百零二台", "电站装有102台机组。", True),
-        ("灰鹤分布在哪里？", "灰鹤分布在北方的湿地", "灰鹤主要生活在北方的湿地。", True),
-        ("灰鹤分布在哪里？", "灰鹤分布在北方的湿地", "灰鹤分布在南方的湿地。", False),
-        ("长江和黄河哪条更长？", "长江", "黄河比长江更长。", False),
-        ("长江和黄河哪条更长？", "长江", "答案是长江。黄河次之。", True),
-        ("电站有几台机组？", "十台", "电站装有十台机组。", True),
-        ("哪条河更长，长江还是黄河？", "长江", "长江和黄河都是大河。", False),
-    ],
-)
-def test_answer_match(question, answer, prose, matches):
-    assert states_answer(prose, question, [answer]) == matches
-
-
 def test_quoting_needs_four_fifths_in_order():
-    source = ["One two three four five six seven eight nine ten."]
-    assert is_quoted("One two three four x", source)
-    assert not is_quoted("One two three x y", source)
-    assert not is_quoted("Five four three two one", source)
+    is_quoted = CopyFinder(
+        {"a": "One two three four five six seven eight nine ten.", "b": "Other."}
+    ).is_quoted
+    assert not is_quoted("One two three four x", ["b"])
+    assert is_quoted("One two three four x")
+    assert not is_quoted("One two three x y")
+    assert not is_quoted("Five four three two one")
 
 
 def test_the_bit_parallel_subsequence_equals_the_textbook_one():

@@ -5,9 +5,10 @@ from html.parser import HTMLParser
 import pytest
 
 from leadline.eval.claims.parser import parse_report
+from leadline.eval.judges.spans import SourceText
 from leadline.eval.scoring.citations import distinct_claims
 from leadline.eval.store.records import CheckedClaim
-from leadline.eval.web.highlight import highlight
+from leadline.eval.web.highlight import as_prose, highlight
 from leadline.eval.web.markup import as_html, claim_marks
 from support.web_app import HOSTILE
 
@@ -48,7 +49,7 @@ def marked(report):
 def test_claims_are_marked_across_emphasis_lists_tables_and_chinese():
     seen = Seen(
         marked(
-            "**Herons nest in trees.** They eat `fish` and *frogs* [1].\n\n"
+            "**Grey herons nest high up in trees.** They eat `fish` and *frogs* [1].\n\n"
             "- Eggs are 😀 blue in spring [1].\n\n"
             "| Bird | Eggs |\n|---|--:|\n| Heron | 4 [1] |\n\n苍鹭在树上筑巢[1]。"
             "蛋是蓝色的[1]。\n\n"
@@ -56,7 +57,7 @@ def test_claims_are_marked_across_emphasis_lists_tables_and_chinese():
         )
     )
     assert list(seen.claims.values()) == [
-        "Herons nest in trees.",
+        "Grey herons nest high up in trees.",
         "They eat fish and frogs [1].",
         "Eggs are 😀 blue in spring [1].",
         "Heron4 [1]",
@@ -69,7 +70,11 @@ def test_claims_are_marked_across_emphasis_lists_tables_and_chinese():
 
 
 def test_every_copy_of_a_repeated_claim_is_marked():
-    assert Seen(marked("Herons nest in trees. They eat fish daily.\n\nHerons nest in trees.")).signs == [
+    assert Seen(
+        marked(
+            "Grey herons nest high up in trees. They eat fish daily.\n\nGrey herons nest high up in trees."
+        )
+    ).signs == [
         1,
         2,
         1,
@@ -133,7 +138,7 @@ def test_no_mix_of_markup_yields_a_live_tag_or_leaks_a_mark():
         (
             "It is **very**\n[old](http://a.b/c) now.",
             "It is very old now.",
-            ["It is **very**\n[old](http://a.b/c) now"],
+            ["It is very\nold now"],
         ),
         (
             "苍鹭在树上筑巢。它吃鱼。蛋是蓝色的。",
@@ -145,14 +150,14 @@ def test_no_mix_of_markup_yields_a_live_tag_or_leaks_a_mark():
     ],
 )
 def test_a_passage_is_found_in_its_source(source, passage, marks):
-    pieces = highlight(source, passage)
+    pieces = highlight(source, SourceText(source).locate(passage))
     assert [piece.text for piece in pieces if piece.is_marked] == marks
-    assert "".join(piece.text for piece in pieces) == (source if marks else "")
+    assert "".join(piece.text for piece in pieces) == (as_prose(source) if marks else "")
 
 
 def test_an_excerpt_keeps_the_passage_and_its_surroundings():
     before, mark, after = highlight(
-        "far " * 500 + "near. The passage. next" + " far" * 500, "The passage.", 30
+        "far " * 500 + "near. The passage. next" + " far" * 500, [(2006, 2018)], 30
     )
     assert before.text.startswith("… far") and before.text.endswith("near. ") and len(before.text) < 40
     assert mark.text == "The passage."

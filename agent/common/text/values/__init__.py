@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 
 from leadline.agent.common.files.dates import iso_date
 from leadline.agent.common.text.values.dates import Date, read_dates
@@ -34,7 +34,8 @@ class Values:
         """Yield the dates and the figures that are no part of one, in the text's order."""
         taken = {at for start, end, _ in self.dates for at in range(start, end)}
         alone = [figure for figure in self.figures if figure.end - 1 not in taken]
-        yield from sorted([*self.dates, *alone], key=lambda value: value.start)
+        found: list[Figure | Date] = [*self.dates, *alone]
+        yield from sorted(found, key=lambda value: value.start)
 
     def find(self, value: Figure | Date) -> Figure | Date | None:
         """Return one of the text's own that bears out `value`: the same, or one that it fairly rounds."""
@@ -72,6 +73,14 @@ def _as_range(low: Figure, high: Figure) -> tuple[Figure, Figure]:
         year = Reading(first.value // 100 * 100 + last.value, Decimal(1))
         return low, high._replace(readings=(*high.readings, year))
     return low, high
+
+
+def is_same(own: Figure | Date, value: Figure | Date) -> bool:
+    """Whether `own` bears out `value`, its sign included."""
+    if isinstance(own, Date) or isinstance(value, Date):
+        return isinstance(own, Date) and isinstance(value, Date) and _is_within(own, value)
+    pairs = product(value.readings, own.readings)
+    return own.is_negative == value.is_negative and any(_agree(*pair, value.is_rough) for pair in pairs)
 
 
 def _is_within(exact: Date, wide: Date) -> bool:
