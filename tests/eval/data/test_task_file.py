@@ -82,3 +82,12 @@ def test_written_tasks_read_back_the_same(tmp_path):
     text = (tmp_path / "t.jsonl").read_text(encoding="utf-8")
     assert "大桥" in text
     assert text.endswith('\n{"id":"3","question":"Why?"}\n')
+
+
+def test_a_rubric_is_read_and_only_a_task_that_has_one_changes_its_fingerprint(load):
+    plain, graded = load(
+        "id,question,Rubric,Rubric 2\na,Why?,,\nb,Why?,Is brief.|Names a source.,Is polite.\n"
+    )
+    assert graded.rubric == ("Is brief.", "Names a source.", "Is polite.")
+    assert plain.fingerprint == "219d81eb62b21912fee5d53b400b7157"  # as in the first release
+    assert graded.model_copy(update={"id": "a"}).fingerprint != plain.fingerprint

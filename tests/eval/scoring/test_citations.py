@@ -26,8 +26,16 @@ class Clauses:
         self.pages_read += len(sources)
         verdicts = []
         for claim in claims:
-            held = {clause: any(clause in text for text in sources) for clause in claim.rstrip(".").split(" and ")}
-            label = "supported" if self.enough(held.values()) else "partial" if any(held.values()) else "unsupported"
+            held = {
+                clause: any(clause in text for text in sources) for clause in claim.rstrip(".").split(" and ")
+            }
+            label = (
+                "supported"
+                if self.enough(held.values())
+                else "partial"
+                if any(held.values())
+                else "unsupported"
+            )
             verdicts.append(Verdict(label=label, passage="\n".join(filter(held.get, held))))
         return verdicts
 
@@ -38,7 +46,9 @@ def check(report, texts, judge):
 
     session, result = Session.detached(), Result(task_id="t", status="ok", sources_known=False)
     claims = parse_report(report, {str(n + 1): f"https://x.test/{n}" for n in range(len(texts))}).claims
-    return asyncio.run(check_claims("Why?", result, claims, Sources(result, session, look_up), judge, session))
+    return asyncio.run(
+        check_claims("Why?", result, claims, Sources(result, session, look_up), judge, session)
+    )
 
 
 def first(held):
@@ -50,7 +60,9 @@ def test_both_sources_of_a_sentence_are_correct_each_with_its_own_span(judge):
     texts = ["# Dam\n\nIt opened in 1987, in May.", "So [it](https://x.test/a) is said: Ada Quill built it."]
     (claim,) = check("It opened in 1987 and Ada Quill built it [1][2].", texts, judge)
     assert [citation.verdict for citation in claim.citations] == ["correct", "correct"]
-    marked = [text[slice(*span)] for text, each in zip(texts, claim.citations, strict=True) for span in each.spans]
+    marked = [
+        text[slice(*span)] for text, each in zip(texts, claim.citations, strict=True) for span in each.spans
+    ]
     assert marked == ["It opened in 1987", "Ada Quill built it"]
 
 
@@ -63,12 +75,20 @@ def test_a_source_that_adds_nothing_to_a_sufficient_one_is_wrong():
 def test_the_idle_sources_are_those_that_leaving_out_each_in_turn_finds():
     rng, clauses = random.Random(0), ["Ants dig", "bees fly", "cats purr"]
     for _ in range(60):
-        held = [{clause} for clause in clauses] + [set(rng.sample(clauses, rng.choice([0, 0, 1, 2]))) for _ in range(rng.randrange(5))]
+        held = [{clause} for clause in clauses] + [
+            set(rng.sample(clauses, rng.choice([0, 0, 1, 2]))) for _ in range(rng.randrange(5))
+        ]
         rng.shuffle(held)
         markers = "".join(f"[{n + 1}]" for n in range(len(held)))
-        (claim,) = check(f"{' and '.join(clauses)} {markers}.", [f"So. {'. '.join(sorted(each))}" for each in held], Clauses())
+        (claim,) = check(
+            f"{' and '.join(clauses)} {markers}.",
+            [f"So. {'. '.join(sorted(each))}" for each in held],
+            Clauses(),
+        )
         idle = [len(set().union(*held[:n], *held[n + 1 :])) == 3 for n in range(len(held))]
-        assert [each.verdict for each in claim.citations] == ["idle" if is_idle else "correct" for is_idle in idle]
+        assert [each.verdict for each in claim.citations] == [
+            "idle" if is_idle else "correct" for is_idle in idle
+        ]
 
 
 def test_forty_sources_are_each_indexed_once_and_read_a_few_times(monkeypatch):

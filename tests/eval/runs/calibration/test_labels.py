@@ -1,7 +1,10 @@
 import pytest
 
 from leadline.agent.errors import InputError
+from leadline.eval.claims.context import Context
+from leadline.eval.judges.base import context_of
 from leadline.eval.runs.calibration.labels import read_labels
+from support.cli import rows, write_rows
 
 
 def content(labels):
@@ -47,3 +50,32 @@ def test_bad_rows_name_their_cause(tmp_path, row, message):
     path.write_text(row)
     with pytest.raises(InputError, match=message):
         read_labels(path)
+
+
+def test_a_claim_has_the_context_of_its_row(tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text(
+        "question,heading,before,claim,evidence,label\nWhen?,Dam,It is old.,It leaks.,No.,false\n"
+    )
+    assert context_of(read_labels(path).rows[0].claim) == Context("When?", "Dam", "It is old.")
+
+
+def test_answers_and_key_points_calibrate_a_judge(leadline):
+    asked = {"question": "When did it open?", "response": "It opened in 1987.", "kind": "plain"}
+    write_rows(
+        "labels.jsonl",
+        [
+            asked | {"answers": ["1987.0"], "correct": True},
+            asked | {"answers": ["1988", "1989"], "correct": False},
+            asked | {"key_point": "It opened in 1987.", "correct": False},
+            asked | {"rubric": "Is brief.", "correct": True},
+        ],
+    )
+    found = leadline("calibrate", "labels.jsonl", "judge=lexical", "--out=out", "--json").json
+    assert [found[name] for name in ("n", "unscored", "sensitivity", "specificity")] == [3, 1, 1, 0.5]
+    first = rows("out/calibration-verdicts.jsonl")[0]
+    assert (first["answers"], first["verdict"], first["passage"]) == (
+        ["1987.0"],
+        "supported",
+        "It opened in 1987.",
+    )
