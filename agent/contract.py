@@ -1,5 +1,6 @@
-"""The agent seam."""
+"""What an agent is, and the optional members that it may add."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -35,3 +36,27 @@ class Agent(Protocol):
     """One instance serves every task of a run, at the same time, so it keeps no state of its own."""
 
     async def research(self, question: Question, session: Session) -> Report: ...
+
+
+@runtime_checkable
+class DeclaresRoles(Protocol):
+    @property
+    def roles(self) -> Sequence[str]:
+        """The models to load. Without it: the planner, the reader and the writer."""
+
+
+@runtime_checkable
+class DeclaresSearch(Protocol):
+    @property
+    def searches(self) -> bool:
+        """Whether to open the run's search. Without it: yes."""
+
+
+@runtime_checkable
+class ChecksBeforeRun(Protocol):
+    def before_run(self) -> None:
+        """Raise InputError to stop the run before it starts."""
+
+
+def needs_search(agent: Agent) -> bool:
+    return agent.searches if isinstance(agent, DeclaresSearch) else True

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any
 from leadline.eval.analysis.failures.mining import mine
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.ask import Answer, answer
+from leadline.eval.runs.batch import Batch, Observer
 from leadline.eval.runs.doctor import Check, run_checks
-from leadline.eval.runs.execute import block_on, execute
-from leadline.eval.runs.launch import Cell, start_run, start_sweep
-from leadline.eval.runs.resume import reopen_all
-from leadline.eval.runs.runner import Runner
+from leadline.eval.runs.launch import run_cells
+from leadline.eval.runs.resume import resume_runs
+from leadline.eval.runs.run import Cell
 from leadline.eval.runs.score import score_path
-from leadline.eval.runs.shared import Observer, Shared
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
-from leadline.eval.store.trust import in_workdir
 
 if TYPE_CHECKING:  # these bring in NumPy, which a run should not wait for
     from leadline.eval.analysis.compare.records import Comparison
@@ -43,12 +41,8 @@ __all__ = [
 def run(settings: Settings | Cell | None = None, *, observer: Observer | None = None) -> RunFolder:
     """Run an agent over a task set and score it. `summary()` of the result has the figures."""
     cell = settings if isinstance(settings, Cell) else Cell(settings or Settings())
-
-    def start(shared: Shared) -> tuple[Path, list[Runner]]:
-        runner = start_run(cell, shared)
-        return runner.folder.path, [runner]
-
-    return RunFolder.open(execute(start, observer))
+    with Batch(observer) as batch:
+        return RunFolder.open(batch.wait(run_cells(batch, [cell])))
 
 
 def sweep(
@@ -56,7 +50,8 @@ def sweep(
 ) -> list[RunFolder]:
     """Run several settings, by name, under one budget and sharing the calls that they have in common."""
     listed = [Cell(settings, key) for key, settings in cells.items()] if isinstance(cells, Mapping) else cells
-    return runs_at(execute(lambda shared: start_sweep(listed, name, shared), observer))
+    with Batch(observer) as batch:
+        return runs_at(batch.wait(run_cells(batch, listed, name)))
 
 
 def resume(
@@ -67,14 +62,8 @@ def resume(
     observer: Observer | None = None,
 ) -> list[RunFolder]:
     """Finish a run or sweep. `changes` are nested settings, such as {"budget_usd": 20}."""
-    whole = Path(path).resolve()
-    folders = runs_at(whole)
-
-    def start(shared: Shared) -> tuple[Path, list[Runner]]:
-        return whole, reopen_all(folders, changes or {}, shared, trust=trust)
-
-    with in_workdir(folders[0]):
-        execute(start, observer)
+    with Batch(observer) as batch:
+        batch.wait(resume_runs(batch, Path(path), changes or {}, trust=trust))
     return runs_at(Path(path))
 
 
@@ -83,7 +72,8 @@ def score(
 ) -> list[RunFolder]:
     """Score a run, a sweep or any agent's reports into new runs. Only a `dataset` that is set is joined."""
     cell = settings if isinstance(settings, Cell) else Cell(settings or Settings())
-    return runs_at(score_path(Path(path).expanduser(), cell, observer))
+    with Batch(observer) as batch:
+        return runs_at(batch.wait(score_path(batch, Path(path), cell)))
 
 
 def compare(*runs: RunFolder | Path | str, margin: float = 0.05, metric: str | None = None) -> "Comparison":
@@ -117,9 +107,11 @@ def ask(
 
     `conversation` is a JSON file that carries earlier questions over to this one, and this one to the next.
     """
-    return block_on(lambda shared: answer(question, settings or Settings(), shared, conversation), observer)
+    with Batch(observer) as batch:
+        return batch.wait(answer(batch, question, settings or Settings(), conversation))
 
 
 def doctor(settings: Settings | None = None) -> list[Check]:
     """Check keys, endpoints, models and search with one tiny call each."""
-    return block_on(lambda shared: run_checks(settings or Settings(), shared), None)
+    with Batch() as batch:
+        return batch.wait(run_checks(batch, settings or Settings()))

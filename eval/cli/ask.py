@@ -8,7 +8,7 @@ from leadline.agent.runtime.trace import Event
 from leadline.eval import api
 from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show_json
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.batch import Observer
 
 _SUBJECTS = ("query", "expression", "instruction", "title", "section")
 

@@ -1,7 +1,8 @@
 """How a run or sweep ends on the command line: its table, where to look next, and the exit code."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from rich.table import Column, Table
 from leadline.agent.common.wording import pluralize
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import print_status, printable, show, show_json
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.batch import Batch
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import SELF_CHECKED, Summary
@@ -22,23 +23,23 @@ _INCIDENTS = ("dangling_markers", "unretrieved_urls", "uncited_references", "ret
 _IMPORTED = "Worked out from the file's own verdicts, with no model call. The file does not name its judge."
 
 
-def run_and_report(work: Callable[[Observer], Path], as_json: bool) -> int:
-    """`work` returns the folder of the run or sweep that it finished."""
-    with ProgressDisplay() as display:
+@contextmanager
+def open_batch() -> Iterator[Batch]:
+    """A batch with a progress display. Print the results inside the block: leaving it waits for MLflow."""
+    with ProgressDisplay() as display, Batch(display) as batch:
         try:
-            path = work(display)
+            yield batch
         except BaseException:
-            if display.folders:
+            if not all(map(_is_finished, display.folders)):
                 folder = display.folders[0].path
                 _say_how_to_resume(folder.parent if read_sweep(folder.parent) else folder)
             raise
-    return report(path, as_json)
 
 
 def report(path: Path, as_json: bool) -> int:
     folders = runs_at(path)
     summaries = [summary for folder in folders if (summary := folder.summary())]
-    finished = len(summaries) == len(folders) and all(summary.status == "finished" for summary in summaries)
+    finished = all(map(_is_finished, folders))
     if read_sweep(path):
         from leadline.eval.cli.compare import report_sweep
 
@@ -52,6 +53,10 @@ def report(path: Path, as_json: bool) -> int:
             print_status(reason, style="red")
         _say_how_to_resume(path)
     return 0 if finished else 1
+
+
+def _is_finished(folder: RunFolder) -> bool:
+    return (summary := folder.summary()) is not None and summary.status == "finished"
 
 
 def _show_run(folder: RunFolder, summary: Summary, path: Path) -> None:

@@ -15,7 +15,7 @@ from leadline.eval.cli.compose.grammar import Choice, axis, literal_text, normal
 from leadline.eval.cli.compose.groups import GROUPS, MODEL_KEY, composed, composing, with_own_model
 from leadline.eval.config.flat import nest
 from leadline.eval.config.settings import Settings
-from leadline.eval.runs.launch import Cell
+from leadline.eval.runs.run import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import read_sweep
 from leadline.eval.store.trust import is_own

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from leadline.agent.common.wording import pluralize
 from leadline.agent.runtime.trace import Event
 from leadline.eval.cli.terminal import messages, print_status, printable
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.batch import Observer
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
 
@@ -34,7 +34,7 @@ class ProgressDisplay(Observer):
         )
         self._line: TaskID | None = None
         self._name = ""
-        self._total = self._results = self._scores = self._tokens = 0
+        self._ended = self._total = self._results = self._scores = self._tokens = 0
         self._usd = 0.0
         self._priced = False
         self._shown_at = time.monotonic()
@@ -76,6 +76,11 @@ class ProgressDisplay(Observer):
     def scored(self, score: Score) -> None:
         self._scores += 1
         self._update()
+
+    def run_ended(self, folder: RunFolder) -> None:
+        self._ended += 1
+        if self._ended == len(self.folders):
+            self._bar.stop()
 
     def _update(self) -> None:
         now = time.monotonic()

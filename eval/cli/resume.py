@@ -3,12 +3,11 @@
 import argparse
 from pathlib import Path
 
-from leadline.eval import api
 from leadline.eval.cli.compose.launcher import split_cluster
-from leadline.eval.cli.outcome import run_and_report
+from leadline.eval.cli.outcome import open_batch, report
 from leadline.eval.cli.overrides import add_overrides, parse_changes
 from leadline.eval.cli.terminal import add_json_flag
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.resume import resume_runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     cluster, overrides = split_cluster(arguments.overrides)
-    resume = cluster.resume if cluster else api.resume
-
-    def work(observer: Observer) -> Path:
-        resume(arguments.run, parse_changes(overrides), trust=arguments.trust, observer=observer)
-        return Path(arguments.run)
-
-    return run_and_report(work, arguments.json)
+    resume = cluster.resume_runs if cluster else resume_runs
+    with open_batch() as batch:
+        batch.wait(resume(batch, arguments.run, parse_changes(overrides), trust=arguments.trust))
+        return report(arguments.run, arguments.json)

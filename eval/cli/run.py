@@ -6,16 +6,14 @@ from pathlib import Path
 
 import yaml
 
-from leadline.eval import api
-from leadline.eval.analysis.compare.terminal_table import FittedTable
 from leadline.eval.cli.compose.launcher import split_cluster
-from leadline.eval.cli.outcome import run_and_report
+from leadline.eval.cli.outcome import open_batch, report
 from leadline.eval.cli.overrides import add_overrides, build_cells, find_value, prepend_recorded
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import add_json_flag, printable, show, show_json
-from leadline.eval.runs.forecast import forecast
-from leadline.eval.runs.launch import Cell
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.launch import run_cells
+from leadline.eval.runs.run import Cell
 from leadline.eval.scoring.catalogue import describe
 
 
@@ -45,21 +43,19 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.dry_run:
         return _dry_run(cells, arguments.sample, arguments.json)
 
-    def work(observer: Observer) -> Path:
-        is_sweep = len(cells) > 1 or arguments.multirun
-        name = Path(find_value(overrides, "experiment") or "sweep").stem
-        if cluster:
-            return cluster.run(cells, name if is_sweep else None, observer)
-        if not is_sweep:
-            return api.run(cells[0], observer=observer).path
-        return api.sweep(cells, name, observer=observer)[0].path.parent
-
-    return run_and_report(work, arguments.json)
+    is_sweep = len(cells) > 1 or arguments.multirun
+    sweep = Path(find_value(overrides, "experiment") or "sweep").stem if is_sweep else None
+    run = cluster.run_cells if cluster else run_cells
+    with open_batch() as batch:
+        return report(batch.wait(run(batch, cells, sweep)), arguments.json)
 
 
 def _dry_run(cells: list[Cell], sample: int, as_json: bool) -> int:
-    with ProgressDisplay() as display:
-        expected = forecast(cells, sample, display)
+    from leadline.eval.analysis.compare.terminal_table import FittedTable
+    from leadline.eval.runs.forecast import forecast
+
+    with ProgressDisplay() as display, Batch(display) as batch:
+        expected = batch.wait(forecast(batch, cells, sample))
     if as_json:
         show_json(expected)
         return 0

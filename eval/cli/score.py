@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from leadline.eval import api
-from leadline.eval.cli.outcome import run_and_report
+from leadline.eval.cli.outcome import open_batch, report
 from leadline.eval.cli.overrides import add_overrides, build_cells
 from leadline.eval.cli.terminal import add_json_flag, refuse
-from leadline.eval.runs.shared import Observer
-from leadline.eval.store.sweep import read_sweep
+from leadline.eval.config.settings import Settings
+from leadline.eval.runs.run import Cell
+from leadline.eval.runs.score import score_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +28,6 @@ def main(arguments: argparse.Namespace) -> int:
         refuse("that experiment is a sweep, and scoring takes one set of settings")
     # Hydra fills in every group, but a default data set or search must not pass for the user's choice.
     typed = {override.partition("=")[0].partition(".")[0] for override in cell.overrides}
-    cell = api.Cell(api.Settings.model_construct(typed, **dict(cell.settings)), cell.name, cell.overrides)
-
-    def work(observer: Observer) -> Path:
-        folder = api.score(arguments.path, cell, observer=observer)[0].path
-        return folder.parent if read_sweep(arguments.path.expanduser()) else folder
-
-    return run_and_report(work, arguments.json)
+    cell = Cell(Settings.model_construct(typed, **dict(cell.settings)), cell.name, cell.overrides)
+    with open_batch() as batch:
+        return report(batch.wait(score_path(batch, arguments.path, cell)), arguments.json)

@@ -12,7 +12,8 @@ from leadline.agent.errors import InputError
 from leadline.eval.cli.compose.groups import CONFIGS, USER_CONFIGS
 from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import print_status
-from leadline.eval.runs.launch import RUNS, Cell
+from leadline.eval.runs.launch import RUNS
+from leadline.eval.runs.run import Cell
 from leadline.eval.web.app import Server
 from leadline.eval.web.guard import RequestGuard, is_loopback
 from leadline.eval.web.labels import LabelFile

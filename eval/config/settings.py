@@ -17,7 +17,7 @@ from pydantic import (
 
 from leadline.agent.common.records import Options
 from leadline.agent.common.secrets import conceal
-from leadline.agent.contract import Agent
+from leadline.agent.contract import Agent, DeclaresRoles
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.runtime.injected_faults import InjectedFaults
@@ -28,7 +28,7 @@ from leadline.agent.search.pages import ReaderOptions
 from leadline.eval.config.component import TARGET, Component, Configured
 from leadline.eval.config.errors import explain
 from leadline.eval.data.task import Dataset
-from leadline.eval.judges.base import Judge
+from leadline.eval.judges.base import Judge, UsesChatModel
 from leadline.eval.scoring.case import Scorer
 
 ROLES = ("planner", "reader", "writer")
@@ -118,13 +118,16 @@ class Settings(Options):
 
     def agent_models(self) -> dict[str, tuple[ModelSettings, str]]:
         """Each role that the agent uses, with its model and the setting that configures it."""
-        own = {role: getattr(self.roles, role) for role in getattr(self.agent.built, "roles", ROLES)}
+        agent, configured = self.agent.built, dict(self.roles)
+        own = {
+            role: configured[role] for role in (agent.roles if isinstance(agent, DeclaresRoles) else ROLES)
+        }
         return {
             role: (model, f"roles.{role}") if model else (self.model, "model") for role, model in own.items()
         }
 
     def judge_models(self) -> dict[str, tuple[ModelSettings, str]]:
-        model = getattr(self.judge.built, "model", None)
+        model = judge.model if isinstance(judge := self.judge.built, UsesChatModel) else None
         return {"judge": (model, "judge.model")} if isinstance(model, ModelSettings) else {}
 
     def stored(self) -> dict[str, Any]:

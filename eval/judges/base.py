@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, Self, runtime_checkable
 
 from leadline.agent.common.records import Record
+from leadline.agent.model.settings import ModelSettings
 from leadline.agent.runtime.session import Session
 from leadline.eval.claims.context import Context
 
@@ -77,9 +78,14 @@ class Agreement(Record):
     specificity: float
 
 
-class Judge(Protocol):
-    """A judge that calls a chat model has a `model: ModelSettings` field, served as the role `judge`."""
+@runtime_checkable
+class UsesChatModel(Protocol):
+    @property
+    def model(self) -> ModelSettings:
+        """Optional in a judge. The session serves this model as the role `judge`."""
 
+
+class Judge(Protocol):
     @property
     def name(self) -> str: ...
 

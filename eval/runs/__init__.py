@@ -1,1 +1,1 @@
-"""Everything that starts work: runs, sweeps, resumes, scoring, calibration and the cluster."""
+"""Everything that starts work. Each command opens its `Run`s in a `Batch`, and awaits `execute`."""

@@ -1,25 +1,28 @@
-"""One question, researched and not scored."""
+"""One question, with an optional conversation before it."""
 
 import logging
 import shlex
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from leadline.agent.common.secrets import redact
 from leadline.agent.common.text.language import language_of
 from leadline.agent.errors import InputError, LeadlineError
+from leadline.agent.memory.layers import WORKING_TURNS, HasMemory, Memory
 from leadline.agent.runtime.journal import Journal, Paid
 from leadline.agent.runtime.trace import Span
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.data.task_file import check_question
-from leadline.eval.runs.conversation import Conversation
-from leadline.eval.runs.launch import Cell, new_folder, start_run
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.execute import execute
+from leadline.eval.runs.launch import new_folder, open_cells
 from leadline.eval.runs.research import research
-from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
-from leadline.eval.runs.shared import Shared
+from leadline.eval.runs.run import Cell, Run, default_corpus
+from leadline.eval.store.files import read_json, write_json
 from leadline.eval.store.folder import RunFolder
 
 _log = logging.getLogger(__name__)
@@ -44,35 +47,34 @@ def question_set(question: str, settings: Settings, turns: Sequence[str] = ()) -
         language=language_of(question, other="en"),
         turns=tuple(turns),
     )
-    return TaskSet("question", (task,), corpus_to_borrow(settings))
+    return TaskSet("question", (task,), default_corpus(settings))
 
 
-async def answer(
-    question: str, settings: Settings, shared: Shared, conversation: Path | None = None
-) -> Answer:
+async def answer(batch: Batch, question: str, settings: Settings, conversation: Path | None = None) -> Answer:
     """With `out`, the answer is a run like any other, which can be audited, resumed and reused."""
-    earlier = Conversation(conversation) if conversation else None
-    settings, turns = earlier.continued(settings) if earlier else (settings, [])
+    earlier = _Conversation(conversation) if conversation else None
+    settings, turns = earlier.apply(settings) if earlier else (settings, [])
     tasks = question_set(question, settings, turns)
     if settings.out:
-        runner = start_run(Cell(settings), shared, tasks)
-        summary = await runner.finish()
-        result = next(iter(runner.folder.results), None)
+        path, (run,) = open_cells(batch, [Cell(settings)], tasks=[tasks])
+        await execute(batch, path, [run], tracked=False)
+        summary, result = run.folder.summary(), next(iter(run.folder.results), None)
+        assert summary
         if summary.usage.paid_calls and (result is None or result.status != "ok"):
-            _say_kept(runner.folder)
+            _suggest_reuse(run.folder)
         if result is None:
             raise LeadlineError(summary.stopped)
-        with runner.folder.journal() as journal:
+        with run.folder.journal() as journal:
             spans, paid = journal.trace(*result.key), journal.paid()
-    else:
-        setup = set_up(settings, shared, tasks)
+    else:  # nothing is scored or stored
+        run = Run(batch, Cell(settings), tasks)
         with closing(Journal(None)) as journal:
-            result, services = None, setup.services(journal, shared)
+            result, services = None, run.connect(journal)
             try:
                 result, spans = await research(settings.agent.built, tasks.tasks[0], 0, services)
             finally:
                 if (result is None or result.status != "ok") and journal.paid().usd != 0:
-                    _keep(journal, setup)
+                    _save_calls(journal, run)
             paid = journal.paid()
     if result.status != "ok":
         raise LeadlineError(result.error)
@@ -81,14 +83,41 @@ async def answer(
     return Answer(result.report, result.stop, paid, spans)
 
 
-def _keep(journal: Journal, setup: Setup) -> None:
+def _save_calls(journal: Journal, run: Run) -> None:
     """A question that got no answer leaves a run folder, since its calls cost money."""
-    folder = RunFolder.create(new_folder(None, "ask"), setup.describe())
-    folder.write_tasks(setup.tasks.tasks)
+    folder = RunFolder.create(new_folder(None, "ask"), run.describe())
+    folder.write_tasks(run.tasks.tasks)
     with folder.journal(write=True) as stored:
         journal.copy_to(stored, payments=True)
-    _say_kept(folder)
+    _suggest_reuse(folder)
 
 
-def _say_kept(folder: RunFolder) -> None:
+def _suggest_reuse(folder: RunFolder) -> None:
     _log.warning(f"To pay for none of its calls twice, ask again with reuse={shlex.quote(str(folder.path))}")
+
+
+class _Conversation:
+    """The memory of earlier questions, kept in a JSON file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.expanduser()
+        if not self._path.parent.is_dir():
+            raise InputError(f"The conversation cannot be kept in {path}, because its folder does not exist.")
+        is_new = not self._path.exists() or (self._path.is_file() and not self._path.stat().st_size)
+        try:
+            self._memory = Memory() if is_new else read_json(self._path, Memory)
+        except InputError as error:
+            raise InputError(f"{error} Name a conversation's own file, or a new one.") from None
+
+    def apply(self, settings: Settings) -> tuple[Settings, list[str]]:
+        """Return the settings and turns of the next question. An agent with no memory gets the latest turns."""
+        latest = self._memory.exchanges[-WORKING_TURNS:]
+        if not isinstance(agent := settings.agent.built, HasMemory):
+            return settings, [exchange.text for exchange in latest]
+        remembering = replace(settings.agent, built=agent.with_memory(self._memory))
+        return settings.model_copy(update={"agent": remembering}), [exchange.question for exchange in latest]
+
+    def add(self, question: str, report: str, spans: list[Span], day: date) -> None:
+        states = [span.detail["state"] for span in spans if span.kind == "note" and span.name == "memory"]
+        memory = Memory.model_validate(states[-1]) if states else self._memory
+        write_json(self._path, memory.after(redact(question), report, day))

@@ -9,6 +9,7 @@ from functools import partial
 from leadline.agent.common.records import digest
 from leadline.agent.common.secrets import conceal
 from leadline.agent.common.wording import pluralize
+from leadline.agent.contract import ChecksBeforeRun, needs_search
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import UnusableReply, ask
@@ -19,10 +20,10 @@ from leadline.agent.runtime.services import Services
 from leadline.agent.runtime.session import Session
 from leadline.eval.config.settings import Settings
 from leadline.eval.judges.base import JudgeFailure
-from leadline.eval.runs.setup import corpus_to_borrow
-from leadline.eval.runs.shared import Shared
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.run import default_corpus
 
-_PATIENCE_S = 30.0
+_TIMEOUT_S = 30.0
 
 
 @dataclass(frozen=True)
@@ -39,19 +40,19 @@ class Confirm(Action):
     word: str
 
 
-async def run_checks(settings: Settings, shared: Shared) -> list[Check]:
+async def run_checks(batch: Batch, settings: Settings) -> list[Check]:
     models = (settings.agent_models() | settings.judge_models()).values()
     distinct = {digest(model.model_dump()): (model, name) for model, name in reversed(models)}
-    probes: dict[str, Callable[[], Awaitable[str]]] = {"dataset": partial(_dataset, settings)}
-    if before_run := getattr(settings.agent.built, "before_run", None):
-        probes["agent"] = partial(_agent, before_run)
-    if getattr(settings.agent.built, "searches", True):
-        probes["search"] = partial(_search, settings)
-    probes |= {name: partial(_model, model, name, shared) for model, name in reversed(distinct.values())}
+    probes: dict[str, Callable[[], Awaitable[str]]] = {"dataset": partial(_check_dataset, settings)}
+    if isinstance(agent := settings.agent.built, ChecksBeforeRun):
+        probes["agent"] = partial(_check_agent, agent)
+    if needs_search(settings.agent.built):
+        probes["search"] = partial(_check_search, settings)
+    probes |= {name: partial(_check_model, model, name, batch) for model, name in reversed(distinct.values())}
     if (reader := settings.agent_models().get("reader")) and reader[0].limits.reranks:
-        probes["reranker"] = _reranker
+        probes["reranker"] = _check_reranker
     if not settings.judge_models():
-        probes["judge"] = partial(_judge, settings)
+        probes["judge"] = partial(_check_judge, settings)
     checks = []
     for name, probe in probes.items():
         try:
@@ -61,18 +62,18 @@ async def run_checks(settings: Settings, shared: Shared) -> list[Check]:
     return checks
 
 
-async def _dataset(settings: Settings) -> str:
+async def _check_dataset(settings: Settings) -> str:
     tasks = settings.dataset.built.load(settings.seed)
     return f"{tasks.name}: {pluralize(len(tasks.tasks), 'task')}."
 
 
-async def _agent(before_run: Callable[[], None]) -> str:
-    before_run()
+async def _check_agent(agent: ChecksBeforeRun) -> str:
+    agent.before_run()
     return "It has what it needs to start."
 
 
-async def _search(settings: Settings) -> str:
-    search = settings.search.built.open(corpus_to_borrow(settings))
+async def _check_search(settings: Settings) -> str:
+    search = settings.search.built.open(default_corpus(settings))
     try:
         hits = await search.search("history", 1)
     finally:
@@ -84,9 +85,9 @@ async def _search(settings: Settings) -> str:
     )
 
 
-async def _model(model: ModelSettings, name: str, shared: Shared) -> str:
-    impatient = model.model_copy(update={"attempts": 1, "timeout_s": model.timeout_s or _PATIENCE_S})
-    client = shared.models.client(impatient, name, date.today())
+async def _check_model(model: ModelSettings, name: str, batch: Batch) -> str:
+    impatient = model.model_copy(update={"attempts": 1, "timeout_s": model.timeout_s or _TIMEOUT_S})
+    client = batch.models.client(impatient, name, date.today())
     client.host.prepare()
     session = Session(Services(models={"planner": client}), "doctor")
     try:
@@ -110,12 +111,12 @@ async def _model(model: ModelSettings, name: str, shared: Shared) -> str:
     return f"{model.name} made a tool call{served} in {call.model_seconds:.1f} s.{price}"
 
 
-async def _reranker() -> str:
+async def _check_reranker() -> str:
     RELEVANCE("ready", "ready")
     return f"{RELEVANCE.repository} is loaded."
 
 
-async def _judge(settings: Settings) -> str:
+async def _check_judge(settings: Settings) -> str:
     fact = "The ferry has crossed the lake since 1931."
     judge = settings.judge.built
     (ruling,) = await judge.check([fact], [fact], Session.detached())

@@ -1,97 +1,195 @@
-"""Drives runs to their end from blocking code, and stops them gently on Ctrl-C."""
+"""The one run path: research each task, score it, store it, and sum up. A new run is an empty resumed one."""
 
 import asyncio
-import signal
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+import gc
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.shared import Observer, Shared
+from leadline.agent.common.secrets import conceal
+from leadline.agent.errors import LeadlineError, RunStopped
+from leadline.agent.model.budget import OverBudget
+from leadline.agent.runtime.trace import Span
+from leadline.eval.runs.batch import Batch, Interrupted
+from leadline.eval.runs.research import describe_error, models_answer, research
+from leadline.eval.runs.run import Run
+from leadline.eval.scoring.lookup import PageFinder
+from leadline.eval.scoring.scorer import Scoring
+from leadline.eval.scoring.summary import summarise
+from leadline.eval.store.records import Key, Result, Row, Score
 from leadline.eval.store.sweep import read_sweep
 from leadline.eval.tracking.tracker import track
 
 T = TypeVar("T")
 
-_OPEN_FILES = 10_240  # the most that macOS grants
-
-Start = Callable[[Shared], tuple[Path, Sequence[Runner]]]
-
-
-def execute(start: Start, observer: Observer | None) -> Path:
-    """Finish the runs that `start` opens, and return the folder of the run or sweep."""
-    return block_on(lambda shared: finish(start, shared), observer)
+_GRACE_S = 5.0  # for calls in flight once the run must stop
+_LOSSES_IN_A_ROW = 20  # the provider is down, and further tasks would only wait out their retries
+# A task outlives the young collections, and Python's full ones are too rare to free its cycles in a long run.
+_TASKS_PER_COLLECTION = 500
 
 
-async def finish(start: Start, shared: Shared) -> Path:
-    """A run that stops, on a wrong key say, leaves the others to go on."""
-    _allow_many_files()
-    path, runners = start(shared)
-    settings = runners[0].setup.settings
-    turns = asyncio.Semaphore(settings.parallel.cells)
+async def execute(batch: Batch, path: Path, runs: Sequence[Run], *, tracked: bool = True) -> Path:
+    """Finish the open runs of the run or sweep at `path`. One that stops leaves the others to go on."""
+    settings = runs[0].settings
+    if tracked:
+        batch.enter_context(track(path, settings.tracking))
+    cells = asyncio.Semaphore(settings.parallel.cells)
+    await asyncio.gather(*(_TaskLoop(batch, run).finish(cells) for run in runs))
+    await batch.resources.aclose()  # the folders are whole, and the models unloaded, before logging
+    if read_sweep(path) and not batch.interrupted:
+        from leadline.eval.analysis.plots.saving import save_comparison
 
-    async def finish_one(runner: Runner) -> None:
-        async with turns:
-            await runner.finish()
-
-    async with track(path, settings.tracking):
-        await asyncio.gather(*map(finish_one, runners))
-        await shared.cleanup.aclose()  # the folders are whole, and the models unloaded, before logging
-        if read_sweep(path) and not shared.interrupted:
-            from leadline.eval.analysis.plots.saving import save_comparison
-
-            save_comparison(path)
+        save_comparison(path)
     return path
 
 
-def _allow_many_files() -> None:
-    """Each cell of a sweep keeps four files open, and a shell's usual limit is 256 or 1,024."""
-    with suppress(ImportError, OSError, ValueError):  # Windows has no such limit
-        import resource
+class _TaskLoop:
+    """Does the tasks that one run's folder still lacks."""
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < _OPEN_FILES:
-            most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
+    def __init__(self, batch: Batch, run: Run) -> None:
+        self._batch, self._run, self._folder, self._services = batch, run, run.folder, run.services
+        self._journal = run.services.calls.journal
+        self._tasks = {task.id: task for task in run.tasks.tasks}
+        self._places = {task_id: place for place, task_id in enumerate(self._tasks)}
+        self._researched: set[Key] = set()
+        self._scored: set[Key] = set()
+        self._losses: dict[Key, int] = {}
+        self._losses_in_a_row = 0
+        self._judge_lost: set[Key] = set()  # before a resume
+        self._unscorable: dict[Key, str] = {}
 
+        settings = run.settings
+        fetches = settings.fetch.enabled and not settings.replay
+        finder = PageFinder(run.corpus, settings.fetch if fetches else None)
+        batch.resources.push_async_callback(finder.aclose)
+        extra = [scorer.built for scorer in settings.scorers.values()]
+        self._scoring = Scoring(settings.judge.built, extra, finder, self._services)
 
-def block_on(work: Callable[[Shared], Awaitable[T]], observer: Observer | None) -> T:
-    shared = Shared(observer or Observer())
+    async def finish(self, cells: asyncio.Semaphore) -> None:
+        async with cells:
+            self._folder.write_summary(None)
+            self._compact(rescore=True)
+            self._batch.observer.run_started(self._folder, len(self._researched), len(self._scored))
+            try:
+                await self._do_tasks()
+            finally:
+                self._compact(rescore=False)
+                stopped = self._services.limiter.stopped or next(iter(self._unscorable.values()), "")
+                self._folder.write_summary(summarise(self._folder, self._journal, conceal(str(stopped))))
+                self._batch.observer.run_ended(self._folder)
 
-    async def main() -> T:
-        async with shared:
-            with _stop_on_signal(shared):
-                return await work(shared)
+    async def _do_tasks(self) -> None:
+        run, limiter, parallel = self._run, self._services.limiter, self._run.settings.parallel
+        if run.researches:
+            keys = ((task_id, n) for task_id in self._tasks for n in range(run.folder.info.repeats))
+            pending = (key for key in keys if key not in self._researched)
+            at_once = parallel.tasks or (1 if run.is_embedded else parallel.calls)
+            await self._work(self._research, pending, at_once, lambda: limiter.stopped is None)
+        # A run that stopped still scores what it has, as far as the judge can go on.
+        tried = self._scored | self._unscorable.keys()
+        unscored = (row for row in run.folder.results if row.status != "lost" and row.key not in tried)
+        if len(tried) < len(self._researched):
+            await self._work(self._score, unscored, parallel.calls, lambda: not self._batch.interrupted)
 
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:  # a notebook has a loop of its own
-            return thread.submit(asyncio.run, main()).result()
-    return asyncio.run(main())
+    async def _research(self, key: Key) -> None:
+        agent, task = self._run.settings.agent.built, self._tasks[key[0]]
+        result, spans = await research(agent, task, key[1], self._services, self._losses.get(key, 0))
+        self._folder.results.append([result])
+        self._batch.observer.researched(result)
+        if result.status == "lost":
+            self._losses_in_a_row += 1
+            if self._losses_in_a_row >= _LOSSES_IN_A_ROW:
+                raise RunStopped(f"{_LOSSES_IN_A_ROW} tasks in a row were lost. {result.error}")
+            return
+        self._losses_in_a_row = 0
+        self._researched.add(key)
+        if not self._run.is_embedded:  # there, the judge would compete with the model for the processor
+            await self._score(result, spans)
 
+    async def _score(self, result: Result, spans: Sequence[Span] | None = None) -> None:
+        spans = self._journal.trace(*result.key) if spans is None else spans
+        try:
+            score, claims = await self._scoring.score(self._tasks[result.task_id], result, spans)
+        except RunStopped:
+            raise
+        except Exception as error:  # the result is stored, and the other tasks have calls in flight
+            cause = error if isinstance(error, LeadlineError) else describe_error(error)
+            self._unscorable[result.key] = f"Task {result.task_id} could not be scored. {cause}"
+            return
+        if score.judge_lost and result.key in self._judge_lost and await self._judge_answers():
+            # The report is to blame, and stays unscored.
+            score = score.model_copy(update={"judge_lost": False})
+        self._folder.claims.append(claims)
+        self._folder.scores.append([score])  # last, so that a stored score implies stored claims
+        self._scored.add(result.key)
+        self._batch.observer.scored(score)
 
-@contextmanager
-def _stop_on_signal(shared: Shared) -> Iterator[None]:
-    """The first signal lets a run store what is in flight. A second, or one before any run began, does not wait."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    loop = asyncio.get_running_loop()
+    async def _judge_answers(self) -> bool:
+        return "judge" in self._services.models and await models_answer(self._services, ["judge"])
 
-    def on_signal(*_: object) -> None:
-        if shared.interrupted or not shared.limiters:
-            raise KeyboardInterrupt
-        loop.call_soon_threadsafe(shared.interrupt)
+    async def _work(
+        self,
+        handle: Callable[[T], Coroutine[None, None, None]],
+        items: Iterator[T],
+        at_once: int,
+        go_on: Callable[[], bool],
+    ) -> None:
+        limiter, begun = self._services.limiter, count()
 
-    before = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        async def worker() -> None:
+            try:
+                while go_on() and (item := next(items, None)) is not None:
+                    if (number := next(begun)) and not number % _TASKS_PER_COLLECTION:
+                        gc.collect()
+                    # A new asyncio task frees its context variables when it ends, and lets signals run.
+                    await asyncio.create_task(handle(item))
+            except RunStopped as reason:
+                limiter.stop(reason)
+
+        async def cancel_when_stopped() -> None:
+            await limiter.has_stopped.wait()
+            # When the budget ends, what is in flight is healthy, and paid for.
+            if not isinstance(limiter.stopped, OverBudget):
+                await asyncio.sleep(
+                    0 if isinstance(limiter.stopped, Interrupted) and self._run.is_embedded else _GRACE_S
+                )
+                for task in workers:
+                    task.cancel()
+
+        watcher = None if limiter.stopped else asyncio.create_task(cancel_when_stopped())
+        try:
+            async with asyncio.TaskGroup() as group:
+                workers = [group.create_task(worker()) for _ in range(at_once)]
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            if watcher:
+                watcher.cancel()
+
+    def _compact(self, *, rescore: bool) -> None:
+        """Put the files in task order, with one row per task and repeat, and nothing half stored."""
+        self._researched, self._scored = set(), set()
+
+        def place(row: Row) -> int:
+            return self._places[row.task_id] * self._folder.info.repeats + row.repeat
+
+        def place_result(row: Result) -> int:
+            if row.status == "lost":
+                self._losses[row.key] = row.losses
+            else:
+                self._researched.add(row.key)
+            return place(row)
+
+        def place_score(row: Score) -> int | None:
+            if rescore and row.judge_lost:
+                self._judge_lost.add(row.key)
+                return None
+            if row.key not in self._researched:
+                return None
+            self._scored.add(row.key)
+            return place(row)
+
+        self._folder.results.tidy(place_result, last_only=True)  # a task that was lost has a later row
+        self._folder.scores.tidy(place_score)
+        self._folder.claims.tidy(lambda row: place(row) if row.key in self._scored else None)

@@ -8,9 +8,9 @@ from pathlib import Path
 from leadline.agent.errors import InputError, LeadlineError
 from leadline.eval.config.settings import Tracking
 from leadline.eval.data.task import TaskSet
-from leadline.eval.runs.execute import execute
-from leadline.eval.runs.launch import Cell, start_sweep
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.launch import run_cells
+from leadline.eval.runs.run import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import runs_at
 
@@ -34,14 +34,14 @@ class Forecast:
     sample_usd: float | None
 
 
-def forecast(cells: Sequence[Cell], sample: int, observer: Observer | None = None) -> Forecast:
+async def forecast(batch: Batch, cells: Sequence[Cell], sample: int) -> Forecast:
     if sample < 2:
         raise InputError("A sample needs at least 2 tasks, or it shows nothing of how their costs vary.")
     sets = [cell.settings.dataset.built.load(cell.settings.seed) for cell in cells]
     samples = [_sample_tasks(tasks, sample) for tasks in sets]
     quiet = {"out": None, "repeats": 1, "tracking": Tracking()}
     trials = [replace(cell, settings=cell.settings.model_copy(update=quiet)) for cell in cells]
-    path = execute(lambda shared: start_sweep(trials, "dry-run", shared, samples), observer)
+    path = await run_cells(batch, trials, "dry-run", samples)
 
     runs = runs_at(path)
     sizes = [len(tasks.tasks) * cell.settings.repeats for tasks, cell in zip(sets, cells, strict=True)]

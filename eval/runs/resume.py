@@ -1,6 +1,7 @@
-"""Reopens a run or sweep, once it is sure that the rest would be measured like the start."""
+"""Reopens a run or sweep, after checking that its settings and inputs are unchanged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -13,14 +14,14 @@ from leadline.eval.config.component import TARGET, is_built_in
 from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
-from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
-from leadline.eval.runs.shared import Shared
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.execute import execute
+from leadline.eval.runs.run import Cell, Run, default_corpus
 from leadline.eval.store.folder import SWEEP, RunFolder, lock_folder
 from leadline.eval.store.records import RunInfo
 from leadline.eval.store.shards import merge_abandoned
-from leadline.eval.store.sweep import sweep_around
-from leadline.eval.store.trust import is_own
+from leadline.eval.store.sweep import runs_at, sweep_around
+from leadline.eval.store.trust import in_workdir, is_own
 
 # These change how a run proceeds, and not what it finds.
 _FREE_GROUPS = ("budget_usd", "tracking", "parallel", "fetch", "reuse")
@@ -28,28 +29,32 @@ _FREE_KEYS = ("api_key_env", "timeout_s", "attempts", "requests_per_minute", "to
 _RISKY_KEYS = ("command", "api_key_env", "base_url", "uri", "allow_private", "allow_hosts")
 
 
-def reopen_all(
-    folders: Sequence[RunFolder], changes: dict[str, Any], shared: Shared, *, trust: bool
-) -> list[Runner]:
+async def resume_runs(batch: Batch, path: Path, changes: dict[str, Any], *, trust: bool) -> Path:
+    path = path.resolve()
+    folders = runs_at(path)
+    with in_workdir(folders[0]):
+        return await execute(batch, path, reopen_runs(batch, folders, changes, trust=trust))
+
+
+def reopen_runs(batch: Batch, folders: list[RunFolder], changes: dict[str, Any], *, trust: bool) -> list[Run]:
     """A cell that is resumed by itself still shares its sweep's budget and calls."""
     for folder in sweep_around(folders[0].path) or folders:
         merge_abandoned(folder)
-    runners = [_reopen(folder, changes, shared, trust) for folder in folders]
+    runs = [_reopen(batch, folder, changes, trust) for folder in folders]
     resumed = {folder.path for folder in folders}
     for cell in sweep_around(folders[0].path):
         if cell.path not in resumed:
-            shared.budget.spent_usd += shared.recording(cell).paid().known_usd
-            shared.siblings[digest(cell.info.settings.get("parallel"))].journals.append(
-                shared.recording(cell)
-            )
-    return runners
+            journal = batch.open_recording(cell)
+            batch.budget.spent_usd += journal.paid().known_usd
+            batch.siblings[digest(cell.info.settings.get("parallel"))].journals.append(journal)
+    return runs
 
 
-def _reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, trust: bool) -> Runner:
+def _reopen(batch: Batch, folder: RunFolder, changes: dict[str, Any], trust: bool) -> Run:
     info = folder.info
     if info.kind == "imported":
         raise InputError(f"{folder.path} holds imported scores, so there is nothing to resume.")
-    if not trust and not is_own(info) and (risks := list(risks_in(info.settings))):
+    if not trust and not is_own(info) and (risks := list(_find_risks(info.settings))):
         raise InputError(
             f"{folder.path} was made elsewhere, or edited, and its settings would run code or send a key: "
             f"{', '.join(risks)}. Read its run.json, and add --trust if you accept them."
@@ -71,31 +76,32 @@ def _reopen(folder: RunFolder, changes: dict[str, Any], shared: Shared, trust: b
     settings = Settings.parse(values)
     given = None
     if info.own_tasks:
-        corpus = corpus_to_borrow(settings) if info.fingerprints.get("corpus") else None
+        corpus = default_corpus(settings) if info.fingerprints.get("corpus") else None
         given = TaskSet(info.dataset, tuple(folder.tasks()), corpus)
-    setup = set_up(settings, shared, given, researches=info.kind == "agent")
-    if differing := changed_inputs(info, setup, has_begun):
+    typed = [f"{key}={_as_typed(value)}" for key, value in changed.items()]
+    cell = Cell(settings, "" if changed else info.name, [*info.overrides, *typed])
+    run = Run(batch, cell, given, researches=info.kind == "agent")
+    if differing := find_changed_inputs(info, run, has_begun):
         raise InputError(
             f"The run cannot be resumed, because its {' and '.join(differing)} changed since it began. Undo the "
             "change, or start a new run with reuse= naming this one."
         )
 
-    runner = Runner(folder, setup, shared)
+    run.open(folder)
     if changes or not has_begun:
-        typed = [f"{key}={_as_typed(value)}" for key, value in changed.items()]
-        now = setup.describe("" if changed else info.name, [*info.overrides, *typed])
+        now = run.describe()
         kept = {"settings", "overrides", "seal", "workdir"}
         if not has_begun:
             kept |= {"name", "fingerprints", "models", "judge", "repeats"}
             kept |= {"git", "published", "self_checked"} if info.kind == "agent" else set()
         reuses = tuple(sorted({*info.reuses, *now.reuses}))
         folder.write_info(
-            info.model_copy(update={key: getattr(now, key) for key in kept} | {"reuses": reuses})
+            info.model_copy(update={key: value for key, value in now if key in kept} | {"reuses": reuses})
         )
-    return runner
+    return run
 
 
-def risks_in(settings: dict[str, Any]) -> Iterator[str]:
+def _find_risks(settings: dict[str, Any]) -> Iterator[str]:
     """Name the settings that reach beyond the run folder."""
     for key, value in flatten(settings).items():
         name = key.rpartition(".")[2]
@@ -119,8 +125,8 @@ def _effective_changes(stored: dict[str, Any], changes: dict[str, Any]) -> dict[
     }
 
 
-def changed_inputs(info: RunInfo, setup: Setup, has_begun: bool = True) -> list[str]:
-    now = setup.fingerprints() | {f"{role} model": identity for role, identity in setup.identities().items()}
+def find_changed_inputs(info: RunInfo, run: Run, has_begun: bool = True) -> list[str]:
+    now = run.fingerprints() | {f"{role} model": identity for role, identity in run.identities().items()}
     then = info.fingerprints | {f"{role} model": identity for role, identity in info.models.items()}
     checked = now if has_begun else ["tasks"]
     if info.kind != "agent":  # the reports are given, and the rest describes the run that made them

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.parser import ParsedReport
-from leadline.eval.data.task import Task
+from leadline.eval.data.task import Task, TaskSet
 from leadline.eval.judges.base import Judge
 from leadline.eval.scoring.sources import Sources
-from leadline.eval.store.records import CheckedClaim, CheckedCriterion, Result, Tally
+from leadline.eval.store.records import CheckedClaim, CheckedCriterion, Method, Result, Tally
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,18 @@ class Case:
 
 
 class Scorer(Protocol):
-    """Two members are optional. `prepare(tasks, judge)` raises InputError before any call is paid for, and may
-    return a `Method` for the record. `fingerprint` stands in for the settings when runs are compared."""
-
     async def score(self, case: Case) -> Mapping[str, Tally]:
         """Return this task's part in each metric, leaving out those that do not apply to it."""
+
+
+@runtime_checkable
+class PreparesTasks(Protocol):
+    def prepare(self, tasks: TaskSet, judge: Judge) -> Method | None:
+        """Optional in a scorer. Raise InputError before any call is paid for, or return a method to record."""
+
+
+@runtime_checkable
+class HasFingerprint(Protocol):
+    @property
+    def fingerprint(self) -> str:
+        """Optional in a scorer. It stands in for the scorer's settings when runs are compared."""

@@ -1,13 +1,12 @@
 """Logs a run or sweep to MLflow from another process, so that tracking can neither slow it nor break it."""
 
-import asyncio
 import json
 import logging
 import shlex
 import subprocess
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -18,9 +17,9 @@ from leadline.eval.tracking.address import resolve_uri
 _log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def track(path: Path, tracking: Tracking) -> AsyncIterator[None]:
-    """A failure is one warning, as soon as it is known."""
+@contextmanager
+def track(path: Path, tracking: Tracking) -> Iterator[None]:
+    """Start logging, and wait for it when the block ends. A failure gives one warning, as soon as it is known."""
     child = None
     if tracking.enabled:
         try:
@@ -30,7 +29,7 @@ async def track(path: Path, tracking: Tracking) -> AsyncIterator[None]:
     try:
         yield
         if child:
-            await asyncio.to_thread(child.finish)
+            child.finish()
     finally:
         if child:
             child.close()

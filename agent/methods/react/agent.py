@@ -27,7 +27,7 @@ class ReAct(WithTools, MemorySettings):
 
     _earlier: Memory | None = None
 
-    def continuing(self, memory: Memory) -> Self:
+    def with_memory(self, memory: Memory) -> Self:
         """Return an agent that starts from `memory`, and does not research a question's `turns` again."""
         agent = self.model_copy()
         agent._earlier = memory

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
@@ -10,16 +11,19 @@ import orjson
 
 from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError, TaskFailed
+from leadline.agent.runtime.journal import Journal
 from leadline.agent.runtime.services import Services
 from leadline.agent.runtime.session import Session
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.config.settings import Settings
+from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge, JudgeFailure, Ruling, Submission, Verdict, context_of
 from leadline.eval.judges.grading.by_words import grade_report
+from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.calibration.agreement import Calibration, measure_agreement
 from leadline.eval.runs.calibration.labels import LabelledClaim, LabelledReport, read_labels
 from leadline.eval.runs.calibration.plot import draw
-from leadline.eval.runs.judging import judge_services
+from leadline.eval.runs.run import Cell, Run
 from leadline.eval.store.files import replace_file, write_json
 
 # Short hashes of the claims that the weights and thresholds of these judges were fitted on.
@@ -54,7 +58,12 @@ async def calibrate(
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"The folder {out} cannot be made: {error.strerror}. Choose another.") from None
-    async with judge_services(settings, out / "calibration.sqlite") as services:
+    batch = Batch()
+    async with batch.resources as resources:
+        run = Run(batch, Cell(settings), TaskSet("labels", ()), researches=False)
+        services = run.connect(
+            resources.enter_context(closing(Journal(out / "calibration.sqlite", write=True)))
+        )
         rulings = await _judge_all(labels.rows, judge, services, progress)
         paid = services.calls.journal.paid()
     verdicts = (ruling.label if isinstance(ruling, Verdict) else None for ruling in rulings)

@@ -7,110 +7,93 @@ from typing import Any
 
 from leadline.agent.common.secrets import HIDDEN, conceal
 from leadline.agent.errors import InputError, RunStopped
+from leadline.agent.model.budget import Budget
 from leadline.agent.model.settings import merge_settings
 from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings
+from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.cluster.shares import committed_usd, split_limits
 from leadline.eval.runs.cluster.worker import ShardResult
-from leadline.eval.runs.execute import Start, execute
-from leadline.eval.runs.launch import Cell, start_run, start_sweep
-from leadline.eval.runs.resume import reopen_all
-from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.shared import Observer, Shared
+from leadline.eval.runs.execute import execute
+from leadline.eval.runs.launch import open_cells
+from leadline.eval.runs.resume import reopen_runs
+from leadline.eval.runs.run import Cell, Run
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.shards import cut_shard, merge_shards, unfinished
 from leadline.eval.store.sweep import runs_at
 from leadline.eval.store.trust import in_workdir
 
-_NOT_ALONE = 2  # as parallel.cells, it keeps latency out of comparisons
+_CONCURRENT_CELLS = 2  # as parallel.cells, it keeps latency out of comparisons
 
 
 @dataclass(frozen=True)
 class Cluster:
-    launch: Callable[
-        [Sequence[RunFolder]], Sequence[ShardResult]
-    ]  # has `work_on` called for each shard's path
+    launch: Callable[[Sequence[RunFolder]], Sequence[ShardResult]]  # calls `work_on` for each shard
     shards: int = 1  # of each run
 
-    def run(self, cells: Sequence[Cell], sweep: str | None, observer: Observer | None = None) -> Path:
-        """`sweep` names the sweep, and is None for a single run."""
+    async def run_cells(self, batch: Batch, cells: Sequence[Cell], sweep: str | None = None) -> Path:
         cells = [replace(cell, settings=_for_workers(cell.settings)) for cell in cells]
+        return await self._execute(batch, *open_cells(batch, cells, sweep))
 
-        def start(shared: Shared) -> tuple[Path, list[Runner]]:
-            if sweep:
-                return start_sweep(cells, sweep, shared)
-            runner = start_run(cells[0], shared)
-            return runner.folder.path, [runner]
-
-        return self._execute(start, observer)
-
-    def resume(
-        self, path: Path, changes: dict[str, Any], *, trust: bool = False, observer: Observer | None = None
-    ) -> Path:
+    async def resume_runs(self, batch: Batch, path: Path, changes: dict[str, Any], *, trust: bool) -> Path:
         whole = path.resolve()
         folders = runs_at(whole)
         if folders[0].info.kind != "agent" or folders[0].info.own_tasks:
             raise InputError(f"{path} does not run an agent over a data set. Resume it without the launcher.")
         _refuse_secrets(changes)
-        changes = merge_settings(changes, {"parallel": {"cells": _NOT_ALONE}})
+        changes = merge_settings(changes, {"parallel": {"cells": _CONCURRENT_CELLS}})
         with in_workdir(folders[0]):
-            self._execute(lambda shared: (whole, reopen_all(folders, changes, shared, trust=trust)), observer)
-        return path
+            return await self._execute(batch, whole, reopen_runs(batch, folders, changes, trust=trust))
 
-    def _execute(self, start: Start, observer: Observer | None) -> Path:
-        def start_and_delegate(shared: Shared) -> tuple[Path, Sequence[Runner]]:
-            path, runners = start(shared)
-            while self._round(runners, shared):
-                pass
-            return path, runners
+    async def _execute(self, batch: Batch, path: Path, runs: Sequence[Run]) -> Path:
+        while self._launch_round(runs, batch.budget):
+            pass
+        return await execute(batch, path, runs)
 
-        return execute(start_and_delegate, observer)
-
-    def _round(self, runners: Sequence[Runner], shared: Shared) -> bool:
+    def _launch_round(self, runs: Sequence[Run], budget: Budget) -> bool:
         """Launch what is unfinished. Return whether to go again, with the money that some shards left over."""
-        budget = shared.budget
         left_usd = None if budget.limit_usd is None else budget.limit_usd - budget.spent_usd
-        jobs = self._cut([runner for runner in runners if not runner.limiter.stopped], left_usd)
+        jobs = self._cut([run for run in runs if not run.services.limiter.stopped], left_usd)
         shards = [shard for _, shard in jobs]
         try:
             endings = self.launch(shards) if shards else []
             spent_usd = sum(committed_usd(shard.path) for shard in shards)
         finally:
-            for runner in runners:
-                merge_shards(runner.folder)
+            for run in runs:
+                merge_shards(run.folder)
         budget.spent_usd += spent_usd
 
         short = sum(ending.out_of_budget for ending in endings)
         again = 0 < short < len(endings) and spent_usd > 0
-        # The driver only sums up. A stopped runner pays for nothing, and says why its run is incomplete.
-        for (runner, _), ending in zip(jobs, endings, strict=True):
+        # The driver only sums up. A stopped run pays for nothing, and says why its run is incomplete.
+        for (run, _), ending in zip(jobs, endings, strict=True):
             if ending.stopped and not ending.out_of_budget:
-                runner.limiter.stop(RunStopped(ending.stopped))
-        for runner in () if again else runners:
+                run.services.limiter.stop(RunStopped(ending.stopped))
+        for run in () if again else runs:
             spent = (
                 f"Up to ${budget.spent_usd:.4f} of the budget is spent, and a worker's next call could pass "
                 "its share. Resume with a larger budget_usd."
             )
-            runner.limiter.stop(RunStopped(spent if short else ""))
+            run.services.limiter.stop(RunStopped(spent if short else ""))
         return again
 
-    def _cut(self, runners: Sequence[Runner], left_usd: float | None) -> list[tuple[Runner, RunFolder]]:
+    def _cut(self, runs: Sequence[Run], left_usd: float | None) -> list[tuple[Run, RunFolder]]:
         parts = []
-        for runner in runners:
-            runner.folder.write_summary(None)
-            tasks = unfinished(runner.folder)
-            parts += [(runner, tasks[n :: self.shards]) for n in range(min(self.shards, len(tasks)))]
-        sizes = [(runner.setup.settings, len(tasks) * runner.folder.info.repeats) for runner, tasks in parts]
+        for run in runs:
+            run.folder.write_summary(None)
+            tasks = unfinished(run.folder)
+            parts += [(run, tasks[n :: self.shards]) for n in range(min(self.shards, len(tasks)))]
+        sizes = [(run.settings, len(tasks) * run.folder.info.repeats) for run, tasks in parts]
         return [
-            (runner, cut_shard(runner.folder, tasks, settings))
-            for (runner, tasks), settings in zip(parts, split_limits(sizes, left_usd), strict=True)
+            (run, cut_shard(run.folder, tasks, settings))
+            for (run, tasks), settings in zip(parts, split_limits(sizes, left_usd), strict=True)
         ]
 
 
 def _for_workers(settings: Settings) -> Settings:
     _refuse_secrets(settings.stored())
     return settings.model_copy(
-        update={"parallel": settings.parallel.model_copy(update={"cells": _NOT_ALONE})}
+        update={"parallel": settings.parallel.model_copy(update={"cells": _CONCURRENT_CELLS})}
     )
 
 

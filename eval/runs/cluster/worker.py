@@ -8,13 +8,12 @@ from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import LeadlineError
 from leadline.agent.model.budget import OverBudget
 from leadline.eval.config.settings import Settings
+from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.cluster.shares import DurableBudget, committed_usd
-from leadline.eval.runs.execute import block_on
+from leadline.eval.runs.execute import execute
 from leadline.eval.runs.research import describe_error
-from leadline.eval.runs.resume import changed_inputs
-from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.setup import set_up
-from leadline.eval.runs.shared import Shared
+from leadline.eval.runs.resume import find_changed_inputs
+from leadline.eval.runs.run import Cell, Run
 from leadline.eval.store.folder import RunFolder
 
 MOST_DEATHS = 3
@@ -36,22 +35,25 @@ def work_on(path: Path) -> ShardResult:
                 )
             attempts.write(b".")
         shard = RunFolder.open(path)
-        with chdir(shard.info.workdir):
-            return block_on(lambda shared: _finish(shard, shared), None)
+        with chdir(shard.info.workdir), Batch() as batch:
+            return batch.wait(_run_shard(batch, shard))
     except (LeadlineError, OSError) as error:
         return ShardResult(conceal(f"On a worker: {error}"))
     except Exception as error:
         return ShardResult(conceal(f"On a worker: {describe_error(error)}"))
 
 
-async def _finish(shard: RunFolder, shared: Shared) -> ShardResult:
-    setup = set_up(Settings.parse(shard.info.settings), shared)
-    if changed := changed_inputs(shard.info, setup):
+async def _run_shard(batch: Batch, shard: RunFolder) -> ShardResult:
+    run = Run(batch, Cell(Settings.parse(shard.info.settings)))
+    if changed := find_changed_inputs(shard.info, run):
         return ShardResult(
             f"A worker's {' and '.join(changed)} and the driver's differ. Give both the same files."
         )
-    shared.budget = DurableBudget(shard.path)
-    runner = Runner(shard, replace(setup, tasks=replace(setup.tasks, tasks=tuple(shard.tasks()))), shared)
-    shared.budget.spent_usd = max(shared.budget.spent_usd, committed_usd(shard.path))
-    summary = await runner.finish()
-    return ShardResult(summary.stopped, isinstance(runner.limiter.stopped, OverBudget))
+    batch.budget = DurableBudget(shard.path)
+    run.tasks = replace(run.tasks, tasks=tuple(shard.tasks()))
+    run.open(shard)
+    batch.budget.spent_usd = max(batch.budget.spent_usd, committed_usd(shard.path))
+    await execute(batch, shard.path, [run])
+    summary = shard.summary()
+    assert summary
+    return ShardResult(summary.stopped, isinstance(run.services.limiter.stopped, OverBudget))

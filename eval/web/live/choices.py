@@ -16,7 +16,7 @@ from leadline.agent.search.corpus import CorpusSearch
 from leadline.eval.config.component import Component
 from leadline.eval.config.flat import flatten
 from leadline.eval.data.local import BundledDataset
-from leadline.eval.runs.launch import Cell
+from leadline.eval.runs.run import Cell
 
 # Each group, with the overrides that a pick in it replaces: a typed key or URL must not follow another model.
 PICKABLE_GROUPS = {"agent": ("agent",), "model": ("model", "roles"), "search": ("search",)}

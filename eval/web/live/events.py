@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from leadline.agent.common.records import Json
 from leadline.agent.runtime.trace import Event, Span
-from leadline.eval.runs.shared import Observer
+from leadline.eval.runs.batch import Observer
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.store.records import Result
 from leadline.eval.web.markup import as_html

@@ -1,12 +1,10 @@
-"""Each question has a thread and a loop of its own, so that it neither blocks a page nor ends with one."""
+"""Runs each question in a thread of its own, so that it blocks no request and outlives a closed page."""
 
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import orjson
 
@@ -16,10 +14,9 @@ from leadline.agent.errors import LeadlineError
 from leadline.eval.analysis.compare.document import flatten_lines
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.ask import question_set
-from leadline.eval.runs.execute import block_on, finish
-from leadline.eval.runs.launch import Cell, new_folder, start_run
-from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.shared import Shared
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.launch import new_folder, run_cells
+from leadline.eval.runs.run import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices
 from leadline.eval.web.live.events import EventTranslator
@@ -39,20 +36,17 @@ class Busy(LeadlineError):
 
 class Job(EventTranslator):
     def __init__(self, key: str, cell: Cell, tasks: TaskSet) -> None:
-        super().__init__(self._keep)
+        super().__init__(self._add_event)
         self.key, self.cell, self.task = key, cell, tasks.tasks[0]
         self.has_ended = False
         self._tasks = tasks
         self._events: list[bytes] = []
-        self._must_stop = False
-        self._interrupt: Callable[[], object] = lambda: None
+        self._batch = Batch(self)
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.progress("planning", 10, "Planning", run=key)
 
     def stop(self) -> None:
-        self._must_stop = True
-        with suppress(RuntimeError):  # its loop has closed
-            self._interrupt()
+        self._batch.interrupt()
 
     async def stream(self, sent: int = 0) -> AsyncIterator[bytes]:
         """Yield the events after the first `sent`, to the end, as server-sent events."""
@@ -73,41 +67,33 @@ class Job(EventTranslator):
             self._end(self.result.error)
         elif summary and summary.status == "finished":
             self._end("")
-        elif stopped := "The research was stopped." if self._must_stop else summary and summary.stopped:
+        elif (
+            stopped := "The research was stopped." if self._batch.interrupted else summary and summary.stopped
+        ):
             self._end(stopped)
 
-    def _keep(self, event: Json) -> None:
+    def _add_event(self, event: Json) -> None:
         self._events.append(redact(orjson.dumps(event, default=str).decode()).encode())
 
     def _end(self, error: str) -> None:
         if self.has_ended:
             return
         if error:
-            self._keep({"type": "error", "message": error, "stopped": self._must_stop})
+            self._add_event({"type": "error", "message": error, "stopped": self._batch.interrupted})
         else:
             self.progress("completed", 100, "Done")
         self.has_ended = True
 
     def _run(self) -> None:
         try:
-            block_on(self._work, self)
+            with self._batch as batch:
+                batch.wait(run_cells(batch, [self.cell], tasks=[self._tasks]))
             self._end("The run ended before it was scored.")
         except LeadlineError as error:
             self._end(str(error))
         except Exception as error:
             _log.exception("Research failed: %r", error)
             self._end(f"The research ended on an unexpected error. {type(error).__name__}: {error}")
-
-    async def _work(self, shared: Shared) -> None:
-        def start(shared: Shared) -> tuple[Path, Sequence[Runner]]:
-            runner = start_run(self.cell, shared, self._tasks)
-            loop = asyncio.get_running_loop()
-            self._interrupt = lambda: loop.call_soon_threadsafe(shared.interrupt)
-            if self._must_stop:
-                shared.interrupt()
-            return runner.folder.path, [runner]
-
-        await finish(start, shared)
 
 
 class JobRegistry:

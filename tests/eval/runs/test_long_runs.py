@@ -19,6 +19,6 @@ class CountsSessions:
 
 
 def test_finished_tasks_do_not_pile_up_in_memory(leadline, server, monkeypatch):
-    monkeypatch.setattr("leadline.eval.runs.runner._TASKS_PER_COLLECTION", 7)
+    monkeypatch.setattr("leadline.eval.runs.execute._TASKS_PER_COLLECTION", 7)
     outcome = leadline("run", *on(server, f"agent._target_={__name__}.CountsSessions", "parallel.tasks=1"))
     assert outcome.code == 0 and 1 <= CountsSessions.most <= 8  # of 20 tasks

@@ -4,7 +4,7 @@ import pytest
 
 from leadline.eval.cli.compose.groups import CONFIGS
 from leadline.eval.cli.overrides import build_settings
-from leadline.eval.runs.launch import Cell
+from leadline.eval.runs.run import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices
 from leadline.experiments.loopback.server import Raw

@@ -11,6 +11,7 @@ import pytest
 
 from leadline.agent.errors import InputError
 from leadline.eval.cli.overrides import build_cells
+from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.cluster.driver import Cluster
 from leadline.eval.runs.cluster.shares import committed_usd
 from leadline.eval.runs.cluster.worker import MOST_DEATHS, work_on
@@ -31,10 +32,18 @@ def in_turn(shards):
 def sharded(leadline, server):
     def run(*overrides, shards=2, launch=in_turn):
         cells = build_cells(on(server, "dataset.limit=4", "out=sharded", *overrides), sweep=True)
-        path = Cluster(launch, shards).run(cells, "sweep" if len(cells) > 1 else None)
+        with Batch() as batch:
+            path = batch.wait(
+                Cluster(launch, shards).run_cells(batch, cells, "sweep" if len(cells) > 1 else None)
+            )
         return RunFolder(path).summary()
 
     return run
+
+
+def resume_on(cluster, path, changes):
+    with Batch() as batch:
+        batch.wait(cluster.resume_runs(batch, path, changes, trust=False))
 
 
 def usd(server):
@@ -96,7 +105,7 @@ def test_a_spent_budget_stops_the_whole_and_a_resume_pays_nothing_twice(leadline
         left.append(sum(shard.info.settings["budget_usd"] for shard in shards) + usd(server))
         return in_turn(shards)
 
-    Cluster(launch, 3).resume(Path("sharded"), {"budget_usd": 1})
+    resume_on(Cluster(launch, 3), Path("sharded"), {"budget_usd": 1})
     assert left == [pytest.approx(1)]
     assert findings("sharded") == findings("whole") and server.calls == whole["paid_calls"]
 
@@ -204,7 +213,7 @@ def test_lost_tasks_stay_lost_until_a_resume(leadline, server, sharded):
     summary = sharded("model.attempts=1")
     assert summary.tasks.lost == server.calls == 4 and "was lost" in summary.stopped
     server.intercept = None
-    Cluster(in_turn, 2).resume(Path("sharded"), {})
+    resume_on(Cluster(in_turn, 2), Path("sharded"), {})
     assert [row["status"] for row in rows("sharded/results.jsonl")] == ["ok"] * 4
 
 

@@ -19,7 +19,8 @@ from leadline.agent.search.base import Page
 from leadline.eval.published.arithmetic import RACE_PARTS, fact_metrics, unscored_fact
 from leadline.eval.reports.matching import tasks_for
 from leadline.eval.reports.report import OutsideReport, failed_result
-from leadline.eval.runs.launch import Cell, new_folder
+from leadline.eval.runs.launch import new_folder
+from leadline.eval.runs.run import Cell
 from leadline.eval.scoring.summary import summarise
 from leadline.eval.store.folder import RunFolder, claim_folder
 from leadline.eval.store.provenance import versions

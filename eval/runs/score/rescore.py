@@ -1,4 +1,4 @@
-"""Starts a run that scores the reports of an earlier one. The earlier one is only read."""
+"""Opens a run that scores the reports of an earlier one. The earlier one is only read."""
 
 import uuid
 from datetime import UTC, datetime
@@ -9,10 +9,9 @@ from leadline.agent.errors import InputError
 from leadline.eval.config.component import TARGET, is_built_in
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
-from leadline.eval.runs.launch import Cell, new_folder
-from leadline.eval.runs.runner import Runner
-from leadline.eval.runs.setup import Setup, corpus_to_borrow, set_up
-from leadline.eval.runs.shared import Shared
+from leadline.eval.runs.batch import Batch
+from leadline.eval.runs.launch import new_folder
+from leadline.eval.runs.run import Cell, Run, default_corpus
 from leadline.eval.store.files import replace_file, write_json
 from leadline.eval.store.folder import SWEEP, RunFolder, claim_folder
 from leadline.eval.store.provenance import sign_settings
@@ -21,34 +20,37 @@ from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.store.trust import is_own
 
 # What made the reports. It is copied into the record, and none of it is run.
-_OF_THE_AGENT = ("agent", "model", "roles", "limits", "faults", "repeats")
+_AGENT_GROUPS = ("agent", "model", "roles", "limits", "faults", "repeats")
 _KEPT_UNLESS_CHOSEN = ("dataset", "search", "parallel", "seed", "as_of")
 
 
-def start_rescoring(path: Path, cell: Cell, shared: Shared) -> tuple[Path, list[Runner]]:
+def open_copies(batch: Batch, path: Path, cell: Cell) -> tuple[Path, list[Run]]:
+    """Copy the reports and journal of a run, or of each cell of a sweep, without their scores."""
     sweep, sources = read_sweep(path), runs_at(path)
     out = new_folder(cell.settings.out, f"{sweep.name if sweep else sources[0].info.name} scored")
     if out.resolve().is_relative_to(path.resolve()):
         raise InputError(f"out={out} lies in the run that is being scored. Choose a folder outside it.")
-    setups = [_set_up(source, cell.settings, shared) for source in sources]
+    runs = [_prepare(batch, source, cell) for source in sources]
     folders = [RunFolder(out / name) for name in sweep.cells] if sweep else [RunFolder(out)]
-    for source, setup, folder in zip(sources, setups, folders, strict=True):
+    for source, run, folder in zip(sources, runs, folders, strict=True):
         with claim_folder(folder.path):
             with source.journal() as old, folder.journal(write=True) as new:
                 old.copy_to(new)
             kept = (row for row in source.results if row.status != "lost")
             replace_file(folder.results.path, (row.model_dump_json().encode() + b"\n" for row in kept))
-            folder.write_tasks(setup.tasks.tasks)
-            folder.write_info(_rescored_info(source.info, setup, cell))
+            folder.write_tasks(run.tasks.tasks)
+            folder.write_info(_merge_info(source.info, run.describe(), cell))
     if sweep:
         write_json(
             out / SWEEP, sweep.model_copy(update={"id": uuid.uuid4().hex, "created": datetime.now(UTC)})
         )
-    return out, [Runner(folder, setup, shared) for folder, setup in zip(folders, setups, strict=True)]
+    for run, folder in zip(runs, folders, strict=True):
+        run.open(folder)
+    return out, runs
 
 
-def _set_up(source: RunFolder, settings: Settings, shared: Shared) -> Setup:
-    info, chosen = source.info, settings.model_fields_set
+def _prepare(batch: Batch, source: RunFolder, cell: Cell) -> Run:
+    info, chosen = source.info, cell.settings.model_fields_set
     if "race" in info.published and info.kind == "imported":
         raise InputError(f"{source.path} holds imported scores and no reports, so there is nothing to judge.")
     known = [row.sources_known or row.status == "failed" for row in source.results if row.status != "lost"]
@@ -68,9 +70,10 @@ def _set_up(source: RunFolder, settings: Settings, shared: Shared) -> Setup:
             )
     earlier = _absolute_settings(info)
     inherited = {group: earlier[group] for group in groups if group in earlier and group not in chosen}
-    settings = Settings.parse(dict(settings) | inherited | {"repeats": info.repeats})
-    corpus = corpus_to_borrow(settings) if "dataset" in chosen or "dataset" in inherited else None
-    return set_up(settings, shared, TaskSet(info.dataset, tuple(source.tasks()), corpus), researches=False)
+    settings = Settings.parse(dict(cell.settings) | inherited | {"repeats": info.repeats})
+    corpus = default_corpus(settings) if "dataset" in chosen or "dataset" in inherited else None
+    tasks = TaskSet(info.dataset, tuple(source.tasks()), corpus)
+    return Run(batch, Cell(settings, cell.name or info.name, cell.overrides), tasks, researches=False)
 
 
 def _absolute_settings(info: RunInfo) -> dict[str, Any]:
@@ -82,9 +85,9 @@ def _absolute_settings(info: RunInfo) -> dict[str, Any]:
     return settings
 
 
-def _rescored_info(old: RunInfo, setup: Setup, cell: Cell) -> RunInfo:
-    new = setup.describe(cell.name or old.name, cell.overrides)
-    copied = {*_OF_THE_AGENT, *(set(_KEPT_UNLESS_CHOSEN) - cell.settings.model_fields_set)}
+def _merge_info(old: RunInfo, new: RunInfo, cell: Cell) -> RunInfo:
+    """Describe how the reports were made from `old`, and how they are scored from `new`."""
+    copied = {*_AGENT_GROUPS, *(set(_KEPT_UNLESS_CHOSEN) - cell.settings.model_fields_set)}
     settings = {key: value for key, value in new.settings.items() if key not in copied}
     settings |= {key: value for key, value in _absolute_settings(old).items() if key in copied}
     overrides = (*(typed for typed in old.overrides if _group_of(typed) in copied), *new.overrides)
