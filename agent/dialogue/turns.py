@@ -204,6 +204,7 @@ async def _converse(
             shorter = shrink_messages([*messages, *feedback])
             shrinks += 1
             if whole or shrinks > _SHRINKS or shorter == [*messages, *feedback]:
+                span.gave_up = True
                 raise UnusableReply("context", f"The {role}'s request does not fit its context: {span.error}")
             messages, feedback = shorter, []
             continue
@@ -220,6 +221,7 @@ async def _converse(
             span.fault, span.error = rejection.fault, str(rejection)
             span.detail["rejected"] = True
             if repairs == REPAIRS:
+                span.gave_up = True
                 stop = "context" if rejection.fault == "context" else "invalid_reply"
                 raise UnusableReply(
                     stop,
@@ -230,6 +232,7 @@ async def _converse(
             continue
         if isinstance(result, Turn | Prose) and result.truncated:
             span.fault, span.error = "context", "The reply was cut off at the length limit."
+            span.gave_up = True
         return result
 
 

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +121,11 @@ class Journal:
         self._store("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
 
     def trace(self, task_id: str, repeat: int) -> list[Span]:
-        return [Span(**span) for span in self.stored_trace(task_id, repeat)]
+        stored = self.stored_trace(task_id, repeat)
+        spans = [Span(**span) for span in stored]
+        if stored and "gave_up" not in stored[0]:
+            _migrate_gave_up([span for span in spans if span.kind == "model"])
+        return spans
 
     def stored_trace(self, task_id: str, repeat: int) -> list[dict[str, Any]]:
         """The fields of each span, for a reader of many traces: building spans costs more than parsing them."""
@@ -175,3 +180,13 @@ class Journal:
             with contextlib.suppress(sqlite3.OperationalError):
                 self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
         self._db.close()
+
+
+def _migrate_gave_up(calls: Sequence[Span]) -> None:
+    """Release 0.1.0 did not store `gave_up`. Its turns were adjacent calls, with at most four rejected replies."""
+    for _, group in groupby(calls, lambda span: (span.role, span.name, span.lane, span.step)):
+        rejections = 0
+        for span in group:
+            rejections = rejections % 4 + bool(span.detail.get("rejected")) if span.fault else 0
+            span.gave_up = rejections == 4
+        span.gave_up = bool(span.detail.get("rejected")) or span.fault == "context"

@@ -33,6 +33,7 @@ class Span:
     call: str = ""  # its key in the journal
     reused: bool = False
     injected: bool = False  # it met a fault that the settings asked for
+    gave_up: bool = False  # its reply was unusable or cut off, and the agent did not ask again
     retries: int = 0
     served_model: str = ""
     context_tokens: int = 0

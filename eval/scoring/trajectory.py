@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from leadline.agent.common.text.terms import words
-from leadline.agent.dialogue.turns import REPAIRS
 from leadline.agent.evidence.writer import ANSWER
 from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.urls import url_key
@@ -38,20 +37,10 @@ class Trajectory:
         """The step that was under way at the end, which may never have been completed."""
         return max((span.step for span in self.spans if span.kind != "note"), default=None)
 
-    @cached_property
+    @property
     def given_up(self) -> list[Span]:
-        """The last reply of each turn that never got a usable one. The reader has a fallback, so not its."""
-        found, rejections = [], 0
-        # One turn's attempts are next to each other in plan order.
-        for span, following in zip(self.models, [*self.models[1:], None], strict=False):
-            is_rejected = bool(span.detail.get("rejected"))
-            rejections = rejections + is_rejected if span.fault else 0
-            is_retried = following is not None and _turn(following) == _turn(span) and rejections <= REPAIRS
-            if not is_retried:
-                rejections = 0
-                if (is_rejected or span.fault == "context") and span.role != "reader":
-                    found.append(span)
-        return found
+        """The model calls after which the agent gave up. The reader has a fallback, so its calls are left out."""
+        return [span for span in self.models if span.gave_up and span.role != "reader"]
 
     @cached_property
     def unanswered(self) -> list[Span]:
@@ -81,7 +70,7 @@ class Trajectory:
         return self.answer.step if self.answer else self.last_step
 
     def step_that_dropped(self, key: str) -> int | None:
-        """Who last passed evidence on, for a page that was read and that the writer never saw."""
+        """The step to blame when a page was read and never reached the writer."""
         if outline := last(span for span in self.steps if "outline" in span.detail):
             return outline.step
         summaries = [span.step for span in self.steps if "text" in span.detail and span is not self.answer]
@@ -99,10 +88,6 @@ class Trajectory:
 
 def last(spans: Iterable[Span]) -> Span | None:
     return next(reversed(list(spans)), None)
-
-
-def _turn(span: Span) -> tuple[str, str, str, int]:
-    return span.role, span.name, span.lane, span.step
 
 
 def _request(span: Span) -> tuple[str, str]:
