@@ -55,7 +55,7 @@ def _wrap(text: str, console: Console) -> str:
 
 
 def show_json(value: Any) -> None:
-    print(orjson.dumps(to_jsonable_python(value), option=orjson.OPT_INDENT_2).decode())
+    print(orjson.dumps(to_jsonable_python(value), option=orjson.OPT_INDENT_2).decode(), flush=True)
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:

@@ -15,9 +15,8 @@ from leadline.agent.errors import InputError, LeadlineError
 from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking import fields
-from leadline.eval.tracking.address import Link, explain_tracking_errors, resolve_uri, restore
+from leadline.eval.tracking.address import Link, database_file, explain_tracking_errors, resolve_uri, restore
 from leadline.eval.tracking.artifacts import VERDICT, VERDICT_REPORT
-from leadline.eval.tracking.direct import add_directly
 
 _log = logging.getLogger(__name__)
 _EXPERIMENT = "leadline-baselines"
@@ -25,7 +24,7 @@ _FILE = "baseline.json"
 
 
 def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) -> None:
-    """Add the verdict to a tracked run. A failure is a warning, and `leadline log` makes up for it."""
+    """Add the verdict to a tracked run. A failure is a warning, and `leadline log` sends it later."""
     if not (link := Link.read(folder.path)):
         return
     verdict = to_jsonable_python(verdict)
@@ -35,25 +34,24 @@ def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) ->
         replace_file(files[0], [orjson.dumps(verdict, option=orjson.OPT_INDENT_2)])
         replace_file(files[1], [markdown.encode()])
         uri = restore(link.uri)
+        if (database := database_file(uri)) and not database.exists():  # MLflow would make an empty one
+            raise InputError(f"{database} is missing.")
         with explain_tracking_errors(uri):
-            if not add_directly(uri, link.run_id, tags, files):
-                _send(uri, link.run_id, tags, files)
+            from leadline.eval.tracking.library import MlflowClient, entities
+
+            client = MlflowClient(uri)
+            for file in files:
+                client.log_artifact(link.run_id, str(file))
+            client.log_batch(
+                link.run_id, tags=[entities.RunTag(*tag) for tag in tags.items()], synchronous=True
+            )
     except LeadlineError as error:
         _log.warning("The verdict is not in MLflow. %s To add it later, use `leadline log`.", error)
 
 
-def _send(uri: str, run_id: str, tags: dict[str, str], files: list[Path]) -> None:
-    from leadline.eval.tracking.library import MlflowClient, entities
-
-    client = MlflowClient(uri)
-    for file in files:
-        client.log_artifact(run_id, str(file))
-    client.log_batch(run_id, tags=[entities.RunTag(*tag) for tag in tags.items()], synchronous=True)
-
-
 def store_baseline(name: str, file: Path, folder: RunFolder, uri: str | None = None) -> None:
     """Make `file`, the baseline of `folder`, the one that `name` stands for. Earlier ones stay as history."""
-    _check(name)
+    _check_name(name)
     uri = resolve_uri(uri)
     tags = fields.tags(folder.info, folder.summary())
     tags |= {"leadline.kind": "baseline", "leadline.baseline": name, "leadline.run": folder.info.id}
@@ -67,7 +65,7 @@ def store_baseline(name: str, file: Path, folder: RunFolder, uri: str | None = N
 
 
 def fetch_baseline(name: str, uri: str | None = None) -> bytes:
-    _check(name)
+    _check_name(name)
     uri = resolve_uri(uri)
     with explain_tracking_errors(uri), TemporaryDirectory() as scratch:
         from leadline.eval.tracking.store import Store
@@ -83,6 +81,6 @@ def fetch_baseline(name: str, uri: str | None = None) -> bytes:
         return Path(store.client.download_artifacts(run.info.run_id, _FILE, scratch)).read_bytes()
 
 
-def _check(name: str) -> None:
+def _check_name(name: str) -> None:
     if not re.fullmatch(r"\w[\w./-]{0,99}", name):
         raise InputError(f"{name!r} cannot name a baseline. Use up to 100 letters, digits and . / _ -")

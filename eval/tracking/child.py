@@ -6,11 +6,9 @@ and lives no longer than its standard input, which the operating system closes h
 
 import gc
 import os
-import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -22,8 +20,6 @@ from leadline.eval.tracking.address import explain_tracking_errors
 _NICENESS = 5
 _POLL_S = 5.0
 _WORTH_RETRYING_S = 30.0
-# MLflow imports these where it finds them, for model flavours and error pages, at twice the time and memory.
-_UNUSED = ("pandas", "numpy", "scipy", "pyarrow", "sklearn", "matplotlib", "datasets", "torch", "pygments")
 
 
 def follow_parent(done: threading.Event) -> None:
@@ -32,23 +28,10 @@ def follow_parent(done: threading.Event) -> None:
     os._exit(1)
 
 
-@contextmanager
-def importing_lightly() -> Iterator[None]:
-    gc.disable()  # imports make no garbage
-    sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in _UNUSED:
-            del sys.modules[name]
-        gc.freeze()
-        gc.enable()
-
-
 def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Event, answers: TextIO) -> bool:
     mirror = None
     try:
-        with explain_tracking_errors(uri), importing_lightly():
+        with explain_tracking_errors(uri):
             from leadline.eval.tracking.mirror import Mirror
 
             mirror = Mirror(path, uri, experiment, traces)
@@ -75,6 +58,7 @@ def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Ev
 def main() -> None:
     with suppress(AttributeError, OSError):
         os.nice(_NICENESS)
+    gc.set_threshold(50_000, 20)  # at the default, importing MLflow spends much of its time collecting
     job = orjson.loads(open(0, "rb", buffering=0, closefd=False).readline())  # noqa: SIM115
     answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)

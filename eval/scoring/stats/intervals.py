@@ -3,12 +3,16 @@
 import math
 from dataclasses import dataclass
 
-from leadline.eval.scoring.stats.student import t_quantile
+
+def t_quantile(degrees: float, probability: float) -> float:
+    from scipy.special import stdtrit  # late, and not scipy.stats, which is much slower to import
+
+    return float(stdtrit(degrees, probability))
 
 
-def degrees_of_freedom(worth: float) -> float:
-    """`worth` is Kish's effective number of tasks: few, if a few hold most of the citations."""
-    return max(worth - 1, 1.0)
+def degrees_of_freedom(effective_tasks: float) -> float:
+    """Kish's effective number of tasks is small when a few tasks hold most of the citations."""
+    return max(effective_tasks - 1, 1.0)
 
 
 @dataclass(slots=True)
@@ -45,15 +49,15 @@ class Ratio:
         residuals = self._total_squared - 2 * value * self._product + value**2 * self._n_squared
         if residuals <= 1e-12 * self._total_squared:
             residuals = 0.0
-        worth = self.n**2 / self._n_squared
-        degrees = degrees_of_freedom(worth)
+        effective_tasks = self.n**2 / self._n_squared
+        degrees = degrees_of_freedom(effective_tasks)
         variance = residuals / self.n**2 * (degrees + 1) / degrees
         t = t_quantile(degrees, 0.975)
         if not is_rate or not 0 <= value <= 1:
             return self._amount_interval(value, t * math.sqrt(variance))
         # Wilson's interval, on the number of independent trials that would vary this much. Where tasks
         # all agree, as at 0 and 1, nothing shows that a task is worth more than one trial.
-        trials = value * (1 - value) / variance if variance and 0 < value < 1 else worth
+        trials = value * (1 - value) / variance if variance and 0 < value < 1 else effective_tasks
         return wilson(value, trials, t)
 
     def _amount_interval(self, value: float, half: float) -> tuple[float, float]:

@@ -10,8 +10,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from leadline.eval.scoring.stats.intervals import degrees_of_freedom
-from leadline.eval.scoring.stats.student import t_quantile, t_tail
+from leadline.eval.scoring.stats.intervals import degrees_of_freedom, t_quantile
 
 # By task, then repeat, then (total, n, unscored). NaN where the metric does not apply.
 Tallies = NDArray[np.float64]
@@ -74,10 +73,12 @@ class Paired:
     @cached_property
     def p_value(self) -> float:
         """One-sided, in the direction of the change: the larger of a t-test's and a swap test's."""
+        from scipy.special import stdtr
+
         if not len(self.changed) or not self.change or self.tasks < 2:
             return 0.5
         error = self.error()
-        p_value = t_tail(degrees_of_freedom(self.worth), abs(self.change) / error) if error else 0.0
+        p_value = float(stdtr(degrees_of_freedom(self.worth), -abs(self.change) / error)) if error else 0.0
         if p_value > LARGEST_ALPHA or len(self.changed) > _SWAPPED_UP_TO:
             return p_value
         return min(max(p_value, self._swap_test()), 0.5)
@@ -117,7 +118,7 @@ def fewest_changes(alpha: float) -> int:
 
 
 def counting_results(tallies: Tallies) -> NDArray[np.bool_]:
-    """Which results have a say: the metric applies, and is not wholly unscored."""
+    """Which results count: the metric applies, and is not wholly unscored."""
     return np.asarray((tallies[..., 1] > 0) | (tallies[..., 2] == 0), bool)
 
 
@@ -167,7 +168,7 @@ def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
 def _permutation_variance(
     pooled: Tallies, kept: NDArray[np.bool_], repeats: Sequence[NDArray[np.int64]], sums: NDArray[np.float64]
 ) -> float:
-    """The variance of the change if each task's repeats were dealt to the two sides at random.
+    """The variance of the change if each task's repeats were assigned to the two sides at random.
 
     The side with more repeats meets more rare failures, which looks like a steady loss from task to task.
     """

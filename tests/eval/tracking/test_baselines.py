@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,27 +11,23 @@ from leadline.eval.tracking.baselines import fetch_baseline, record_verdict, sto
 from support.scored_runs import every, scored_run
 from support.tracking import edit
 
-RECORD = """
-import sys
-from pathlib import Path
-from leadline.eval.store.folder import RunFolder
-from leadline.eval.tracking.baselines import record_verdict
-record_verdict(RunFolder(Path("run")), {"status": "regression", "reasons": []}, "# Worse")
-assert "mlflow" not in sys.modules
+GATE = """
+import os, sys
+from leadline.eval.cli.main import main
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "mlflow" and os.write(1, b"<mlflow>"))
+main(["gate", "run", "run", "--json"])
 """
 
 
-def test_a_verdict_reaches_the_local_store_without_importing_mlflow(leadline, make_run, logged):
+def test_a_verdict_is_printed_before_mlflow_is_imported(leadline, make_run, logged):
     make_run("run")
     leadline("log", "run", "tracking.traces=0")
-    record_verdict(RunFolder(Path("run")), {"status": "pass"}, "# Fine")
-    subprocess.run([sys.executable, "-c", RECORD], check=True)
-
-    [run] = logged.runs()
-    assert (run.data.tags["gate.status"], logged.text(run, "gate.md")) == ("regression", "# Worse")
+    printed = subprocess.run([sys.executable, "-c", GATE], check=True, capture_output=True, text=True).stdout
+    verdict, imported, _ = printed.partition("<mlflow>")
+    assert imported and json.loads(verdict)["status"] == logged.runs()[0].data.tags["gate.status"] == "pass"
 
 
-def test_other_stores_get_the_verdict_through_mlflow(leadline, make_run, logged):
+def test_a_verdict_and_its_report_reach_the_store(leadline, make_run, logged):
     logged.client.create_experiment("leadline", str(Path("elsewhere").absolute()))  # a path, and not a URI
     make_run("run")
     leadline("log", "run", "tracking.traces=0")

@@ -72,7 +72,7 @@ def test_the_gate_imports_nothing_slow(tmp_path):
     old, new = scored_run(tmp_path / "old"), scored_run(tmp_path / "new", every({"steps": 20}))
     code = (
         "import sys; from leadline.eval.cli.main import main; assert main(['gate', *sys.argv[1:]]) == 1;"
-        "assert not {'hydra', 'openai', 'scipy', 'mlflow', 'matplotlib'} & set(sys.modules)"
+        "assert not {'hydra', 'openai', 'scipy.stats', 'mlflow', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, old, new], check=True, capture_output=True)
 
