@@ -16,8 +16,7 @@ from leadline.agent.common.paths import cache_folder
 from leadline.agent.inference.hub import hub_file, stop_run_on_error
 from leadline.agent.inference.onnx_runtime import onnx_session
 
-GRAPH_VERSION = 1  # raise it whenever graph.py would give other numbers
-LONGEST_PAIR = 384  # tokens; the longer text is cut
+GRAPH_VERSION = 1  # raise it whenever onnx_graph.py would give other numbers
 
 _loading = threading.Lock()
 # Each call already uses every core, so calls take turns.
@@ -29,7 +28,7 @@ class Entailment(NamedTuple):
 
     entailed: float
     neutral: float
-    contradicted: float
+    contradicted: float = 0.0  # a model with two labels counts a contradiction as neutral
 
 
 Entails = Callable[[str, str], Entailment]
@@ -41,10 +40,13 @@ class PairModel:
 
     repository: str
     revision: str
+    longest_pair: int = 384  # tokens; the longer text is cut
+    quantized: bool = False  # twice as fast, and moves a log-odds by about 0.2
 
     @property
     def identity(self) -> str:
-        return f"{self.repository.replace('/', '--')}-{self.revision[:12]}-v{GRAPH_VERSION}"
+        name = f"{self.repository.replace('/', '--')}-{self.revision[:12]}-v{GRAPH_VERSION}"
+        return f"{name}-int8" if self.quantized else name
 
     def outputs(self, first: str, second: str) -> list[float]:
         with _loading, stop_run_on_error():
@@ -66,6 +68,12 @@ class RelevanceModel(PairModel):
 
 ENGLISH = EntailmentModel(
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+)
+LARGE_ENGLISH = EntailmentModel(
+    "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
+    "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
+    longest_pair=512,
+    quantized=True,
 )
 MULTILINGUAL = EntailmentModel(
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
@@ -96,7 +104,7 @@ def _load(model: PairModel) -> Callable[[str, str], list[float]]:
             (first, second),
             encode_special_tokens=True,
             padding=None,
-            truncation=Truncation(LONGEST_PAIR),
+            truncation=Truncation(model.longest_pair),
         )
         return list(session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0].tolist())
 
@@ -117,7 +125,10 @@ def _convert(model: PairModel, folder: Path) -> None:
     )
     tensors: Any = safe_open(weights, "numpy")
     graph = build_graph(
-        orjson.loads(config.read_bytes()), lambda name: tensors.get_tensor(name).astype(np.float32)
+        orjson.loads(config.read_bytes()),
+        lambda name: tensors.get_tensor(name).astype(np.float32),
+        model.quantized,
+        {},
     )
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         ready = Path(scratch) / "ready"

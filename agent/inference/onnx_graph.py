@@ -1,8 +1,7 @@
 """Build an ONNX graph from a DeBERTa-v3, RoBERTa or BERT classifier's weights, with no PyTorch.
 
 The graph reads one unpadded pair of texts, so an answer never depends on what else was in a batch.
-Only the embedding table is stored in 8 bits. DeBERTa's activations have outliers: 8-bit products moved its
-probabilities by up to 0.8, and the block-wise kind that does not is slower than floats without VNNI.
+The embedding table is always stored in 8 bits, and the layers' matrices are where `quantized` is set.
 """
 
 import math
@@ -17,9 +16,17 @@ Array = NDArray[Any]
 
 
 class _Graph:
-    def __init__(self, config: Mapping[str, Any], weight: Callable[[str], Array]) -> None:
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        weight: Callable[[str], Array],
+        quantized: bool,
+        adapter: Mapping[str, Array],
+    ) -> None:
         self.config = config
         self.weight = weight
+        self.quantized = quantized
+        self.adapter = adapter
         self.heads: int = config["num_attention_heads"]
         self.width: int = config["hidden_size"]
         self.nodes: list[NodeProto] = []
@@ -36,13 +43,31 @@ class _Graph:
         return self.constants[-1].name
 
     def lookup(self, name: str, rows: str) -> str:
-        table = self.weight(f"{name}.weight")
-        scale = np.abs(table).max(axis=1, keepdims=True).clip(1e-9) / 127
-        found = self.op("Gather", np.rint(table / scale).astype(np.int8), rows)
+        table, scale = _quantize_rows(self.weight(f"{name}.weight"))
+        found = self.op("Gather", table, rows)
         return self.op("Mul", self.op("Cast", found, to=TensorProto.FLOAT), self.op("Gather", scale, rows))
 
     def linear(self, x: str, name: str) -> str:
-        return self.op("Gemm", x, self.weight(f"{name}.weight"), self.weight(f"{name}.bias"), transB=1)
+        matrix, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
+        if self.quantized and ".layer." in name:
+            y = self.op("Add", self._integer_product(x, matrix), bias)
+        else:
+            y = self.op("Gemm", x, matrix, bias, transB=1)
+        if f"{name}.down" not in self.adapter:
+            return y
+        down, up = (self.adapter[f"{name}.{part}"].astype(np.float32) for part in ("down", "up"))
+        return self.op("Gemm", self.op("Mul", self.op("MatMul", x, down), "adapted"), up, y)
+
+    def _integer_product(self, x: str, matrix: Array) -> str:
+        """Each token has its own scale. With one for all, a few tokens' outliers round the others to zero."""
+        op, one, zero = self.op, np.array(1, np.float32), np.array(128, np.uint8)
+        integers, scale = _quantize_rows(matrix)
+        step = op("Div", op("ReduceMax", op("Abs", x), np.array([1])), one * 127)
+        rounded = op("QuantizeLinear", op("Div", x, step), one, zero)
+        product = op(
+            "MatMulIntegerToFloat", rounded, integers.T, one, scale[:, 0], zero, domain="com.microsoft"
+        )
+        return op("Mul", product, step)
 
     def norm(self, x: str, name: str) -> str:
         gain, bias = self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")
@@ -64,10 +89,17 @@ class _Graph:
         attended = self.op("Add", x, self.linear(mixed, f"{name}.attention.output.dense"))
         x = self.norm(attended, f"{name}.attention.output")
         wide = self.op("Gelu", self.linear(x, f"{name}.intermediate.dense"))
-        return self.norm(self.op("Add", x, self.linear(wide, f"{name}.output.dense")), f"{name}.output")
+        x = self.norm(self.op("Add", x, self.linear(wide, f"{name}.output.dense")), f"{name}.output")
+        self.nodes[-1].name = f"layer_{layer}"  # fitting reads the graph up to here
+        return x
 
     def positions(self) -> str:
         return self.op("Range", np.array(0), self.op("Size", "tokens"), np.array(1))
+
+
+def _quantize_rows(matrix: Array) -> tuple[Array, Array]:
+    scale = np.abs(matrix).max(axis=1, keepdims=True).clip(1e-9) / 127
+    return np.rint(matrix / scale).astype(np.int8), scale
 
 
 def _roberta(graph: _Graph) -> str:
@@ -155,21 +187,31 @@ def _buckets(longest: int, count: int) -> Array:
 
 
 _PARTS = ("query", "key", "value")
+_LABELS = ("entailment", "not_entailment", "neutral", "contradiction")
 _BERT_SEPARATOR = 102
 _ENCODERS = {"deberta-v2": _deberta, "roberta": _roberta, "bert": _bert}
 
 
-def build_graph(config: Mapping[str, Any], weight: Callable[[str], Array]) -> ModelProto:
-    """Return a model from `tokens` to its one score, or the probabilities of entailment, neutral and contradiction."""
-    graph = _Graph(config, weight)
+def build_graph(
+    config: Mapping[str, Any], weight: Callable[[str], Array], quantized: bool, adapter: Mapping[str, Array]
+) -> ModelProto:
+    """Return a model from `tokens` to its one score, or to its labels' probabilities with entailment first.
+
+    `adapter` holds LoRA's `NAME.down` and `NAME.up`. They count where the input `adapted` is 1 and not where it
+    is 0, so that one copy of the weights serves both ways.
+    """
+    graph = _Graph(config, weight, quantized, adapter)
     output, labels = _ENCODERS[config["model_type"]](graph), config["label2id"]
     if len(labels) > 1:
-        order = [labels[label] for label in ("entailment", "neutral", "contradiction")]
+        order = [labels[label] for label in _LABELS if label in labels]
         output = graph.op("Gather", graph.op("Softmax", output), np.array(order), axis=1)
+    inputs = [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])]
+    if adapter:
+        inputs.append(helper.make_tensor_value_info("adapted", TensorProto.FLOAT, []))
     body = helper.make_graph(
         graph.nodes,
         "entailment",
-        [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])],
+        inputs,
         [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, len(labels)])],
         graph.constants,
     )

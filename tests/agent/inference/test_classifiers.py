@@ -1,6 +1,12 @@
 import pytest
 
-from leadline.agent.inference.classifiers import ENGLISH, MULTILINGUAL, RELEVANCE, SMALL_ENGLISH
+from leadline.agent.inference.classifiers import (
+    ENGLISH,
+    LARGE_ENGLISH,
+    MULTILINGUAL,
+    RELEVANCE,
+    SMALL_ENGLISH,
+)
 
 pytestmark = pytest.mark.model
 
@@ -11,6 +17,12 @@ def test_each_model_tells_the_three_relations_apart(model):
     assert model(premise, "A man is eating food.").entailed > 0.9
     assert model(premise, "Nobody is eating.").contradicted > 0.9
     assert model(premise, "The man is eating with his sister.").neutral > 0.5
+
+
+def test_eight_bit_products_keep_the_large_models_verdicts():
+    premise = "The barrage, designed by Ada Quill, opened in 1987. The lock beside it was added in 1994."
+    assert LARGE_ENGLISH(premise, "Quill's barrage dates from 1987.").entailed > 0.9
+    assert LARGE_ENGLISH(premise, "The lock opened in 1987.").entailed < 0.1
 
 
 def test_text_past_the_models_reach_is_cut():
