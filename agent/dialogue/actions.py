@@ -72,7 +72,7 @@ def find_calls_in_text(text: str, tools: Sequence[Tool]) -> list[RawCall]:
 
 
 def _calls_among(values: list[Any], tools: Sequence[Tool]) -> list[RawCall]:
-    if named := [call for value in values for call in _named_calls(value)]:
+    if named := [call for value in values for call in _find_named_calls(value)]:
         return named
     if len(tools) != 1:
         return []
@@ -94,7 +94,7 @@ def _is_rows(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _named_calls(value: Any) -> list[RawCall]:
+def _find_named_calls(value: Any) -> list[RawCall]:
     if isinstance(value, dict):
         value = value.get("calls") or value.get("tool_calls") or [value]
     calls = []

@@ -93,7 +93,7 @@ def native_calls(message: Message) -> list[RawCall]:
     return [RawCall(str(function.get("name")), function.get("arguments") or {}) for function in functions]
 
 
-def shared_result(result: str, calls: int) -> list[str]:
+def share_result(result: str, calls: int) -> list[str]:
     """Return a result for each of several calls that one text answers."""
     return [result, *["Given above."] * (calls - 1)]
 

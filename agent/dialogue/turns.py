@@ -69,7 +69,7 @@ async def act(
     examples: Sequence[Example] = (),
     whole: bool = False,
 ) -> Turn:
-    """Return one to `most` valid actions among `tools`. A `whole` request fails where another is shrunk."""
+    """Return one to `most` valid actions among `tools`. If too long, it is shrunk, unless `whole`."""
     native = session.model(role).tool_calls == "native"
     by_name = {tool.action.name: tool for tool in tools}
     takes_prose = next((tool.from_prose for tool in tools if tool.from_prose), None)

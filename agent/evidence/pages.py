@@ -1,6 +1,5 @@
 """The two choices behind a search: which results to read, and what to keep of each page."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from leadline.agent.common.text.markup import strip_footnotes
 from leadline.agent.common.text.passages import best_passages, best_sentences, split_passages
 from leadline.agent.dialogue.actions import Action, FormatError, Tool
 from leadline.agent.dialogue.formats import system, user
-from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, ask, say
+from leadline.agent.dialogue.turns import REPAIRS, A, UnusableReply, ask, say
 from leadline.agent.evidence.bank import MemoryBank, Passage, one_line
 from leadline.agent.evidence.prompter import Prompter
 from leadline.agent.prompts import PROMPTS
@@ -88,14 +87,7 @@ class ModelReader(PageReader):
             return hits
         prompt = PROMPTS.render("reader/choose", question=self._question, search=search, hits=hits)
         with suppress(UnusableReply):
-            chosen = await ask(
-                self._session,
-                "reader",
-                [system(PROMPTS.render("reader/system")), user(prompt)],
-                ChoosePages,
-                narrow={"properties": {"results": _numbers(len(hits)) | {"maxItems": self._limits.pages}}},
-                check=lambda chosen: _check_numbers(chosen.results, len(hits)),
-            )
+            chosen = await self._ask(ChoosePages, "results", len(hits), prompt, maxItems=self._limits.pages)
             return [hits[number - 1] for number in dict.fromkeys(chosen.results) if 1 <= number <= len(hits)]
         return hits
 
@@ -110,14 +102,7 @@ class ModelReader(PageReader):
             "reader/read", question=self._question, search=search, page=page, passages=passages
         )
         try:
-            record = await ask(
-                self._session,
-                "reader",
-                [system(PROMPTS.render("reader/system")), user(prompt)],
-                RecordEvidence,
-                narrow={"properties": {"passages": _numbers(len(passages))}},
-                check=lambda record: _check_numbers(record.passages, len(passages)),
-            )
+            record = await self._ask(RecordEvidence, "passages", len(passages), prompt)
         except UnusableReply:
             return await super().extract(search, page, title)
         text = "\n".join(passage for number, passage in enumerate(passages, 1) if number in record.passages)
@@ -130,6 +115,17 @@ class ModelReader(PageReader):
             return (await say(self._session, "reader", "summarise", [user(prompt)])).text
         return exchange
 
+    async def _ask(self, action: type[A], field: str, count: int, prompt: str, **bounds: int) -> A:
+        """Ask for an action whose `field` lists numbers from 1 to `count`."""
+
+        def check(reply: A) -> None:
+            if any(not 1 <= number <= count for number in getattr(reply, field)):
+                raise FormatError("parameter", f"Use numbers from 1 to {count}.", tolerated_after=REPAIRS)
+
+        messages = [system(PROMPTS.render("reader/system")), user(prompt)]
+        narrow = {"properties": {field: {"items": {"minimum": 1, "maximum": count}, **bounds}}}
+        return await ask(self._session, "reader", messages, action, narrow=narrow, check=check)
+
 
 def strip_markers(text: str) -> str:
     return one_line(strip_footnotes(text))
@@ -138,12 +134,3 @@ def strip_markers(text: str) -> str:
 def excerpt(page: Page, focus: str, tokens: int) -> Extract:
     summary = "".join(best_sentences(page.text, focus, 1))[:_EXCERPT_CHARACTERS]
     return Extract(summary, best_passages(page.text, focus, tokens))
-
-
-def _numbers(count: int) -> dict[str, object]:
-    return {"items": {"minimum": 1, "maximum": count}}
-
-
-def _check_numbers(numbers: Sequence[int], count: int) -> None:
-    if any(not 1 <= number <= count for number in numbers):
-        raise FormatError("parameter", f"Use numbers from 1 to {count}.", tolerated_after=REPAIRS)

@@ -20,15 +20,9 @@ class Findings:
     """What one search gave."""
 
     query: str
+    hits: list[Hit] = field(default_factory=list)  # those chosen for reading
     evidence: list[Evidence] = field(default_factory=list)  # new and known alike, best first
     new: int = 0
-    error: str = ""
-
-
-@dataclass
-class _Choice:
-    search: SearchAction
-    hits: list[Hit]
     error: str = ""
 
 
@@ -49,7 +43,7 @@ class Reader:
         """
         session = self._session
 
-        async def choose(index: int) -> _Choice:
+        async def choose(index: int) -> Findings:
             search = searches[index]
             if index < unasked:
                 return await self._choose(search)
@@ -57,36 +51,31 @@ class Reader:
                 return await self._choose(search)
 
         parallel = session.services.parallel.queries
-        choices = await session.each(choose, range(len(searches)), parallel)
+        findings = await session.each(choose, range(len(searches)), parallel)
         unread: dict[str, tuple[SearchAction, Hit]] = {}
-        for choice in choices:
-            for hit in choice.hits:
+        for search, found in zip(searches, findings, strict=True):
+            for hit in found.hits:
                 if not self._bank.at(hit.url):
-                    unread.setdefault(hit.url, (choice.search, hit))
+                    unread.setdefault(hit.url, (search, hit))
         jobs = list(unread.values())
         with session.trace.under_last_step():
             read = await session.each(lambda job: self._read(*job), jobs, parallel * self._most_pages)
         self._useless.update(url for url, evidence in zip(unread, read, strict=True) if evidence is None)
         added = [self._bank.add(evidence) for evidence in read if evidence]
-        return [
-            Findings(
-                choice.search.query,
-                [evidence for hit in choice.hits if (evidence := self._bank.at(hit.url))],
-                sum(unread[evidence.source_url][0] is choice.search for evidence in added),
-                choice.error,
-            )
-            for choice in choices
-        ]
+        for search, found in zip(searches, findings, strict=True):
+            found.evidence = [evidence for hit in found.hits if (evidence := self._bank.at(hit.url))]
+            found.new = sum(unread[evidence.source_url][0] is search for evidence in added)
+        return findings
 
-    async def _choose(self, search: SearchAction) -> _Choice:
+    async def _choose(self, search: SearchAction) -> Findings:
         wanted = min(max(search.top_k, self._pages.fewest_hits), MOST_HITS)
         try:
             found = await self._session.search(search.query, wanted)
         except ToolError as error:
-            return _Choice(search, [], str(error))
+            return Findings(search.query, error=str(error))
         hits = [hit for hit in found if hit.url not in self._useless]
         chosen = await self._pages.choose(search, hits, self._bank)
-        return _Choice(search, chosen[: self._most_pages])
+        return Findings(search.query, chosen[: self._most_pages])
 
     async def _read(self, search: SearchAction, hit: Hit) -> Evidence | None:
         try:

@@ -54,7 +54,7 @@ def _normalize_markers(text: str) -> str:
 
 
 def sanitize_markdown(text: str, heading: str, allowed: Sequence[str]) -> str:
-    """Keep a writer to its brief: no headings, no list of sources, and no citation but of `allowed` ids."""
+    """Remove a writer's headings, its list of sources, and every citation that is not an `allowed` id."""
 
     def demote(match: re.Match[str]) -> str:
         title = match[1].strip("#* ")

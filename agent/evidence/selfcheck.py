@@ -106,7 +106,7 @@ def _mark_unverified(sentence: str, question: str, evidence: Sequence[Evidence])
 
 
 def _starts_with_unknown_name(claim: str, known: SentenceIndex) -> bool:
-    """A first word's capital does not show a name, but an answer that opens with a new word mostly has one."""
+    """A first word is capitalised anyway, so it counts as a name only if the sources lack it."""
     first = re.match(r"(?!Yes\b|No\b)[A-Z]\w+", claim)
     return first is not None and not known.postings.keys() >= set(terms(first[0]))
 

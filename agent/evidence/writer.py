@@ -7,7 +7,7 @@ from pydantic import Field
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, FormatError, Terminate, Tool
-from leadline.agent.dialogue.formats import shared_result, system, user
+from leadline.agent.dialogue.formats import share_result, system, user
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act, ask, say
 from leadline.agent.evidence.bank import (
     Evidence,
@@ -101,7 +101,7 @@ class Writer:
         asked = [action.citation_ids for action in turn.actions if isinstance(action, Retrieve)]
         chosen = [item for item in evidence if any(item.evidence_id in some for some in asked)]
         retrieved = self._fit(brief, chosen or evidence)
-        return retrieved, [*messages, *turn.to_messages(shared_result(_render(retrieved), len(asked)))]
+        return retrieved, [*messages, *turn.to_messages(share_result(_render(retrieved), len(asked)))]
 
     async def write(
         self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()

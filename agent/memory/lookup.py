@@ -1,4 +1,4 @@
-"""What of a conversation's memory goes into the prompt of its next question."""
+"""Chooses the memories that go into the next question's prompt."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -22,7 +22,7 @@ class Recalled:
 async def look_up(
     memory: Memory, question: str, settings: MemorySettings, today: date, tokens: int
 ) -> list[Recalled]:
-    """Return the weightiest items that fit in `tokens`, oldest first."""
+    """Return the highest-scoring items that fit in `tokens`, oldest first."""
     window = memory.exchanges[-settings.max_working_turns :]
     found = [
         Recalled("working", item.turn, item.text, 1 / (1 + back)) for back, item in enumerate(window[::-1])

@@ -1,6 +1,7 @@
 """The to-do list researcher: a few subtasks, a cited summary of each, and a report that merges them."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
@@ -17,7 +18,7 @@ from leadline.agent.evidence.writer import Brief, Writer
 from leadline.agent.methods.planning import EXAMPLE_QUERIES, opening_searches, plan_example, planning_messages
 from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
-from leadline.agent.tools.notes import keep_note
+from leadline.agent.tools.notes import save_note
 
 
 class Subtask(Arguments):
@@ -57,12 +58,10 @@ class Todo(Options):
 
         writer = choose_writer(session, question)
         groups = writer.assign_subtasks([found.evidence for found in findings[len(opening) :]])
-        work = _Summaries(writer, bank, subtasks, groups)
-        parts = await session.each(work.write, range(len(subtasks)), session.services.parallel.sections)
-        partial = any(found.error for found in findings) or any(work.stops)
-        stop = next(filter(None, work.stops), "partial") if partial else "finished"
+        summaries, stops = await _summarise(writer, bank, subtasks, groups)
+        stop = next(filter(None, stops), "partial" if any(found.error for found in findings) else "finished")
         evidence = interleave_by_rank([found.evidence for found in findings])
-        return await writer.merge_summaries(bank, evidence, parts, stop)
+        return await writer.merge_summaries(bank, evidence, summaries, stop)
 
     async def _plan(self, question: Question, session: Session) -> list[Subtask]:
         prompter = choose_prompter(session)
@@ -88,36 +87,32 @@ class Todo(Options):
             if len(plan.tasks) > len(subtasks):
                 session.trace.note("cut", what="subtasks", asked=len(plan.tasks), kept=len(subtasks))
             session.trace.note("plan", data=data)
-        keep_note(session, "plan", PROMPTS.render("todo/plan_note", question=question.text, tasks=subtasks))
+        save_note(session, "plan", PROMPTS.render("todo/plan_note", question=question.text, tasks=subtasks))
         return subtasks
 
 
-class _Summaries:
-    def __init__(
-        self, writer: Writer, bank: MemoryBank, subtasks: Sequence[Subtask], evidence: list[list[Evidence]]
-    ) -> None:
-        self._writer = writer
-        self._bank = bank
-        self._subtasks = subtasks
-        self._evidence = evidence
-        self._done = 0
-        self.stops = [""] * len(subtasks)  # why a summary is missing or cut short
+async def _summarise(
+    writer: Writer, bank: MemoryBank, subtasks: Sequence[Subtask], groups: list[list[Evidence]]
+) -> tuple[list[Part], list[str]]:
+    """Return each subtask's summary, and why it is missing or cut short, if it is."""
+    session, language = writer.session, writer.question.language
+    stops, finished = [""] * len(subtasks), count(1)
 
-    async def write(self, place: int) -> Part:
-        session, task, language = self._writer.session, self._subtasks[place], self._writer.question.language
-        text = ""
-        if evidence := self._evidence[place][: self._writer.limits.sources]:
-            brief = Brief(f"s{place + 1}", task.title, task.intent)
+    async def write(index: int) -> Part:
+        task, text = subtasks[index], ""
+        if evidence := groups[index][: writer.limits.sources]:
+            brief = Brief(f"s{index + 1}", task.title, task.intent)
             with session.step("summarise", "writer", section=brief.section_id, title=task.title) as span:
                 try:
-                    prose = await self._writer.write(brief, evidence)
-                    text, self.stops[place] = prose.text, "truncated" if prose.truncated else ""
+                    prose = await writer.write(brief, evidence)
+                    text, stops[index] = prose.text, "truncated" if prose.truncated else ""
                 except UnusableReply as error:
-                    self.stops[place] = error.stop
+                    stops[index] = error.stop
                 span.detail["text"] = text
-        note = (assemble([Part("", text)], self._bank, language) if text else no_evidence(language)).markdown
-        keep_note(session, f"task-{place + 1}", f"# {' '.join(task.title.split())}\n\n{note}")
-        self._done += 1
-        session.trace.note("task_summary", task_id=place + 1, summary=note)
-        session.trace.note("stage", stage="executing", done=self._done, total=len(self._subtasks))
+        note = (assemble([Part("", text)], bank, language) if text else no_evidence(language)).markdown
+        save_note(session, f"task-{index + 1}", f"# {' '.join(task.title.split())}\n\n{note}")
+        session.trace.note("task_summary", task_id=index + 1, summary=note)
+        session.trace.note("stage", stage="executing", done=next(finished), total=len(subtasks))
         return Part(task.title, text)
+
+    return await session.each(write, range(len(subtasks)), session.services.parallel.sections), stops

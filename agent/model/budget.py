@@ -28,7 +28,7 @@ class Budget:
                 break
             if not self._holders:
                 if least_usd is None or least_usd > left:
-                    raise self.exhausted()
+                    raise self.make_error()
                 worst_usd = left
                 break
             self._released.clear()
@@ -43,7 +43,7 @@ class Budget:
         self.spent_usd += spent_usd
         self._released.set()
 
-    def exhausted(self) -> OverBudget:
+    def make_error(self) -> OverBudget:
         return OverBudget(
             f"${self.spent_usd:.4f} of the ${self.limit_usd:g} budget is spent, and the next call could pass it. "
             "Resume with a larger budget_usd."

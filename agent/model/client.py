@@ -152,7 +152,7 @@ class ModelClient:
             raise TransientError(f"No reply came in {waited:.0f} s; see {self.setting}.timeout_s.") from None
         finally:
             limiter.budget.settle(held_usd, spent_usd)
-            self._throttle.answered(usage.tokens - expected_tokens if usage else 0)
+            self._throttle.count_reply(usage.tokens - expected_tokens if usage else 0)
 
         reply = read_reply(exchange.status, exchange.text, parsed, exchange.retry_after, self.setting)
         self._has_answered = True
@@ -160,7 +160,7 @@ class ModelClient:
             self._timeout.learn(history.kind, usage.seconds)
             self._longest_reply = max(self._longest_reply, usage.completion_tokens)
         if affordable and reply.finish_reason == "length":
-            raise limiter.budget.exhausted()
+            raise limiter.budget.make_error()
         return reply
 
     async def _reserve(self, body: Json, request_bytes: int, budget: Budget) -> tuple[float, int | None]:

@@ -1,4 +1,4 @@
-"""Where models live, and the pool that keeps one client and one loaded copy of each."""
+"""Remote and embedded model hosts, and the pool that keeps one client and one loaded copy of each."""
 
 import asyncio
 from datetime import date

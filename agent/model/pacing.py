@@ -39,8 +39,8 @@ class Throttle:
             spacing = max(60 / requests if requests else 0, 60 * tokens / budget if budget else 0)
             self._next_start = time.monotonic() + spacing
 
-    def answered(self, further_tokens: int) -> None:
-        """Count the tokens that only the reply could tell."""
+    def count_reply(self, further_tokens: int) -> None:
+        """Count the tokens by which the reply differed from the estimate."""
         self._answered.set()
         if budget := self._model.tokens_per_minute:
             self._next_start += 60 * further_tokens / budget
@@ -61,7 +61,7 @@ class AdaptiveTimeout:
         self._finished: defaultdict[str, int] = defaultdict(int)
         self._slowest_s: defaultdict[str, float] = defaultdict(float)
 
-    def _allowed_s(self, kind: str, earlier_timeouts: int) -> float:
+    def _timeout_for(self, kind: str, earlier_timeouts: int) -> float:
         if self._fixed_s:
             return self._fixed_s
         if self._finished[kind] < _SAMPLES:
@@ -78,7 +78,7 @@ class AdaptiveTimeout:
 
         def check() -> None:
             nonlocal timer
-            left = started + self._allowed_s(kind, earlier_timeouts) - loop.time()
+            left = started + self._timeout_for(kind, earlier_timeouts) - loop.time()
             if left <= 0:
                 deadline.reschedule(loop.time())
             else:

@@ -26,7 +26,7 @@ class Usage:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
-    def uncached(self) -> Self:
+    def without_cache(self) -> Self:
         return replace(self, cached_tokens=0, cache_write_tokens=0)
 
 
@@ -35,7 +35,7 @@ class Pricing:
 
     def __init__(self, model: ModelSettings, as_of: date) -> None:
         self._model = model
-        self._published = None if model.price or model.weights else _published_price(model, as_of)
+        self._published = None if model.price or model.weights else _look_up_price(model, as_of)
 
     @property
     def spending_is_known(self) -> bool:
@@ -66,7 +66,7 @@ class Pricing:
         return float(self._published.calc_price(counted)["total_price"])
 
 
-def _published_price(model: ModelSettings, as_of: date) -> "ModelPrice | None":
+def _look_up_price(model: ModelSettings, as_of: date) -> "ModelPrice | None":
     import genai_prices
 
     sample = genai_prices.Usage(input_tokens=1000, output_tokens=1000)

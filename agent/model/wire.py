@@ -1,4 +1,4 @@
-"""Chat completions as they travel: the request body, and the reply or fault that comes back."""
+"""The wire format of chat completions: the request body, and the reply or fault that comes back."""
 
 import re
 from dataclasses import dataclass

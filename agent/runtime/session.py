@@ -173,4 +173,4 @@ def _charge(span: Span, client: ModelClient, usages: Sequence[Usage], retries: i
     span.model_seconds = sum(usage.seconds for usage in usages)
     span.cost_usd = cost(usages)
     used_cache = any(usage.cached_tokens or usage.cache_write_tokens for usage in usages)
-    span.list_cost_usd = cost([usage.uncached() for usage in usages]) if used_cache else span.cost_usd
+    span.list_cost_usd = cost([usage.without_cache() for usage in usages]) if used_cache else span.cost_usd

@@ -8,8 +8,8 @@ from leadline.agent.errors import StorageError
 from leadline.agent.runtime.session import Session
 
 
-def keep_note(session: Session, name: str, text: str) -> None:
-    """Writing a note again replaces it, so a resumed task leaves what an unbroken one does."""
+def save_note(session: Session, name: str, text: str) -> None:
+    """Replace any note of that name, so that a resumed task ends with the same notes."""
     if session.services.notes is None:
         return
     # A task id is any text. The hash tells apart those that look alike as file names.

@@ -1,4 +1,4 @@
-"""The tools that ReAct and ReWOO offer, and what using one gives."""
+"""The tools that ReAct and ReWOO offer, and the code that runs them."""
 
 import asyncio
 from collections.abc import Sequence

@@ -17,7 +17,7 @@ from tantivy import Occur, Query
 from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.passages import split_passages
 from leadline.agent.common.text.terms import terms
-from leadline.agent.evidence.small.relevance import HITS_RANKED, rerank_hits
+from leadline.agent.evidence.small.reader import HITS_RANKED, rerank_hits
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.corpus import CorpusSearch
 

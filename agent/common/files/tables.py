@@ -76,10 +76,10 @@ def read_excel(path: Path, columns: Columns) -> Numbered:
 
 def _sheet_rows(sheet: Any) -> Iterator[Cells]:
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    return ([_displayed_value(cell) for cell in row] for row in sheet.iter_rows())
+    return ([_display_value(cell) for cell in row] for row in sheet.iter_rows())
 
 
-def _displayed_value(cell: Any) -> object:
+def _display_value(cell: Any) -> object:
     """Excel stores 007, 1.10 and 15% as plain numbers with a format."""
     if cell.data_type == "e":
         return BrokenCell(cell.value)

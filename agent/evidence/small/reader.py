@@ -1,20 +1,23 @@
 """A reader for a model too small to choose pages and passages."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
+from leadline.agent.common.records import digest
 from leadline.agent.common.text.passages import best_sentences, top_passages
 from leadline.agent.common.text.terms import estimate_tokens
-from leadline.agent.evidence.bank import MemoryBank
+from leadline.agent.evidence.bank import Evidence, MemoryBank, Passage
 from leadline.agent.evidence.pages import Extract, PageReader, SearchAction, strip_markers
-from leadline.agent.evidence.small.relevance import (
-    HITS_RANKED,
-    OFF_THE_SUBJECT,
-    PASSAGES_RANKED,
-    rerank_hits,
-    score_passages,
-)
+from leadline.agent.inference.classifiers import RELEVANCE
+from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Hit, Page
 
+HITS_RANKED = 8
+_PASSAGES_RANKED = 5  # of one page, chosen by BM25
+# These are in the model's log-odds, which run from about -11 to 11.
+_PER_PLACE = 0.3  # what the engine's own order counts for
+_OFF_THE_SUBJECT = -10.0
 _SUMMARY_CHARACTERS = 160  # a small planner reads slowly, and is shown every summary
 
 
@@ -30,11 +33,38 @@ class RerankingReader(PageReader):
 
     async def extract(self, search: SearchAction, page: Page, title: str) -> Extract:
         focus = self._focus(search)
-        candidates = list(dict.fromkeys(map(strip_markers, top_passages(page.text, focus, PASSAGES_RANKED))))
-        ranked = await score_passages(self._session, self._question, title, candidates)
-        if not (relevant := [passage for passage in ranked if passage.relevance > OFF_THE_SUBJECT]):
+        candidates = list(dict.fromkeys(map(strip_markers, top_passages(page.text, focus, _PASSAGES_RANKED))))
+        ranked = await _rank_passages(self._session, self._question, title, candidates)
+        if not (relevant := [passage for passage in ranked if passage.relevance > _OFF_THE_SUBJECT]):
             return Extract("", "")
         sizes = accumulate(estimate_tokens(passage.text) for passage in relevant)
         kept = relevant[: max(sum(size <= self._limits.evidence_tokens for size in sizes), 1)]
         summary = "".join(best_sentences(kept[0].text, focus, 1))[:_SUMMARY_CHARACTERS]
         return Extract(summary, " ".join(passage.text for passage in kept), tuple(kept))
+
+
+async def rerank_hits(session: Session, query: str, hits: Sequence[Hit]) -> list[Hit]:
+    scores = await _score(session, query, [f"{hit.title}. {hit.snippet}" for hit in hits])
+    return [hits[at] for at in sorted(range(len(hits)), key=lambda at: _PER_PLACE * at - scores[at])]
+
+
+async def _rank_passages(session: Session, question: str, title: str, texts: Sequence[str]) -> list[Passage]:
+    """Return a page's passages, best first."""
+    scores = await _score(session, question, [f"{title}. {text}" for text in texts])
+    return sorted(map(Passage, texts, scores), key=lambda passage: -passage.relevance)
+
+
+async def rescore_evidence(session: Session, question: str, evidence: Evidence) -> Evidence:
+    """Score evidence for `question`. Scores for different questions are not comparable."""
+    if not evidence.passages:
+        return evidence
+    texts = list(dict.fromkeys(passage.text for passage in evidence.passages))
+    return replace(evidence, passages=tuple(await _rank_passages(session, question, evidence.title, texts)))
+
+
+async def _score(session: Session, query: str, texts: Sequence[str]) -> list[float]:
+    """Scores are journaled, so that a replay on another processor cannot break a near tie the other way."""
+    request = {"query": query, "texts": digest(texts)}
+    return await session.computed(
+        "relevance", RELEVANCE.identity, request, lambda: [round(RELEVANCE(query, text), 2) for text in texts]
+    )

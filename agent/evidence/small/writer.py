@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.exact import names
 from leadline.agent.common.text.sentences import split_sentences
-from leadline.agent.common.text.terms import terms, words
+from leadline.agent.common.text.terms import estimate_tokens, terms, words
 from leadline.agent.contract import Report
 from leadline.agent.dialogue.formats import assistant, system, user
 from leadline.agent.dialogue.turns import Prose, say
 from leadline.agent.evidence.bank import (
     Evidence,
     MemoryBank,
+    Passage,
     are_ranked,
     top_k,
 )
@@ -24,25 +26,42 @@ from leadline.agent.evidence.report import (
     sanitize_markdown,
 )
 from leadline.agent.evidence.small import SMALL_PROMPTS
-from leadline.agent.evidence.small.relevance import (
-    assign_one_passage_each,
-    assign_passages,
-    keep_best_passages,
-)
 from leadline.agent.evidence.writer import ANSWER, Brief, Writer
 from leadline.agent.model.wire import Message
 
 _TOKENS_PER_WORD = 2
+# How far a passage may score below the best one, in the cross-encoder's log-odds.
+_WORTH_SHOWING = 7.0
+_WORTH_WRITING_UP = 4.0
 
 
 class SmallWriter(Writer):
     answers_first = False  # it restates the question, and then answers
 
     def assign_sections(self, cited: list[list[Evidence]]) -> list[tuple[int, list[Evidence]]]:
-        return assign_passages(cited, self.limits.sections)
+        """Write up each of the best passages alone, under the first section that cites it.
+
+        It would repeat a passage in every section that cites it, and mixes up two that it sees at once.
+        """
+        everything = list(dict.fromkeys(item for group in cited for item in group))
+        if not are_ranked(everything):
+            return super().assign_sections(cited)
+        assigned = [
+            (next(at for at, group in enumerate(cited) if item in group), _to_evidence([(item, passage)]))
+            for item, passage in _top_pairs(everything, _WORTH_WRITING_UP)[: self.limits.sections]
+        ]
+        return sorted(assigned, key=lambda pair: pair[0])
 
     def assign_subtasks(self, found: list[list[Evidence]]) -> list[list[Evidence]]:
-        return assign_one_passage_each(found)
+        """Give each subtask its best passage that no earlier one has, or its very best if it has no other."""
+        assigned, taken = [], set[Passage]()
+        for group in found:
+            if are_ranked(group):
+                pair = min(_top_pairs(group, _WORTH_SHOWING), key=lambda pair: pair[1] in taken)
+                taken.add(pair[1])
+                group = _to_evidence([pair])
+            assigned.append(group)
+        return assigned
 
     def tidy(self, parts: list[Part]) -> list[Part]:
         """Drop repeated sentences, and join neighbouring parts that have the same heading."""
@@ -67,9 +86,7 @@ class SmallWriter(Writer):
     async def write(
         self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()
     ) -> Prose:
-        evidence = (
-            keep_best_passages(evidence, self._room()) if are_ranked(evidence) else self._fit(brief, evidence)
-        )
+        evidence = self._fit(brief, evidence)
         messages = _few_shot("writer", question=self.question, brief=brief, evidence=evidence)
         count, tokens = 1 if brief.is_answer else 2, self.limits.section_words * _TOKENS_PER_WORD
         prose = await say(self.session, "writer", "write", messages, sentences=count, max_tokens=tokens)
@@ -100,9 +117,38 @@ class SmallWriter(Writer):
     def _report_sources(self) -> int:
         return self.limits.sources
 
+    def _fit(self, brief: Brief, evidence: Sequence[Evidence]) -> list[Evidence]:
+        """Keep the best passages that fit. The second source comes early, as an answer may need two."""
+        if not are_ranked(evidence):
+            return super()._fit(brief, evidence)
+        tokens = self._room()
+        openers = [(item, item.passages[0]) for item in top_k(evidence, 2)]
+        kept: list[tuple[Evidence, Passage]] = []
+        for item, passage in dict.fromkeys([*openers, *_top_pairs(evidence, _WORTH_SHOWING)]):
+            if (size := estimate_tokens(passage.text)) <= tokens or not kept:
+                kept.append((item, passage))
+                tokens -= size
+        return _to_evidence(kept)
+
     async def _draft_report(self, evidence: Sequence[Evidence], background: str) -> Prose:
         """Its report is the answer alone."""
         return await self.write(Brief(), evidence)
+
+
+def _top_pairs(evidence: Sequence[Evidence], margin: float) -> list[tuple[Evidence, Passage]]:
+    pairs = [(item, passage) for item in evidence for passage in item.passages]
+    pairs.sort(key=lambda pair: -pair[1].relevance)
+    return [pair for pair in pairs if pair[1].relevance >= pairs[0][1].relevance - margin]
+
+
+def _to_evidence(pairs: Sequence[tuple[Evidence, Passage]]) -> list[Evidence]:
+    by_source: dict[str, tuple[Evidence, list[Passage]]] = {}
+    for item, passage in pairs:
+        by_source.setdefault(item.source_url, (item, []))[1].append(passage)
+    return [
+        replace(item, raw_snippet=" ".join(passage.text for passage in passages), passages=tuple(passages))
+        for item, passages in by_source.values()
+    ]
 
 
 def _few_shot(folder: str, **values: object) -> list[Message]:

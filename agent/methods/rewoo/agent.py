@@ -6,7 +6,7 @@ from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank, interleave_by_rank, merge_by_page
 from leadline.agent.evidence.reader import Reader
 from leadline.agent.evidence.report import no_evidence
-from leadline.agent.evidence.small.relevance import rescore_evidence
+from leadline.agent.evidence.small.reader import rescore_evidence
 from leadline.agent.evidence.strategy import choose_prompter, choose_writer
 from leadline.agent.methods.planning import opening_searches
 from leadline.agent.methods.rewoo.plan import REFERENCE, make_plan
@@ -31,7 +31,7 @@ class ReWOO(WorkerSettings):
         session.trace.note("plan", data=shown)
         added = opening_searches(session, question.text)
         findings = await Reader(session, question.text, MemoryBank()).search(added, "planner", unasked=1)
-        unasked = [Observation(self.validated(session, finding.evidence)) for finding in findings]
+        unasked = [Observation(self.filter_evidence(session, finding.evidence)) for finding in findings]
         results = await Workers(session, self, steps).run()
 
         found = merge_by_page(interleave_by_rank([result.evidence for result in (*unasked, *results)]))

@@ -1,4 +1,4 @@
-"""What the solver is told of each piece of evidence, and what it is not shown at all."""
+"""Rejects old or short evidence, and rates the rest for the solver."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,8 +21,8 @@ class Validator(Options):
     max_age_days: NonNegativeInt | None = None  # at `as_of`; undated evidence is always kept
     expected_words: NonNegativeInt = 5  # evidence with under 70% of them is rejected
 
-    def validated(self, session: Session, evidence: Sequence[Evidence]) -> list[Evidence]:
-        """Applied as evidence arrives, so that no later step draws a value from what is rejected."""
+    def filter_evidence(self, session: Session, evidence: Sequence[Evidence]) -> list[Evidence]:
+        """Drop old or short evidence as it arrives, so that no later step takes a value from it."""
         kept = []
         for item in evidence:
             age = age_days(item, session.services.as_of)

@@ -49,10 +49,10 @@ class Workers:
         self._calls: dict[int, Outcomes] = {}
 
     async def run(self) -> list[Observation]:
-        self._announce()
-        return await self._session.each(self._when_ready, range(len(self._steps)), len(self._steps))
+        self._note_progress()
+        return await self._session.each(self._run_step, range(len(self._steps)), len(self._steps))
 
-    async def _when_ready(self, place: int) -> Observation:
+    async def _run_step(self, place: int) -> Observation:
         step, breakers = self._steps[place], self._session.breakers
         self._session.worker.set(f"#E{place + 1}")
         try:
@@ -72,7 +72,7 @@ class Workers:
         self._session.trace.note(
             "task_summary", task_id=place + 1, summary=result.error or _placeholder_value(result)
         )
-        self._announce()
+        self._note_progress()
         return result
 
     async def _work(self, step: Step, inputs: Mapping[str, Observation]) -> Observation:
@@ -93,12 +93,12 @@ class Workers:
             return await toolbox.use(Calculate(expression=text))
         search = SearchAction(query=text[:1000], gap=step.expects)
         found = await toolbox.use(LookUp(query=text) if step.tool == LookUp.name else search)
-        return Observation(self._settings.validated(self._session, found.evidence), error=found.error)
+        return Observation(self._settings.filter_evidence(self._session, found.evidence), error=found.error)
 
     async def _research(self, step: Step, inputs: Mapping[str, Observation]) -> Observation:
         loop = Loop(self._session, self._settings, step.input, PROMPTS.render("rewoo/inputs", inputs=inputs))
         found = await loop.run(self._settings.researcher_steps)
-        if not (evidence := self._settings.validated(self._session, found.evidence)):
+        if not (evidence := self._settings.filter_evidence(self._session, found.evidence)):
             return Observation(error="The researcher found nothing.")
         own = {"the searches": Observation(evidence)}
         own |= {f"note {number}": Observation(value=note) for number, note in enumerate(found.notes, 1)}
@@ -116,7 +116,7 @@ class Workers:
             return Observation(evidence if step.tool == "research" else (), error="No value was found.")
         return Observation(evidence, finding.value[:_LONGEST_VALUE])
 
-    def _announce(self) -> None:
+    def _note_progress(self) -> None:
         self._session.trace.note("stage", stage="executing", done=len(self._results), total=len(self._steps))
 
 

@@ -1,6 +1,5 @@
 """WebWeaver's settings, and the order of its work."""
 
-from functools import partial
 from typing import Literal
 
 from pydantic import PositiveInt
@@ -8,12 +7,10 @@ from pydantic import PositiveInt
 from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
-from leadline.agent.evidence.report import Part, assemble, no_evidence
-from leadline.agent.evidence.selfcheck import self_check_text
+from leadline.agent.evidence.report import assemble, no_evidence
 from leadline.agent.evidence.strategy import choose_writer
-from leadline.agent.evidence.writer import Writer
 from leadline.agent.methods.webweaver.planner import Planner
-from leadline.agent.methods.webweaver.writer import SectionWriter, WrittenSection
+from leadline.agent.methods.webweaver.writer import SectionWriter
 from leadline.agent.runtime.session import Session
 
 
@@ -29,10 +26,8 @@ class WebWeaver(Options):
         question, bank = question.in_context(), MemoryBank()
         session.trace.note("stage", stage="planning", outlines=True)  # so that making none counts as 0
         rounds = self.max_rounds or session.model("planner").limits.rounds
-        outline = await Planner(session, question.text, bank, self.min_citations).plan(
-            rounds, self.stop_early
-        )
-        outline = [section for section in outline if section.citations]
+        planner = Planner(session, question.text, bank, self.min_citations)
+        outline = [section for section in await planner.plan(rounds, self.stop_early) if section.citations]
         if not outline:
             return no_evidence(question.language)
 
@@ -53,9 +48,7 @@ class WebWeaver(Options):
         parts = [section.part for section in written]
         if self.self_check:
             with session.trace.under_last_step():
-                parts = await session.each(
-                    partial(_check_section, writer), written, session.services.parallel.sections
-                )
+                parts = await session.each(sections.check, written, session.services.parallel.sections)
         if not any(part.text for part in parts):
             return no_evidence(question.language)
         with session.step("terminate", "writer"):
@@ -63,8 +56,3 @@ class WebWeaver(Options):
         truncated = any(section.truncated for section in written)
         stop = errors[0].stop if errors else "truncated" if truncated else "finished"
         return assemble(parts, bank, question.language, stop)
-
-
-async def _check_section(writer: Writer, section: WrittenSection) -> Part:
-    text = await self_check_text(writer, section.text, section.evidence, section.brief.is_answer)
-    return Part(section.brief.title, text)

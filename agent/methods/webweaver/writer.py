@@ -13,6 +13,7 @@ from leadline.agent.evidence.bank import (
     top_k,
 )
 from leadline.agent.evidence.report import Part
+from leadline.agent.evidence.selfcheck import self_check_text
 from leadline.agent.evidence.writer import Brief, Writer
 from leadline.agent.methods.webweaver.planner import Section
 from leadline.agent.prompts import PROMPTS
@@ -62,7 +63,12 @@ class SectionWriter:
             done.append(await self._write(job, [earlier.part for earlier in done if earlier.text]))
         return done
 
+    async def check(self, section: WrittenSection) -> Part:
+        text = await self_check_text(self._writer, section.text, section.evidence, section.brief.is_answer)
+        return Part(section.brief.title, text)
+
     async def _write(self, job: WrittenSection, earlier: Sequence[Part] = ()) -> WrittenSection:
+        """Retrieve, then write. Each section starts a new history, which clears the last one's evidence."""
         background = PROMPTS.render("webweaver/background", titles=self._titles, earlier=earlier)
         brief = replace(job.brief, background=background)
         try:

@@ -7,7 +7,7 @@ import orjson
 
 from leadline.agent.common.records import Json
 from leadline.agent.dialogue.actions import RawCall, find_calls_in_text
-from leadline.agent.dialogue.formats import assistant, native_calls, shared_result
+from leadline.agent.dialogue.formats import assistant, native_calls, share_result
 from leadline.agent.dialogue.parsing import json_values, visible_text
 from leadline.agent.model.wire import Message
 from leadline.agent.runtime.journal import Journal
@@ -113,7 +113,7 @@ def _as_chat(
         elif waiting:
             # Without native calls, one message holds the results of them all.
             answered = waiting[:1] if message["role"] == "tool" else waiting
-            results = shared_result(text, len(answered))
+            results = share_result(text, len(answered))
             chat += [
                 {"role": "tool", "tool_call_id": i, "content": r}
                 for i, r in zip(answered, results, strict=True)

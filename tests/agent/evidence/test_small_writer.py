@@ -76,7 +76,7 @@ def test_pages_that_only_share_a_word_are_no_evidence(ask):
 
 
 def test_chinese_is_left_to_bm25(ask, monkeypatch):
-    monkeypatch.setattr("leadline.agent.evidence.small.relevance.RELEVANCE", None)
+    monkeypatch.setattr("leadline.agent.evidence.small.reader.RELEVANCE", None)
     assert parse_report(ask(question="Sela ferry 的票价是多少钱？")[0]).listed_urls
 
 
