@@ -1,3 +1,15 @@
+# @package _global_
+# Do planning and search help, and at what cost?
 # Add dataset.path=FOLDER, a folder with HotpotQA's tasks.jsonl and corpus.jsonl.
-question: Do planning and search help, and at what cost?
-overrides: [dataset=file, dataset.limit=20, model=local_small, "agent=webweaver,react,rewoo,todo,closed_book"]
+defaults:
+  - override /dataset: file
+  - override /model: local_small
+
+dataset:
+  path: ???
+  limit: 20
+
+hydra:
+  sweeper:
+    params:
+      agent: webweaver,react,rewoo,todo,closed_book

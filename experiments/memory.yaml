@@ -1,2 +1,11 @@
-question: Does layered memory help with follow-up questions?
-overrides: [dataset=starter_memory, model=local_medium, agent=react, "agent.memory=none,window,layered"]
+# @package _global_
+# Does layered memory help with follow-up questions?
+defaults:
+  - override /dataset: starter_memory
+  - override /model: local_medium
+  - override /agent: react
+
+hydra:
+  sweeper:
+    params:
+      agent.memory: none,window,layered

@@ -1,2 +1,10 @@
-question: What does the writer's self-check buy?
-overrides: [dataset=starter, model=local_medium, "agent.self_check=false,true"]
+# @package _global_
+# What does the writer's self-check buy?
+defaults:
+  - override /dataset: starter
+  - override /model: local_medium
+
+hydra:
+  sweeper:
+    params:
+      agent.self_check: false,true

@@ -1,2 +1,5 @@
+# Your own program as the agent, run once for each task. See docs/own-agent.md.
 _target_: leadline.agent.methods.command.Command
-command: ???
+command: ???  # split as a shell would, though no shell runs it
+timeout_s: 600  # for one task
+max_output_mb: 32

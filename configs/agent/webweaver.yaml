@@ -1,1 +1,8 @@
+# WebWeaver: a planner searches and revises an outline, then a writer writes each section from its evidence.
 _target_: leadline.agent.methods.webweaver.agent.WebWeaver
+max_rounds: null  # of searches and an outline; null takes the planner model's limits.rounds
+stop_early: true  # the planner may stop before the last round
+min_citations: 2  # that every section needs before the planner may stop
+writer: parallel  # or sequential: one section after another
+clear_context: true  # false keeps earlier evidence in view, and so writes in sequence
+self_check: false  # check each cited sentence against its evidence, and repair or drop it

@@ -1,2 +1,5 @@
+# DeepResearch Bench. Its topics become tags.
 _target_: leadline.eval.data.benchmarks.DeepResearchBench
-path: ???
+path: ???  # a clone of the benchmark, or its query.jsonl
+limit: null  # run a sample of this many tasks, chosen by `seed`
+tags: []  # keep only the tasks with one of these tags

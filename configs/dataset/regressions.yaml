@@ -1,2 +1,3 @@
-_target_: leadline.eval.data.local.BundledDataset
+# The bundled regression tasks.
+defaults: [starter, _self_]
 name: regressions

@@ -1,2 +1,3 @@
-_target_: leadline.eval.data.local.BundledDataset
+# The starter tasks and the extended ones.
+defaults: [starter, _self_]
 parts: [tasks, extended]

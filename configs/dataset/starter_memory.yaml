@@ -1,2 +1,3 @@
-_target_: leadline.eval.data.local.BundledDataset
+# Follow-up questions on the starter corpus, which test memory.
+defaults: [starter, _self_]
 parts: [memory]

@@ -1,3 +1,4 @@
+# Anthropic, through its OpenAI-compatible endpoint.
 name: claude-sonnet-5-5
 base_url: https://api.anthropic.com/v1
 api_key_env: ANTHROPIC_API_KEY

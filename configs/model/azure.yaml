@@ -1,3 +1,4 @@
+# A deployment on Azure OpenAI.
 name: ???  # your deployment
 base_url: ???  # https://RESOURCE.openai.azure.com/openai/v1
 api_key_env: AZURE_OPENAI_API_KEY

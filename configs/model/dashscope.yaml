@@ -1,3 +1,4 @@
+# Qwen on Alibaba Cloud's DashScope.
 name: qwen-plus
 base_url: https://dashscope-intl.aliyuncs.com/compatible-mode/v1  # in mainland China, drop "-intl"
 api_key_env: DASHSCOPE_API_KEY

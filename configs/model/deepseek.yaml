@@ -1,3 +1,4 @@
+# DeepSeek.
 name: deepseek-flash
 base_url: https://api.deepseek.com/v1
 api_key_env: DEEPSEEK_API_KEY

@@ -1,3 +1,4 @@
+# Google Gemini, through its OpenAI-compatible endpoint.
 name: gemini-3.8-flash
 base_url: https://generativelanguage.googleapis.com/v1beta/openai
 api_key_env: GEMINI_API_KEY

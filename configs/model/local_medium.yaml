@@ -1,3 +1,4 @@
+# The default: a small model that Leadline downloads and runs itself, with no key.
 name: SmolLM2-360M-Instruct
 weights: HuggingFaceTB/SmolLM2-360M-Instruct
 quantization: q8_0
@@ -7,7 +8,7 @@ context_tokens: 8192
 max_tokens: 400
 temperature: 0.0
 timeout_s: 1800
-limits:
+limits:  # far below the defaults, which api.yaml explains
   rounds: 1
   queries: 1
   pages: 2
@@ -16,7 +17,7 @@ limits:
   evidence_tokens: 400
   section_tokens: 420
   section_words: 35
-  searches_question: true
-  reads: false
-  reranks: true
-  cites: false
+  searches_question: true  # the question itself is the first search
+  reads: false  # BM25 chooses pages and passages, with no model call
+  reranks: true  # a cross-encoder reorders BM25's choice
+  cites: false  # the model writes plain sentences, and code cites the closest evidence

@@ -1,3 +1,4 @@
+# A model served by Ollama.
 name: ???  # as `ollama list` shows it
 base_url: http://localhost:11434/v1
 timeout_s: 600  # requests queue, and the first one loads the model

@@ -1,3 +1,4 @@
+# OpenAI.
 name: gpt-6-sol
 base_url: https://api.openai.com/v1
 api_key_env: OPENAI_API_KEY

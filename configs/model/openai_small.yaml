@@ -1,2 +1,3 @@
+# OpenAI's small tier.
 defaults: [openai, _self_]
 name: gpt-6-luna

@@ -1,3 +1,4 @@
+# Any model on OpenRouter.
 name: anthropic/claude-sonnet-5.5
 base_url: https://openrouter.ai/api/v1
 api_key_env: OPENROUTER_API_KEY

@@ -1,3 +1,4 @@
+# A model served by vLLM.
 name: ???  # as served
 base_url: http://localhost:8000/v1
 tool_calls: schema  # native calls need --enable-auto-tool-choice and a --tool-call-parser

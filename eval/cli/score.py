@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from leadline.eval.cli.compose.cells import build_cells
 from leadline.eval.cli.outcome import open_batch, report
-from leadline.eval.cli.overrides import add_overrides, build_cells
+from leadline.eval.cli.overrides import add_overrides
 from leadline.eval.cli.terminal import add_json_flag, refuse
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.run import Cell

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.compose.groups import CONFIGS, USER_CONFIGS
+from leadline.eval.cli.compose.configs import CONFIGS, USER_CONFIGS
 from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import print_status
 from leadline.eval.runs.launch import RUNS

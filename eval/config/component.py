@@ -3,15 +3,20 @@
 import dataclasses
 import pkgutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, GetPydanticSchema
+from pydantic import BaseModel, GetPydanticSchema, PlainValidator, TypeAdapter
 from pydantic_core import core_schema, to_jsonable_python
+
+from leadline.agent.common.records import Options
 
 T_co = TypeVar("T_co", covariant=True)
 
 TARGET = "_target_"
+_RESERVED = (TARGET, "_partial_", "_recursive_", "_convert_")
+_PACKAGES = ("leadline.agent.", "leadline.eval.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,37 +35,69 @@ class Component(Generic[T_co]):
         if isinstance(given, Component):
             return given
         if isinstance(given, dict):
-            built = _build(dict(given))
-            return cls(built, _describe(built) if isinstance(built, BaseModel) else given)
+            return _instantiate(given)
         if isinstance(given, str | int | float | list | None):
             raise ValueError(f"choose a config by name, or give {TARGET}")
         return cls(given, _describe(given))
 
 
-def _schema(*_: object) -> core_schema.CoreSchema:
+def _build_schema(*_: object) -> core_schema.CoreSchema:
     dump = core_schema.plain_serializer_function_ser_schema(lambda component: component.spec)
     return core_schema.no_info_plain_validator_function(Component.of, serialization=dump)
 
 
-Configured = Annotated[Component[T_co], GetPydanticSchema(_schema)]
+Configured = Annotated[Component[T_co], GetPydanticSchema(_build_schema)]
 
 
-def is_built_in(target: object) -> bool:
-    return isinstance(target, str) and target.startswith(("leadline.agent.", "leadline.eval."))
+def is_built_in(spec: Any) -> bool:
+    """Return whether every `_target_` in stored settings, at any depth, is one of Leadline's components."""
+    if isinstance(spec, list):
+        return all(map(is_built_in, spec))
+    if not isinstance(spec, dict):
+        return True
+    if TARGET in spec:
+        try:
+            if not (str(spec[TARGET]).startswith(_PACKAGES) and issubclass(_import(spec[TARGET]), Options)):
+                return False
+        except (ValueError, TypeError):
+            return False
+    return is_built_in(list(spec.values()))
 
 
-def _build(arguments: dict[str, Any]) -> Any:
-    target = str(arguments.pop(TARGET, ""))
-    if not is_built_in(target) and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # last, so that the user's files shadow no library
+def _instantiate(given: dict[str, Any]) -> Component[Any]:
+    """Build as Hydra's `instantiate` does, but with no interpolation and no need of Hydra."""
+    target = str(given.get(TARGET, ""))
+    factory = _import(target)
+    arguments = {key: value for key, value in given.items() if key not in _RESERVED}
+    built_arguments = _ARGUMENTS.validate_python(arguments) if given.get("_recursive_", True) else arguments
     try:
-        factory = pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"{TARGET} {target!r} cannot be imported: {error}") from None
-    try:
-        return factory(**arguments)
+        built = (partial(partial, factory) if given.get("_partial_") else factory)(**built_arguments)
     except TypeError as error:
         raise ValueError(f"{target} refuses its settings: {error}") from None
+    if not isinstance(built, BaseModel):
+        return Component(built, given)
+    # A dump would lose a nested `_target_`, which a resumed run needs.
+    nested = {key: value for key, value in given.items() if key == "_recursive_" or TARGET in repr(value)}
+    return Component(built, _describe(built) | nested)
+
+
+def _instantiate_nested(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _instantiate(value).built if TARGET in value else _ARGUMENTS.validate_python(value)
+    return [_instantiate_nested(item) for item in value] if isinstance(value, list) else value
+
+
+# Through Pydantic, so that an error names the nested key.
+_ARGUMENTS = TypeAdapter(dict[Any, Annotated[Any, PlainValidator(_instantiate_nested)]])
+
+
+def _import(target: str) -> Any:
+    if not target.startswith(_PACKAGES) and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # last, so that the user's files shadow no library
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"{TARGET} {target!r} cannot be imported: {error}") from None
 
 
 def _describe(built: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Everything that decides a run. Defaults live here and in each component, not in the YAML files."""
+"""Everything that decides a run. The defaults are here and in each component; the YAML files show them."""
 
 from datetime import date
 from pathlib import Path
@@ -96,7 +96,7 @@ class Settings(Options):
         if not isinstance(roles, dict):
             return roles
         if "model" not in info.data:
-            return {}  # its own mistake is reported
+            return {}  # the error in `model` is the one to report
         model: ModelSettings = info.data["model"]
         return {
             role: model.with_changes(given) if isinstance(given, dict) and "preset" not in given else given
@@ -105,13 +105,13 @@ class Settings(Options):
 
     @field_validator("agent")
     @classmethod
-    def _can_research(cls, agent: Component[Any]) -> Component[Any]:
+    def _check_agent(cls, agent: Component[Any]) -> Component[Any]:
         if not isinstance(agent.built, Agent):
             raise ValueError("an agent needs the method `async def research(self, question, session)`")
         return agent
 
     @model_validator(mode="after")
-    def _has_one_recording(self) -> Self:
+    def _check_recording(self) -> Self:
         if self.reuse and self.replay:
             raise ValueError("give reuse or replay, not both")
         return self

@@ -10,7 +10,7 @@ from leadline.agent.common.records import digest
 from leadline.agent.common.secrets import HIDDEN, conceal
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import merge_settings
-from leadline.eval.config.component import TARGET, is_built_in
+from leadline.eval.config.component import is_built_in
 from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
@@ -105,7 +105,7 @@ def _find_risks(settings: dict[str, Any]) -> Iterator[str]:
     """Name the settings that reach beyond the run folder."""
     for key, value in flatten(settings).items():
         name = key.rpartition(".")[2]
-        if (name == TARGET and not is_built_in(value)) or (name in _RISKY_KEYS and value):
+        if not is_built_in({name: value}) or (name in _RISKY_KEYS and value):
             yield key
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leadline.eval import api
-from leadline.eval.cli.overrides import build_cells
+from leadline.eval.cli.compose.cells import build_cells
 from leadline.eval.store.folder import RunFolder
 from leadline.experiments.loopback.server import LoopbackServer
 

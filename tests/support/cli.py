@@ -23,6 +23,11 @@ def rows(path):
     return [json.loads(line) for line in Path(path).read_text("utf-8").split("\n") if line]
 
 
+def save(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
 def write_rows(path, values):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,1 +1,1 @@
-"""What Hydra does for the command line. No other package imports it."""
+"""Overrides, config files and the Ray launcher: the only package that imports Hydra."""

@@ -1,68 +1,67 @@
-"""An experiment file: a list of overrides with named cells, or a Hydra `# @package _global_` config."""
+"""Reads an experiment file: a Hydra `# @package _global_` config, or lists of overrides with named cells."""
 
-import re
+import io
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import Field
 
 from leadline.agent.common.paths import bundled_folder
 from leadline.agent.common.records import Options
 from leadline.agent.errors import InputError
-from leadline.eval.cli.compose.grammar import Choice, as_overrides, axis, normalize_overrides
-from leadline.eval.cli.compose.groups import USER_CONFIGS, resolved
+from leadline.agent.model.settings import UNSET
+from leadline.eval.cli.compose.configs import USER_CONFIGS, resolve
+from leadline.eval.cli.compose.grammar import Override, parse_overrides, to_overrides
+from leadline.eval.config.flat import flatten
 
 EXPERIMENTS = bundled_folder("experiments")
 
-_GLOBAL = re.compile(rb"^#\s*@package\s+_global_", re.MULTILINE)
 
-
-class _Study(Options):
+class _OverrideLists(Options):
     question: str = ""
     overrides: tuple[str, ...] = ()
-    cells: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    cells: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
 
 
-class _HydraStudy(Options):
-    defaults: tuple[dict[str, Any], ...] = ()
-    sweeps: dict[str, str | int | float] = Field(default_factory=dict)
-    values: dict[str, Any]
-
-    @classmethod
-    def of(cls, content: Any) -> Self:
-        config = OmegaConf.create(dict(content or {}))
-        defaults = [entry for entry in config.pop("defaults", ()) if entry != "_self_"]
-        sweeps = OmegaConf.select(config, "hydra.sweeper.params", default={})
-        config.pop("hydra", None)  # launchers, folders and logging, which are Leadline's own
-        return cls.model_validate({"defaults": defaults, "sweeps": sweeps, "values": resolved(config)})
-
-
-def read_experiment(name: str) -> tuple[list[list[Choice]], dict[str, list[Choice]]]:
-    """Return the experiment's axes, and the further choices of each cell that it names."""
+def read_experiment(name: str) -> tuple[list[list[Override]], dict[str, list[Override]]]:
+    """Return the values of each key that the file sets, and the further overrides of each labelled cell."""
     path = _find(name)
     try:
-        text = path.read_bytes()
-        content = yaml.safe_load(text)
-        if _GLOBAL.search(text):
-            return _axes_of(_HydraStudy.of(content)), {"": []}
-        study = _Study.model_validate(content)
+        content = dict(yaml.safe_load(path.read_bytes()) or {})
+        if not content.keys() & _OverrideLists.model_fields:
+            return _read_hydra_config(path), {"": []}
+        lists = _OverrideLists.model_validate(content)
     except OmegaConfBaseException as error:
         raise InputError(f"{path} cannot be read: {error}") from None
-    except (yaml.YAMLError, ValueError, TypeError):
+    except (yaml.YAMLError, ValueError, TypeError, AttributeError, OSError):
         raise InputError(
             f"{path} must hold `overrides`, a list of KEY=VALUE, and may hold `cells`. Or it starts with "
             "`# @package _global_`, and holds settings and `defaults` such as `- override /agent: react`."
         ) from None
-    cells = {
-        label: [axis(item, sweep=False)[0] for item in normalize_overrides(own)]
-        for label, own in study.cells.items()
+    cells = {label: list(parse_overrides(words)) for label, words in lists.cells.items()}
+    return [item.expand() for item in parse_overrides(lists.overrides)], cells or {"": []}
+
+
+def _read_hydra_config(path: Path) -> list[list[Override]]:
+    """Turn the file into overrides, so that its runs can be replayed without it."""
+    config: Any = OmegaConf.load(io.BytesIO(path.read_bytes()))
+    params = OmegaConf.select(config, "hydra.sweeper.params", default={})
+    words = [f"{key}={text}" for key, text in params.items()]
+    values: Any = OmegaConf.to_container(config)
+    values.pop("hydra", None)
+    picks = {
+        group.removeprefix("override").lstrip(" /").removeprefix("model@"): name
+        for entry in values.pop("defaults", ())
+        if entry != "_self_"
+        for group, name in resolve(dict(entry)).items()
     }
-    return [axis(override, sweep=True) for override in normalize_overrides(study.overrides)], cells or {
-        "": []
-    }
+    fixed = [
+        [item] for item in to_overrides(picks | flatten(values), interpolate=True) if item.value != UNSET
+    ]
+    swept = [item.expand() for item in parse_overrides(words)]
+    return list({axis[0].key: axis for axis in (*fixed, *swept)}.values())
 
 
 def _find(name: str) -> Path:
@@ -75,20 +74,3 @@ def _find(name: str) -> Path:
             f"There is no experiment {name!r}. Name a YAML file, or one of: {', '.join(sorted(known))}."
         )
     return path
-
-
-def _axes_of(study: _HydraStudy) -> list[list[Choice]]:
-    picks = {
-        group.removeprefix("override").lstrip(" /"): name
-        for entry in study.defaults
-        for group, name in entry.items()
-    }
-    fixed = [
-        axis(item, sweep=False)
-        for item in normalize_overrides([*as_overrides(picks), *as_overrides(study.values)])
-    ]
-    swept = [
-        axis(item, sweep=True)
-        for item in normalize_overrides([f"{key}={text}" for key, text in study.sweeps.items()])
-    ]
-    return list({choices[0].key: choices for choices in (*fixed, *swept)}.values())

@@ -87,20 +87,20 @@ def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
 
 
 def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolder]) -> list[ShardResult]:
-    job = partial(_job, [shard.path for shard in shards])
+    job = partial(_run_job, [shard.path for shard in shards])
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=context, task_function=job, config=config
     )
-    with redirect_stdout(sys.stderr), _ray_session(), _progress(shards):  # Ray prints a worker's death
+    with redirect_stdout(sys.stderr), _manage_ray(), _report_progress(shards):  # Ray prints a worker's death
         try:
-            with _no_metadata_requests(config.hydra.launcher.ray.init):
+            with _block_metadata_requests(config.hydra.launcher.ray.init):
                 returns = launcher.launch([[f"+shard={n}"] for n in range(len(shards))], initial_job_idx=0)
             return [returned.return_value for returned in returns]
         except Exception as error:  # Ray has many kinds, and what the workers stored is kept whichever it is
             raise RunStopped(f"Ray could not run the jobs. {type(error).__name__}: {error}") from None
 
 
-def _no_metadata_requests(init: DictConfig) -> AbstractContextManager[object]:
+def _block_metadata_requests(init: DictConfig) -> AbstractContextManager[object]:
     """Keep a new Ray from starting its API server, which asks the clouds' metadata addresses where it runs.
 
     It asks even with statistics and the dashboard off, when it has no other job, and no setting stops it.
@@ -111,13 +111,13 @@ def _no_metadata_requests(init: DictConfig) -> AbstractContextManager[object]:
     return patch("ray._private.services.start_api_server", return_value=("", None))
 
 
-def _job(paths: Sequence[Path], config: DictConfig) -> ShardResult:
+def _run_job(paths: Sequence[Path], config: DictConfig) -> ShardResult:
     return work_on(paths[config.shard])
 
 
 @contextmanager
-def _ray_session() -> Iterator[None]:
-    """A signal ends the wait at once, and leaving ends the workers, so that their shards can be merged."""
+def _manage_ray() -> Iterator[None]:
+    """Let a signal interrupt the wait, and stop the workers on exit so that their shards can be merged."""
     ray = import_module("ray")
     before = {
         each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)
@@ -131,7 +131,7 @@ def _ray_session() -> Iterator[None]:
 
 
 @contextmanager
-def _progress(shards: Sequence[RunFolder]) -> Iterator[None]:
+def _report_progress(shards: Sequence[RunFolder]) -> Iterator[None]:
     total = sum(shard.info.task_count * shard.info.repeats for shard in shards)
     ended = threading.Event()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.agent.errors import InputError
-from leadline.eval.config.component import TARGET, is_built_in
+from leadline.eval.config.component import is_built_in
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.batch import Batch
@@ -61,8 +61,8 @@ def _prepare(batch: Batch, source: RunFolder, cell: Cell) -> Run:
     looks_up = bool(info.fingerprints.get("corpus")) and not all(known)
     if looks_up and not chosen & {"dataset", "search"}:
         groups += ["dataset", "search"]
-        if not is_own(info) and not all(
-            is_built_in(info.settings.get(group, {}).get(TARGET)) for group in ("dataset", "search")
+        if not is_own(info) and not is_built_in(
+            [info.settings.get(group) for group in ("dataset", "search")]
         ):
             raise InputError(
                 f"{source.path} was made elsewhere, and opening its corpus would run its author's code. "

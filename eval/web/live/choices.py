@@ -1,4 +1,4 @@
-"""What the browser may pick: named configs that need nothing typed. All else was decided at the terminal."""
+"""The configs that the browser may pick. Every other setting comes from the `serve` command."""
 
 import re
 import threading
@@ -11,10 +11,8 @@ import yaml
 
 from leadline.agent.common.secrets import read_key
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import UNSET, merge_settings
 from leadline.agent.search.corpus import CorpusSearch
-from leadline.eval.config.component import Component
-from leadline.eval.config.flat import flatten
+from leadline.eval.config.settings import Settings
 from leadline.eval.data.local import BundledDataset
 from leadline.eval.runs.run import Cell
 
@@ -32,9 +30,9 @@ class Choices:
     def __init__(
         self, overrides: Sequence[str], compose: Callable[[Sequence[str]], Cell], folders: Sequence[Path]
     ) -> None:
-        """`compose` turns overrides into settings, from the configs in `folders`."""
+        """`compose` turns overrides into settings, from the configs in `folders`, the shipped one first."""
         self._overrides, self._compose, self._folders = overrides, compose, folders
-        self._composing = threading.Lock()  # Hydra's state is global
+        self._lock = threading.Lock()  # Hydra's state is global
         self.settings = compose(overrides).settings
         if self.settings.out:
             raise InputError("Each question gets a folder of its own, so out cannot be set. Use --runs DIR.")
@@ -43,14 +41,14 @@ class Choices:
             "model": self.settings.model.name,
             "search": self.settings.search.name.removesuffix("search"),
         }
-        self.examples: list[str] = []  # of what a bundled corpus can answer, since its world is made up
+        self.examples: list[str] = []  # questions that a bundled corpus can answer
         search, dataset = self.settings.search.built, self.settings.dataset.built
         if isinstance(search, CorpusSearch) and search.path:
             self.defaults["search"] = Path(search.path).name
         elif isinstance(search, CorpusSearch) and isinstance(dataset, BundledDataset):
             self.defaults["search"] = f"{dataset.name} corpus"
             self.examples = [task.question for task in dataset.read().tasks[:3]]
-        self.options = {group: self._options(group) for group in PICKABLE_GROUPS}
+        self.options = {group: self._list_options(group) for group in PICKABLE_GROUPS}
 
     def cell(self, picks: Mapping[str, str]) -> Cell:
         """An empty pick keeps what the server was started with."""
@@ -60,34 +58,29 @@ class Choices:
                 raise InputError(f"That {group} cannot be picked here. Choose from: {', '.join(names)}.")
         replaced = {key for group in picks for key in PICKABLE_GROUPS[group]}
         kept = [item for item in self._overrides if re.split(r"[.=]", item.lstrip("+"))[0] not in replaced]
-        with self._composing:
+        with self._lock:
             return self._compose([*kept, *(f"{group}={name}" for group, name in picks.items())])
 
-    def _options(self, group: str) -> list[Option]:
-        files = {
-            file.stem: file for folder in self._folders[::-1] for file in (folder / group).glob("*.yaml")
-        }
+    def _list_options(self, group: str) -> list[Option]:
+        shipped, *own = self._folders
+        files = {file.stem: file for folder in (*own, shipped) for file in (folder / group).glob("*.yaml")}
         options = []
-        for name in sorted(files):
+        for name, file in sorted(files.items()):
             try:
-                values = _values(files, name)
-                values = values if group == "model" else Component.of(values).spec
-            except (ValueError, LookupError, TypeError, RecursionError, yaml.YAMLError):
-                continue  # `leadline doctor` says what is wrong with it
-            if UNSET not in flatten(values).values() and "command" not in values:
-                options.append(Option(name, _missing_key(values)))
+                if file.is_relative_to(shipped):  # these need no Hydra, which would slow the server's start
+                    settings = Settings.parse(
+                        {group: name if group == "model" else yaml.safe_load(file.read_bytes())}
+                    )
+                else:
+                    settings = self._compose([f"{group}={name}"]).settings
+            except InputError:
+                continue  # it needs a value typed, or `leadline doctor` says what is wrong with it
+            if "command" not in (values := settings.model_dump()[group]):
+                options.append(Option(name, _find_missing_key(values)))
         return options
 
 
-def _values(files: Mapping[str, Path], name: str) -> dict[str, Any]:
-    own = dict(yaml.safe_load(files[name].read_bytes()))
-    values: dict[str, Any] = {}
-    for parent in own.pop("defaults", ()):
-        values = values if parent == "_self_" else merge_settings(values, _values(files, parent))
-    return merge_settings(values, own)
-
-
-def _missing_key(values: dict[str, Any]) -> str:
+def _find_missing_key(values: dict[str, Any]) -> str:
     for part in (values, *(values.get(engine, {}) for engine in values.get("engines", ()))):
         if variable := part.get("api_key_env"):
             try:

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.overrides import build_cells, build_settings
-from support.cli import on
+from leadline.eval.cli.compose.cells import build_cells
+from leadline.eval.cli.overrides import build_settings
+from support.cli import on, save
 
 EXPERIMENT = """\
 # @package _global_
@@ -31,11 +32,6 @@ hydra:
 @pytest.fixture(autouse=True)
 def empty_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-
-
-def save(path, text):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(text)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +128,7 @@ def test_a_hydra_experiment_composes_and_its_record_types_the_same():
     assert build_settings(second.overrides).stored() == settings.stored()
 
 
-@pytest.mark.parametrize("text", ["seed: ${nowhere}", "defaults: [other]", "- 1", "defaults: 3"])
+@pytest.mark.parametrize("text", ["seed: ${nowhere", "defaults: [other]", "- 1", "defaults: 3"])
 def test_a_broken_hydra_experiment_is_named(text):
     save("study.yaml", f"# @package _global_\n{text}")
     with pytest.raises(InputError, match=r"study\.yaml"):

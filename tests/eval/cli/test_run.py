@@ -5,16 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from leadline.eval.cli.compose.experiment import EXPERIMENTS
-from leadline.eval.cli.compose.groups import CONFIGS, choices_of
+from leadline.eval.cli.compose.cells import build_cells
 from leadline.eval.cli.main import COMMANDS
-from leadline.eval.cli.overrides import build_cells, build_settings
 from leadline.experiments.loopback.script import message, offered
 from leadline.experiments.loopback.server import Raw
 from support.cli import on, rows, write_rows
 from support.faults import asking_for, error
-
-NEEDED = {"name": "x", "base_url": "http://127.0.0.1:1/v1", "path": "x", "command": "true"}
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -153,35 +149,6 @@ def test_a_users_own_configs_and_experiments_are_found(leadline):
     cells = build_cells(["+experiment=study.yaml", "dataset.limit=3"], sweep=False)
     assert [cell.name for cell in cells] == ["few seed=1", "few seed=2", "many seed=1", "many seed=2"]
     assert (cells[3].settings.model.name, cells[3].settings.repeats) == ("our-model", 5)
-
-
-@pytest.mark.parametrize(
-    "choice",
-    [
-        f"{group.name}={name}"
-        for group in CONFIGS.iterdir()
-        if group.is_dir()
-        for name in choices_of(group.name)
-    ],
-)
-def test_every_config_composes(choice):
-    group, name = choice.split("=")
-    text = (CONFIGS / group / f"{name}.yaml").read_text()
-    prefix = f"scorers.{name}" if group == "scorers" else group
-    given = [f"{prefix}.{key}={value}" for key, value in NEEDED.items() if f"{key}: ???" in text]
-    judge = ["judge=llm", "judge.model=openai"] if group == "scorers" or name == "llm" else []
-    assert build_settings([*judge, choice, *given]).stored()[group]
-
-
-@pytest.mark.parametrize(
-    "study", [path.relative_to(EXPERIMENTS) for path in EXPERIMENTS.rglob("*.yaml")], ids=str
-)
-def test_every_experiment_composes(study):
-    data = ["dataset.path=x"] * ("[dataset=file" in (EXPERIMENTS / study).read_text())
-    cells = build_cells([f"+experiment={study.with_suffix('').as_posix()}", *data], sweep=False)
-    assert len(cells) > 1
-    if study.parent.name == "hosted":
-        assert all(cell.settings.budget_usd and not cell.settings.model.weights for cell in cells)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from leadline.eval.cli.compose.groups import CONFIGS
+from leadline.eval.cli.compose.configs import CONFIGS
 from leadline.eval.cli.overrides import build_settings
 from leadline.eval.runs.run import Cell
 from leadline.eval.store.folder import RunFolder

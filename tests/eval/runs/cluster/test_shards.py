@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from leadline.agent.errors import InputError
-from leadline.eval.cli.overrides import build_cells
+from leadline.eval.cli.compose.cells import build_cells
 from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.cluster.driver import Cluster
 from leadline.eval.runs.cluster.shares import committed_usd
