@@ -1,0 +1,1 @@
+"""Documents as text: one module for each family of formats."""
