@@ -9,9 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from leadline.eval.cli.compose.cells import build_cells
-from leadline.eval.cli.compose.launcher import LAUNCHER_SETTING
 from leadline.eval.cli.log import tracking_changes
 from leadline.eval.cli.main import COMMANDS, parse_arguments
+from leadline.eval.cli.overrides import LAUNCHER_SETTING
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

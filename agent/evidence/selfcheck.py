@@ -122,7 +122,7 @@ async def _check_sentence(
     sources = _sources(evidence)
     request = {"sentence": sentence, "sources": sources, "may_cut": may_cut, "version": _VERSION}
     work = partial(_repair, sentence, sources, may_cut)
-    return await session.computed("self_check", SMALL_ENGLISH.identity, request, work)
+    return await session.compute("self_check", SMALL_ENGLISH.identity, request, work)
 
 
 def _repair(sentence: str, sources: dict[str, str], may_cut: bool) -> str:

@@ -32,14 +32,14 @@ if TYPE_CHECKING:
     from leadline.agent.model.hosts import Host
 
 _ATTEMPTS_AT_A_DEAD_ADDRESS = 4
-_BLIND_STEPS = 2  # with no wait named, back off further, so that eight attempts outlast a limit's minute
+_EXTRA_BACKOFF_STEPS = 2  # without Retry-After, so that eight attempts outlast a per-minute limit
 _TEMPLATE_TOKENS = 64  # what a server's chat template may add to a prompt
 _SHORTEST_USEFUL_REPLY = 256
 
 
 @dataclass
 class RunLimiter:
-    """What a run lets its calls do: how many at once, for how much, and whether at all."""
+    """One run's limits on calls: concurrency, budget and the stop switch. `stop` ends that run and no other."""
 
     slots: asyncio.Semaphore
     budget: Budget
@@ -91,7 +91,9 @@ class ModelClient:
                 async with limiter.slots:
                     return await self._send(body, limiter, history)
             except RateLimited as error:
-                self._throttle.pause(backoff_s(number + (0 if error.retry_after_s else _BLIND_STEPS), error))
+                self._throttle.pause(
+                    backoff_s(number + (0 if error.retry_after_s else _EXTRA_BACKOFF_STEPS), error)
+                )
                 raise
             except Unreachable as error:
                 if self._has_answered or number < min(most, _ATTEMPTS_AT_A_DEAD_ADDRESS):

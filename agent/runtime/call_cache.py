@@ -34,7 +34,7 @@ class CallCache:
         """Return a page that a recorded answer names, from whichever journal stored it."""
         for journal in (self.journal, *self.earlier, *self.siblings.journals):
             if page := journal.page(page_id):
-                self.journal.keep_page(page)
+                self.journal.store_page(page)
                 return page
         return None
 

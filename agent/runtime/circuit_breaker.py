@@ -9,9 +9,9 @@ Outcomes = Mapping[str, tuple[str, bool]]  # by call: its circuit, and whether t
 
 
 class Breakers:
-    """A call is judged only by those that had to finish before it, never by parallel ones that happened to.
+    """A breaker counts only the calls that precede a call in plan order, so timing cannot change a run.
 
-    So each asyncio task holds its own outcomes, and whoever waits for others takes theirs over with `join`.
+    Each asyncio task therefore holds its own outcomes, and one that awaits others merges theirs with `join`.
     """
 
     def __init__(self, failures: int) -> None:

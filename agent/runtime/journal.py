@@ -86,7 +86,7 @@ class Journal:
         counts = (1, usage.tokens, usage.estimated) if usage else (0, 0, False)
         self._store("INSERT INTO payments VALUES (?, ?, ?, ?, ?)", (role, *counts, usd))
 
-    def paid(self, role: str | None = None) -> Paid:
+    def sum_payments(self, role: str | None = None) -> Paid:
         calls, tokens, estimated, usd, unpriced = self._db.execute(
             "SELECT TOTAL(is_model), TOTAL(tokens * (1 - estimated)), TOTAL(tokens * estimated), TOTAL(usd),"
             " COUNT(*) - COUNT(usd) FROM payments WHERE :role IS NULL OR role = :role",
@@ -94,7 +94,7 @@ class Journal:
         ).fetchone()
         return Paid(int(calls), int(tokens), int(estimated), None if unpriced else usd, usd)
 
-    def keep_page(self, page: Page) -> str:
+    def store_page(self, page: Page) -> str:
         """Store a page once, however many tasks read it, and return its id."""
         page_id = digest(page.url, page.title, page.text)
         row = (page_id, page.url, page.title, page.published, page.text)
@@ -116,18 +116,18 @@ class Journal:
         ):
             yield Page(url=url, title=title, published=published, text=text)
 
-    def keep_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
+    def store_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
         blob = orjson.dumps(spans, default=str, option=orjson.OPT_NON_STR_KEYS)
         self._store("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
 
     def trace(self, task_id: str, repeat: int) -> list[Span]:
-        stored = self.stored_trace(task_id, repeat)
+        stored = self.read_raw_trace(task_id, repeat)
         spans = [Span(**span) for span in stored]
         if stored and "gave_up" not in stored[0]:
             _migrate_gave_up([span for span in spans if span.kind == "model"])
         return spans
 
-    def stored_trace(self, task_id: str, repeat: int) -> list[dict[str, Any]]:
+    def read_raw_trace(self, task_id: str, repeat: int) -> list[dict[str, Any]]:
         """The fields of each span, for a reader of many traces: building spans costs more than parsing them."""
         query = "SELECT spans FROM traces WHERE task_id = ? AND repeat = ?"
         row = self._db.execute(query, (task_id, repeat)).fetchone()
@@ -140,7 +140,7 @@ class Journal:
             raise StorageError(self._path, error) from None
 
     def copy_to(self, other: "Journal", *, payments: bool = False) -> None:
-        """Hand everything to an empty journal. The payments stay with the run that made them."""
+        """Copy everything to an empty journal. The payments stay with the run that made them."""
         try:
             self._db.backup(other._db)
         except sqlite3.OperationalError as error:
@@ -148,15 +148,15 @@ class Journal:
         if not payments:
             other._store("DELETE FROM payments", ())
 
-    def take(self, other: "Journal", task_ids: Container[str]) -> None:
+    def copy_tasks(self, other: "Journal", task_ids: Container[str]) -> None:
         """Copy in the calls and traces of some tasks, and the pages."""
         with self._transaction():
             self._insert(other, "pages")
             for table, column in (("calls", 1), ("traces", 0)):
                 self._insert(other, table, lambda row, column=column: row[column] in task_ids)
 
-    def absorb(self, other: "Journal", name: str) -> None:
-        """Copy in everything, payments too. A journal that comes again under the same name adds nothing."""
+    def merge(self, other: "Journal", name: str) -> None:
+        """Copy in everything, payments too. Merging the same name again adds nothing."""
         with self._transaction():
             self._db.execute("CREATE TABLE IF NOT EXISTS absorbed (name TEXT PRIMARY KEY)")
             if self._db.execute("INSERT OR IGNORE INTO absorbed VALUES (?)", (name,)).rowcount:

@@ -1,15 +1,17 @@
 """Answers a search with the results of an earlier one that meant the same."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import Field
 
 from leadline.agent.common.records import Json, Options, digest
-from leadline.agent.inference.similarity import Meaning, meanings
 from leadline.agent.runtime.call_cache import CallCache
 from leadline.agent.runtime.journal import Call
 from leadline.agent.runtime.trace import Trace
+
+if TYPE_CHECKING:
+    from leadline.agent.inference.similarity import Meaning
 
 _ENTRY = "search_cache_entry"
 
@@ -66,7 +68,7 @@ class SearchCache:
         while self._stored:
             call = self._stored.pop()
             await self._add(call.repeat, call.request)
-        [wanted] = await meanings([query])
+        wanted = await _embed(query)
         near = [
             (similarity, entry)
             for meaning, entry in self._entries.get(repeat, ())
@@ -77,5 +79,11 @@ class SearchCache:
         return max(near, key=lambda pair: pair[0])[1] if near else {}
 
     async def _add(self, repeat: int, entry: Json) -> None:
-        [meaning] = await meanings([entry["query"]])
+        meaning = await _embed(entry["query"])
         self._entries.setdefault(repeat, []).append((meaning, entry))
+
+
+async def _embed(query: str) -> "Meaning":
+    from leadline.agent.inference.similarity import meanings  # late, since the cache is off by default
+
+    return (await meanings([query]))[0]

@@ -1,4 +1,4 @@
-"""What all the tasks of one run share."""
+"""What all the tasks of one run share. Agents see it, so it holds no task and no gold answer."""
 
 import asyncio
 from collections.abc import Mapping, Sequence

@@ -31,13 +31,13 @@ class Session:
         self.services = services
         self.task_id = task_id
         self.repeat = repeat
-        self.trace = Trace(self._announce)
+        self.trace = Trace(self._notify_listeners)
         self.pages: dict[str, Page] = {}  # all that this task retrieved, by URL
         self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
         self._made: Counter[str] = Counter()
         self._tokens = 0
         self.breakers = Breakers(services.limits.breaker_failures)
-        # Parallel workers that may make the same call each set a name, so no key depends on who was first.
+        # Parallel workers set their name here, so that identical calls get keys that do not depend on timing.
         self.worker: ContextVar[str] = ContextVar("worker", default="")
 
     @classmethod
@@ -94,7 +94,7 @@ class Session:
         self._tokens += span.tokens
         return Reply(answer["message"], answer["finish_reason"], answer["served_model"]), span
 
-    async def computed(self, kind: str, identity: str, request: Json, work: Callable[[], T]) -> T:
+    async def compute(self, kind: str, identity: str, request: Json, work: Callable[[], T]) -> T:
         """Run a small model of our own off the event loop. It is journaled, but a replay may run it anew."""
         call = self.call(kind, identity, request)
         answer: T
@@ -155,7 +155,7 @@ class Session:
             raise ToolError("This run has nothing to search.")
         return self.services.search
 
-    def _announce(self, span: Span) -> None:
+    def _notify_listeners(self, span: Span) -> None:
         for listener in self.services.listeners:
             listener(Event(self.task_id, self.repeat, span))
 

@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leadline.agent.errors import InputError
 from leadline.eval.cli.compose.cells import build_cells, merge_overrides
@@ -15,6 +15,12 @@ from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.sweep import read_sweep
 from leadline.eval.store.trust import is_own
 
+if TYPE_CHECKING:
+    from leadline.eval.runs.cluster.driver import Cluster
+
+LAUNCHER_SETTING = re.compile(
+    r"\+{0,2}(hydra/launcher(?==ray$)|hydra\.launcher\.ray\.(?:init|remote)\.[\w.]+|shards)=(.*)"
+)
 _NOT_REPLAYED = ("out", "tracking", "budget_usd", "reuse", "replay", "experiment")
 _RUNS_CODE = re.compile(r"_target_|command")
 
@@ -53,3 +59,14 @@ def prepend_recorded(overrides: Sequence[str]) -> list[str]:
     if not is_own(info):  # a stranger's settings must not choose code to run
         kept = [item for item in kept if re.fullmatch(r"[\w.]+=[^{}]*", item) and not _RUNS_CODE.search(item)]
     return [*kept, *overrides]
+
+
+def split_cluster(overrides: Sequence[str]) -> tuple["Cluster | None", list[str]]:
+    """Return the cluster that the overrides ask for, if any, and the other overrides."""
+    own = {match[1]: match[2] for match in map(LAUNCHER_SETTING.fullmatch, overrides) if match}
+    others = [override for override in overrides if not LAUNCHER_SETTING.fullmatch(override)]
+    if not own:
+        return None, others
+    from leadline.eval.cli.compose.launcher import build_cluster
+
+    return build_cluster(own), others

@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from leadline.eval.cli.compose.launcher import split_cluster
 from leadline.eval.cli.outcome import open_batch, report
-from leadline.eval.cli.overrides import add_overrides, parse_changes
+from leadline.eval.cli.overrides import add_overrides, parse_changes, split_cluster
 from leadline.eval.cli.terminal import add_json_flag
 from leadline.eval.runs.resume import resume_runs
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import yaml
 
 from leadline.eval.cli.compose.cells import build_cells
-from leadline.eval.cli.compose.launcher import split_cluster
 from leadline.eval.cli.outcome import open_batch, report
-from leadline.eval.cli.overrides import add_overrides, find_value, prepend_recorded
+from leadline.eval.cli.overrides import add_overrides, find_value, prepend_recorded, split_cluster
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import add_json_flag, printable, show, show_json
 from leadline.eval.runs.batch import Batch

@@ -40,7 +40,7 @@ class OutsideReport:
             task_id=task_id,
             status="ok",
             report=self.article,
-            sources={page.url: journal.keep_page(page) if page.text else "" for page in self.pages},
+            sources={page.url: journal.store_page(page) if page.text else "" for page in self.pages},
             sources_known=self.sources_known,
             references=None if self.references is None else dict(self.references),
         )

@@ -36,7 +36,7 @@ class Answer:
     spans: Sequence[Span]
 
 
-def question_set(question: str, settings: Settings, turns: Sequence[str] = ()) -> TaskSet:
+def build_question_set(question: str, settings: Settings, turns: Sequence[str] = ()) -> TaskSet:
     """A set of one task, on the data set's corpus unless the settings name another source."""
     if not question.strip():
         raise InputError("The question is empty.")
@@ -54,7 +54,7 @@ async def answer(batch: Batch, question: str, settings: Settings, conversation: 
     """With `out`, the answer is a run like any other, which can be audited, resumed and reused."""
     earlier = _Conversation(conversation) if conversation else None
     settings, turns = earlier.apply(settings) if earlier else (settings, [])
-    tasks = question_set(question, settings, turns)
+    tasks = build_question_set(question, settings, turns)
     if settings.out:
         path, (run,) = open_cells(batch, [Cell(settings)], tasks=[tasks])
         await execute(batch, path, [run], tracked=False)
@@ -65,7 +65,7 @@ async def answer(batch: Batch, question: str, settings: Settings, conversation: 
         if result is None:
             raise LeadlineError(summary.stopped)
         with run.folder.journal() as journal:
-            spans, paid = journal.trace(*result.key), journal.paid()
+            spans, paid = journal.trace(*result.key), journal.sum_payments()
     else:  # nothing is scored or stored
         run = Run(batch, Cell(settings), tasks)
         with closing(Journal(None)) as journal:
@@ -73,9 +73,9 @@ async def answer(batch: Batch, question: str, settings: Settings, conversation: 
             try:
                 result, spans = await research(settings.agent.built, tasks.tasks[0], 0, services)
             finally:
-                if (result is None or result.status != "ok") and journal.paid().usd != 0:
+                if (result is None or result.status != "ok") and journal.sum_payments().usd != 0:
                     _save_calls(journal, run)
-            paid = journal.paid()
+            paid = journal.sum_payments()
     if result.status != "ok":
         raise LeadlineError(result.error)
     if earlier:

@@ -12,7 +12,7 @@ from leadline.agent.errors import LeadlineError, RunStopped
 from leadline.agent.model.budget import OverBudget
 from leadline.agent.runtime.trace import Span
 from leadline.eval.runs.batch import Batch, Interrupted
-from leadline.eval.runs.research import describe_error, models_answer, research
+from leadline.eval.runs.research import describe_error, ping_models, research
 from leadline.eval.runs.run import Run
 from leadline.eval.scoring.lookup import PageFinder
 from leadline.eval.scoring.scorer import Scoring
@@ -117,7 +117,7 @@ class _TaskLoop:
             cause = error if isinstance(error, LeadlineError) else describe_error(error)
             self._unscorable[result.key] = f"Task {result.task_id} could not be scored. {cause}"
             return
-        if score.judge_lost and result.key in self._judge_lost and await self._judge_answers():
+        if score.judge_lost and result.key in self._judge_lost and await self._ping_judge():
             # The report is to blame, and stays unscored.
             score = score.model_copy(update={"judge_lost": False})
         self._folder.claims.append(claims)
@@ -125,8 +125,8 @@ class _TaskLoop:
         self._scored.add(result.key)
         self._batch.observer.scored(score)
 
-    async def _judge_answers(self) -> bool:
-        return "judge" in self._services.models and await models_answer(self._services, ["judge"])
+    async def _ping_judge(self) -> bool:
+        return "judge" in self._services.models and await ping_models(self._services, ["judge"])
 
     async def _work(
         self,

@@ -32,7 +32,7 @@ async def research(
     match session.trace.interruption or outcome:
         case RunStopped() as reason:
             raise reason
-        case TaskLost() as loss if losses and await _providers_answer(services):
+        case TaskLost() as loss if losses and await _ping_providers(services):
             fields = {"status": "failed", "stop": "lost_twice", "error": conceal(str(loss))}
         case TaskLost() as loss:
             fields = {"status": "lost", "stop": "lost", "error": conceal(str(loss)), "losses": losses + 1}
@@ -48,13 +48,13 @@ async def research(
 
     spans = session.trace.spans()
     journal = services.calls.journal
-    journal.keep_trace(task.id, repeat, spans)
+    journal.store_trace(task.id, repeat, spans)
     result = Result(
         task_id=task.id,
         repeat=repeat,
         started=started,
         latency_s=None if any(span.reused for span in spans) else latency_s,
-        sources={url: journal.keep_page(session.pages[url]) for url in sorted(session.pages)},
+        sources={url: journal.store_page(session.pages[url]) for url in sorted(session.pages)},
         **fields,
     )
     return result, spans
@@ -70,7 +70,7 @@ async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunSt
         return error
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if (running := asyncio.current_task()) and running.cancelling():
-            raise  # the run is stopping; a cancellation of the agent's own making is its fault
+            raise  # the run is stopping; any other cancellation came from the agent, and fails the task
         if deadline.expired():
             return TaskFailed("time_limit", f"The task reached its limit of {seconds:g} s.")
         return TaskFailed("exception", describe_error(error))
@@ -88,20 +88,20 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
 
 
-async def _providers_answer(services: Services) -> bool:
-    """Whether a task that was lost again is to blame. It may be the last one left, so ask, and do not infer."""
-    if not await models_answer(services, services.models.keys() - {"judge"}):
+async def _ping_providers(services: Services) -> bool:
+    """Return whether the models and search answer. If they do, a task that was lost twice is itself at fault."""
+    if not await ping_models(services, services.models.keys() - {"judge"}):
         return False
     with suppress(LeadlineError):
         if services.search and services.search.remote:
-            # Through a session, so that its fee is counted, and under a new name, so that it is never recalled.
+            # A session counts its fee, and a new task id keeps it from being answered by a journal.
             once = replace(services, search_cache=None, faults=InjectedFaults())
             await Session(once, f"ping {uuid.uuid4().hex}").search("weather", 1)
         return True
     return False
 
 
-async def models_answer(services: Services, roles: Iterable[str]) -> bool:
+async def ping_models(services: Services, roles: Iterable[str]) -> bool:
     with suppress(LeadlineError):
         for client, role in {services.models[role]: role for role in sorted(roles)}.items():
             await client.ping(services.limiter, partial(services.pay, role))

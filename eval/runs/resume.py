@@ -45,7 +45,7 @@ def reopen_runs(batch: Batch, folders: list[RunFolder], changes: dict[str, Any],
     for cell in sweep_around(folders[0].path):
         if cell.path not in resumed:
             journal = batch.open_recording(cell)
-            batch.budget.spent_usd += journal.paid().known_usd
+            batch.budget.spent_usd += journal.sum_payments().known_usd
             batch.siblings[digest(cell.info.settings.get("parallel"))].journals.append(journal)
     return runs
 
@@ -66,7 +66,7 @@ def _reopen(batch: Batch, folder: RunFolder, changes: dict[str, Any], trust: boo
         raise InputError(f"{hidden[0]} held a secret, which is not stored. Give it again: {hidden[0]}=...")
 
     with lock_folder(folder.path), folder.journal(write=True) as journal:  # a kill may have left it half made
-        has_begun = journal.paid().calls > 0 or any(row.status != "lost" for row in folder.results)
+        has_begun = journal.sum_payments().calls > 0 or any(row.status != "lost" for row in folder.results)
     changed = _effective_changes(info.settings, conceal(changes))
     if changed and (has_begun or (folder.path.parent / SWEEP).is_file()):  # a cell must fit its name
         raise InputError(

@@ -87,7 +87,7 @@ class Run:
         siblings = batch.siblings[digest(settings.parallel.model_dump())]
         siblings.journals.append(journal)
         batch.budget.limit_usd = settings.budget_usd
-        batch.budget.spent_usd += journal.paid().known_usd
+        batch.budget.spent_usd += journal.sum_payments().known_usd
         calls = CallCache(journal, earlier, settings.replay is not None, siblings)
         cache = settings.search_cache
         return Services(

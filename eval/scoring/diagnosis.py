@@ -96,7 +96,9 @@ def _lost_in_research(case: Case, trajectory: Trajectory) -> Failure | None:
     for span in reads:
         url = str(span.detail.get("url"))
         if url_key(url) in missing or not (missing or read):
-            step = trajectory.listed.get(url_key(url), span.step)  # a batch of searches reads after its last
+            step = trajectory.first_hits.get(
+                url_key(url), span.step
+            )  # a batch of searches reads after its last
             return _failure(_type_of(span), step, f"{url} could not be read. {span.error}")
     if planning := [span for span in trajectory.given_up if span.role == "planner"]:
         return _fault(planning[0], "Research ended on an unusable reply.")
@@ -110,12 +112,12 @@ def _lost_in_research(case: Case, trajectory: Trajectory) -> Failure | None:
         return _never_searched(case, trajectory)
     if case.result.stop in _CAPS or trajectory.mostly_repeats:
         return _loop_failure(trajectory, "It repeated itself or hit a cap before it had the evidence.")
-    if missing and missing.keys() <= trajectory.listed.keys():
-        key = min(missing, key=trajectory.listed.__getitem__)
+    if missing and missing.keys() <= trajectory.first_hits.keys():
+        key = min(missing, key=trajectory.first_hits.__getitem__)
         return _failure(
-            "omission", trajectory.listed[key], f"Search returned {missing[key]}, which was not read."
+            "omission", trajectory.first_hits[key], f"Search returned {missing[key]}, which was not read."
         )
-    unfound = next((url for key, url in missing.items() if key not in trajectory.listed), None)
+    unfound = next((url for key, url in missing.items() if key not in trajectory.first_hits), None)
     reason = f"{unfound} was never found." if unfound else "No page that was read holds the answer."
     return _failure(
         "retrieval", trajectory.searches[-1].step if trajectory.searches else trajectory.last_step, reason

@@ -22,7 +22,7 @@ class PageFinder:
 
     async def __call__(self, url: str, session: Session) -> Page | NoSource:
         if page := await self._from_corpus(url):
-            session.services.calls.journal.keep_page(page)
+            session.services.calls.journal.store_page(page)
             return page
         if url.lower().startswith("doi:"):
             url = url_key(url)  # its address at doi.org
@@ -54,7 +54,7 @@ class PageFinder:
         async def fetch() -> dict[str, Any]:
             self._web = self._web or PageReader(self._fetching)
             try:
-                return {"page": recall.journal.keep_page(await self._web.read(url))}
+                return {"page": recall.journal.store_page(await self._web.read(url))}
             except PageError as error:
                 return {
                     "verdict": "gone" if isinstance(error, PageGone) else "unscored",

@@ -82,7 +82,7 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
 
 
 def _usage(totals: Totals, journal: Journal) -> RunUsage:
-    paid, judge = journal.paid(), journal.paid("judge")
+    paid, judge = journal.sum_payments(), journal.sum_payments("judge")
     return RunUsage(
         model_calls=round(totals.ratios.get("model_calls", Ratio()).total),
         tokens=round(totals.ratios.get("tokens", Ratio()).total),

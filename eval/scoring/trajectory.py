@@ -49,7 +49,7 @@ class Trajectory:
         return [span for span in self.tools if span.fault and _request(span) not in answered]
 
     @cached_property
-    def listed(self) -> dict[str, int]:
+    def first_hits(self) -> dict[str, int]:
         """The key of each URL that a search returned, and the first step at which one did."""
         found: dict[str, int] = {}
         for span in self.searches:
@@ -75,7 +75,7 @@ class Trajectory:
             return outline.step
         summaries = [span.step for span in self.steps if "text" in span.detail and span is not self.answer]
         searches = [span.step for span in self.steps if span.name == "search"]
-        found_at = self.listed.get(key, self.answer_step)
+        found_at = self.first_hits.get(key, self.answer_step)
         if len(summaries) == len(searches):  # each search has a summary of its own
             return dict(zip(searches, summaries, strict=True)).get(found_at or 0, found_at)
         return found_at

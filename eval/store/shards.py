@@ -28,7 +28,7 @@ def cut_shard(run: RunFolder, tasks: Sequence[Task], settings: dict[str, Any]) -
     for source, target in zip(_row_files(run), _row_files(shard), strict=True):
         target.append([row for row in source if row.task_id in ids])
     with run.journal() as whole, shard.journal(write=True) as own:
-        own.take(whole, ids)
+        own.copy_tasks(whole, ids)
     # Last, since a shard counts only once it has this.
     shard.write_info(run.info.model_copy(update={"id": name, "task_count": len(tasks), "settings": settings}))
     return shard
@@ -44,7 +44,7 @@ def merge_shards(run: RunFolder) -> None:
     for shard in shards:
         with lock_folder(shard.path, _WORKER_EXIT_S):
             with run.journal(write=True) as whole, shard.journal(write=True) as own:
-                whole.absorb(own, shard.info.id)
+                whole.merge(own, shard.info.id)
             for source, target in zip(_row_files(shard), _row_files(run), strict=True):
                 for row in source:
                     target.append([row])

@@ -38,8 +38,8 @@ def resolve_uri(uri: str | None) -> str:
     return uri
 
 
-def restore(stored: str | None) -> str:
-    """Resolve a URI that was written down, and so lost its password."""
+def restore_uri(stored: str | None) -> str:
+    """Resolve a stored URI, taking its hidden password from the environment."""
     if stored and HIDDEN in stored:
         if conceal(os.environ.get(_VARIABLE)) != stored:
             raise InputError(f"The secret in {stored} is not stored. Give the whole URI in {_VARIABLE}.")
@@ -89,7 +89,7 @@ class Link(Record):
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        """A link that was written elsewhere is none: following it could send credentials to a stranger."""
+        """Ignore a link that was written elsewhere: following it could send credentials to a stranger."""
         with suppress(InputError):
             link = read_json(folder / LINK_FILE, cls)
             if link.seal == _sign_link(link.uri, link.run_id):

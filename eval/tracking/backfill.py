@@ -11,7 +11,7 @@ from leadline.eval.config.errors import explain
 from leadline.eval.config.settings import Tracking
 from leadline.eval.store.sweep import runs_at
 from leadline.eval.store.trust import in_workdir, is_own
-from leadline.eval.tracking.address import Link, explain_tracking_errors, resolve_uri, restore
+from leadline.eval.tracking.address import Link, explain_tracking_errors, resolve_uri, restore_uri
 
 
 def log_folder(path: Path, changes: dict[str, Any] | None = None) -> Link:
@@ -24,7 +24,7 @@ def log_folder(path: Path, changes: dict[str, Any] | None = None) -> Link:
     stored = first.info.settings.get("tracking", {}) if is_own(first.info) else {}
     tracking = parse_tracking(stored | changes)
     with nullcontext() if "uri" in changes else in_workdir(first):
-        uri = resolve_uri(tracking.uri) if "uri" in changes else restore(tracking.uri)
+        uri = resolve_uri(tracking.uri) if "uri" in changes else restore_uri(tracking.uri)
     with explain_tracking_errors(uri):
         from leadline.eval.tracking.mirror import Mirror
 

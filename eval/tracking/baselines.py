@@ -15,7 +15,13 @@ from leadline.agent.errors import InputError, LeadlineError
 from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.tracking import fields
-from leadline.eval.tracking.address import Link, database_file, explain_tracking_errors, resolve_uri, restore
+from leadline.eval.tracking.address import (
+    Link,
+    database_file,
+    explain_tracking_errors,
+    resolve_uri,
+    restore_uri,
+)
 from leadline.eval.tracking.artifacts import VERDICT, VERDICT_REPORT
 
 _log = logging.getLogger(__name__)
@@ -33,7 +39,7 @@ def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) ->
     try:
         replace_file(files[0], [orjson.dumps(verdict, option=orjson.OPT_INDENT_2)])
         replace_file(files[1], [markdown.encode()])
-        uri = restore(link.uri)
+        uri = restore_uri(link.uri)
         if (database := database_file(uri)) and not database.exists():  # MLflow would make an empty one
             raise InputError(f"{database} is missing.")
         with explain_tracking_errors(uri):

@@ -125,7 +125,7 @@ def _label(run: Any) -> str:
 
 
 def _in_commit_order(points: Sequence[Point]) -> list[str]:
-    """By commit date where this checkout has the commit, so that an old one run late still stands first."""
+    """Sort by commit date where the checkout has the commit, so that a late run of an old commit comes first."""
     latest_first = sorted(points, key=lambda point: point.started, reverse=True)
     first_runs = {point.commit: point.started.timestamp() for point in latest_first}
     command = ["git", "rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--stdin"]

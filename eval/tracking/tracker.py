@@ -50,12 +50,12 @@ class _Child:
             bufsize=0,
             start_new_session=True,  # it outlives Ctrl-C, to log what was done
         )
-        self._tell(json.dumps(job))  # not as an argument, where the process list would show a password
+        self._send(json.dumps(job))  # not as an argument, where the process list would show a password
         self._listener = Thread(target=self._listen, daemon=True)
         self._listener.start()
 
     def finish(self) -> None:
-        self._tell("")
+        self._send("")
         self._listener.join()
 
     def close(self) -> None:
@@ -64,7 +64,7 @@ class _Child:
         self._listener.join()
         self._process.communicate()
 
-    def _tell(self, line: str) -> None:
+    def _send(self, line: str) -> None:
         assert self._process.stdin
         with suppress(BrokenPipeError):  # the listener reports its death
             self._process.stdin.write(f"{line}\n".encode())

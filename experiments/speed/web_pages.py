@@ -58,7 +58,7 @@ def enlarge(small: RunFolder, path: Path, count: int = TASKS) -> None:
     with large.journal(write=True) as journal:
         traces = {task.id: journal.trace(task.id, 0) for task in tasks}
         for name, task in originals.items():
-            journal.keep_trace(name, 0, traces[task.id])
+            journal.store_trace(name, 0, traces[task.id])
         large.write_summary(summarise(large, journal))
 
 

@@ -65,6 +65,6 @@ async def rescore_evidence(session: Session, question: str, evidence: Evidence) 
 async def _score(session: Session, query: str, texts: Sequence[str]) -> list[float]:
     """Scores are journaled, so that a replay on another processor cannot break a near tie the other way."""
     request = {"query": query, "texts": digest(texts)}
-    return await session.computed(
+    return await session.compute(
         "relevance", RELEVANCE.identity, request, lambda: [round(RELEVANCE(query, text), 2) for text in texts]
     )

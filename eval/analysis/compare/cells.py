@@ -84,7 +84,7 @@ def _context_by_step(folder: RunFolder, scores: Snapshot) -> dict[int, float]:
     with folder.journal() as journal:
         for task_id in sample:
             largest: defaultdict[int, int] = defaultdict(int)
-            for span in journal.stored_trace(task_id, 0):
+            for span in journal.read_raw_trace(task_id, 0):
                 if span["kind"] == "model" and (step := span["step"]) and span["context_tokens"]:
                     largest[step] = max(largest[step], span["context_tokens"])
             for step, size in largest.items():

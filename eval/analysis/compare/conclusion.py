@@ -80,7 +80,7 @@ def _standings(runs: Sequence[ComparedRun], quality: str, margin: float) -> dict
         is_trusted = untrusted.isdisjoint((first.cell.label, second.cell.label))
         paired = second.scores.against(first.scores, quality) if is_trusted else None
         offer(second, first, paired)
-        offer(first, second, paired and paired.reversed())
+        offer(first, second, paired and paired.swap_sides())
     return hardest
 
 

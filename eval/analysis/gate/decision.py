@@ -71,7 +71,7 @@ def _test_metrics(pairs: dict[str, Paired], guards: dict[str, Guard], alpha: flo
     metrics = []
     for (name, paired), p_value in zip(pairs.items(), p_values, strict=True):
         tolerance = guards[name].allowed(name, paired.before)
-        visible = paired.smallest_visible(alpha / len(pairs))
+        visible = paired.detectable_change(alpha / len(pairs))
         metrics.append(
             GuardedMetric.of(
                 name,

@@ -30,9 +30,6 @@ from leadline.eval.runs.cluster.worker import MOST_DEATHS, ShardResult, work_on
 from leadline.eval.store.folder import RunFolder
 
 _RAY = "hydra.launcher.ray"
-LAUNCHER_SETTING = re.compile(
-    r"\+{0,2}(hydra/launcher(?==ray$)|hydra\.launcher\.ray\.(?:init|remote)\.[\w.]+|shards)=(.*)"
-)
 _PROGRESS_EVERY_S = 30
 _DEFAULTS = {
     f"{_RAY}.init.address": "local",  # left unset, Ray joins whichever cluster it finds
@@ -50,12 +47,8 @@ _LEAVE_NO_FILES = (
 )
 
 
-def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
-    """Return the cluster that the overrides ask for, if any, and the other overrides."""
-    own = {match[1]: match[2] for match in map(LAUNCHER_SETTING.fullmatch, overrides) if match}
-    others = [override for override in overrides if not LAUNCHER_SETTING.fullmatch(override)]
-    if not own:
-        return None, others
+def build_cluster(own: dict[str, str]) -> Cluster:
+    """`own` holds the launcher's overrides, by key."""
     if not own.pop("hydra/launcher", None):
         raise InputError(f"{next(iter(own))} needs hydra/launcher=ray.")
     shards = own.pop("shards", "1")
@@ -83,7 +76,7 @@ def split_cluster(overrides: Sequence[str]) -> tuple[Cluster | None, list[str]]:
         except HydraException as error:
             raise InputError(f"The launcher's settings cannot be read: {error}") from None
         context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks())
-    return Cluster(partial(_launch, context, config), int(shards)), others
+    return Cluster(partial(_launch, context, config), int(shards))
 
 
 def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolder]) -> list[ShardResult]:

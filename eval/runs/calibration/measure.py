@@ -65,7 +65,7 @@ async def calibrate(
             resources.enter_context(closing(Journal(out / "calibration.sqlite", write=True)))
         )
         rulings = await _judge_all(labels.rows, judge, services, progress)
-        paid = services.calls.journal.paid()
+        paid = services.calls.journal.sum_payments()
     verdicts = (ruling.label if isinstance(ruling, Verdict) else None for ruling in rulings)
     seen = set(orjson.loads(FITTED_CLAIMS.read_bytes())) if judge.name in FITTED_JUDGES else set()
     report = CalibrationReport(

@@ -12,7 +12,7 @@ from leadline.agent.model.settings import merge_settings
 from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.batch import Batch
-from leadline.eval.runs.cluster.shares import committed_usd, split_limits
+from leadline.eval.runs.cluster.shares import read_committed_usd, split_limits
 from leadline.eval.runs.cluster.worker import ShardResult
 from leadline.eval.runs.execute import execute
 from leadline.eval.runs.launch import open_cells
@@ -57,7 +57,7 @@ class Cluster:
         shards = [shard for _, shard in jobs]
         try:
             endings = self.launch(shards) if shards else []
-            spent_usd = sum(committed_usd(shard.path) for shard in shards)
+            spent_usd = sum(read_committed_usd(shard.path) for shard in shards)
         finally:
             for run in runs:
                 merge_shards(run.folder)

@@ -32,7 +32,7 @@ def split_limits(jobs: Sequence[tuple[Settings, int]], left_usd: float | None) -
     return stored
 
 
-def committed_usd(shard: Path) -> float:
+def read_committed_usd(shard: Path) -> float:
     """The most that a shard's workers, living or dead, can have spent."""
     file = shard / _COMMITTED
     return float(file.read_bytes()) if file.exists() else 0.0

@@ -9,7 +9,7 @@ from leadline.agent.errors import LeadlineError
 from leadline.agent.model.budget import OverBudget
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.batch import Batch
-from leadline.eval.runs.cluster.shares import DurableBudget, committed_usd
+from leadline.eval.runs.cluster.shares import DurableBudget, read_committed_usd
 from leadline.eval.runs.execute import execute
 from leadline.eval.runs.research import describe_error
 from leadline.eval.runs.resume import find_changed_inputs
@@ -52,7 +52,7 @@ async def _run_shard(batch: Batch, shard: RunFolder) -> ShardResult:
     batch.budget = DurableBudget(shard.path)
     run.tasks = replace(run.tasks, tasks=tuple(shard.tasks()))
     run.open(shard)
-    batch.budget.spent_usd = max(batch.budget.spent_usd, committed_usd(shard.path))
+    batch.budget.spent_usd = max(batch.budget.spent_usd, read_committed_usd(shard.path))
     await execute(batch, shard.path, [run])
     summary = shard.summary()
     assert summary

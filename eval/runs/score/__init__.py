@@ -6,7 +6,7 @@ from pathlib import Path
 from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.execute import execute
 from leadline.eval.runs.run import Cell
-from leadline.eval.runs.score.imports import import_scores, score_file_at
+from leadline.eval.runs.score.imports import find_score_file, import_scores
 from leadline.eval.runs.score.reports import UNUSED_SETTINGS, open_reports
 from leadline.eval.runs.score.rescore import open_copies
 from leadline.eval.store.folder import INFO, SWEEP, check_free
@@ -26,7 +26,7 @@ async def score_path(batch: Batch, path: Path, cell: Cell) -> Path:
         )
     if (path / INFO).is_file() or (path / SWEEP).is_file():
         return await execute(batch, *open_copies(batch, path, cell))
-    if file := score_file_at(path):  # already scored, so there is nothing to execute
+    if file := find_score_file(path):  # already scored, so there is nothing to execute
         out = import_scores(file, cell)
         batch.enter_context(track(out, settings.tracking))
         return out

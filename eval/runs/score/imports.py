@@ -64,13 +64,13 @@ class ScoreFile:
             yield self.read(row)
 
 
-def score_file_at(path: Path) -> ScoreFile | None:
+def find_score_file(path: Path) -> ScoreFile | None:
     """A file is known by its fields, whatever its name."""
     if path.is_dir():
         found = [path / name for name in _FILES if (path / name).is_file()]
         if len(found) > 1:
             raise InputError(f"{path} holds both {' and '.join(_FILES)}. Name one of them.")
-        return score_file_at(found[0]) if found else None
+        return find_score_file(found[0]) if found else None
     if path.suffix.lower() != ".jsonl":
         return None
     for row in read_rows(path, _COLUMNS):

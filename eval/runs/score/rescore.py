@@ -104,7 +104,7 @@ def _merge_info(old: RunInfo, new: RunInfo, cell: Cell) -> RunInfo:
             "self_checked": bool(settings.get("agent", {}).get("self_check")) and "judge" not in new.models,
             "generated_by": old.generated_by or old.id,
             "reuses": old.reuses,
-            # Copying a stranger's settings must not vouch for them.
+            # Settings from a run made elsewhere stay unsigned.
             "seal": sign_settings(settings, overrides, new.workdir)
             if is_own(old) or not old.settings
             else "",

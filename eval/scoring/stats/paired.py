@@ -29,7 +29,7 @@ class Paired:
     before: float
     after: float
     tasks: int
-    worth: float  # the effective number of tasks
+    effective_tasks: float
     is_rate: bool
     is_pass_or_fail: bool
     variance: float  # of the change, as the tasks show it
@@ -41,7 +41,7 @@ class Paired:
     def change(self) -> float:
         return self.after - self.before
 
-    def reversed(self) -> "Paired":
+    def swap_sides(self) -> "Paired":
         """The same pair with before and after exchanged."""
         sides = [2, 3, 0, 1]
         return replace(
@@ -61,7 +61,7 @@ class Paired:
 
     def margin_of_error(self, alpha: float, tasks: int | None = None) -> float:
         """How far the true change may lie from the measured one, on one side."""
-        degrees = degrees_of_freedom(self.worth * (tasks or self.tasks) / self.tasks)
+        degrees = degrees_of_freedom(self.effective_tasks * (tasks or self.tasks) / self.tasks)
         return t_quantile(degrees, 1 - alpha) * self.error(tasks)
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
@@ -78,7 +78,11 @@ class Paired:
         if not len(self.changed) or not self.change or self.tasks < 2:
             return 0.5
         error = self.error()
-        p_value = float(stdtr(degrees_of_freedom(self.worth), -abs(self.change) / error)) if error else 0.0
+        p_value = (
+            float(stdtr(degrees_of_freedom(self.effective_tasks), -abs(self.change) / error))
+            if error
+            else 0.0
+        )
         if p_value > LARGEST_ALPHA or len(self.changed) > _SWAPPED_UP_TO:
             return p_value
         return min(max(p_value, self._swap_test()), 0.5)
@@ -93,7 +97,7 @@ class Paired:
         # Where no sampled swap comes close, the sample is too coarse to say more than the t-test does.
         return as_large / len(changes) if as_large > 1 else 0.5 ** len(self.changed)
 
-    def smallest_visible(self, alpha: float) -> float | None:
+    def detectable_change(self, alpha: float) -> float | None:
         """The true change that a test at `alpha` finds four times in five. None if it can find none."""
         fewest = fewest_changes(alpha)
         if self.tasks < fewest:
@@ -117,14 +121,14 @@ def fewest_changes(alpha: float) -> int:
     return math.ceil(-math.log2(alpha))
 
 
-def counting_results(tallies: Tallies) -> NDArray[np.bool_]:
+def mask_counted(tallies: Tallies) -> NDArray[np.bool_]:
     """Which results count: the metric applies, and is not wholly unscored."""
     return np.asarray((tallies[..., 1] > 0) | (tallies[..., 2] == 0), bool)
 
 
 def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
     """Compare the tasks that count on both sides. None if either side's ratio is undefined on them."""
-    kept = [counting_results(before), counting_results(after)]
+    kept = [mask_counted(before), mask_counted(after)]
     both = kept[0].any(axis=1) & kept[1].any(axis=1)
     kept = [mask[both] for mask in kept]
     results = [
@@ -142,8 +146,8 @@ def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
     differs = (abs(rows[:, 2:] - rows[:, :2]) > 1e-9 * abs(rows[:, :2])).any(axis=1)
     influence = (rows[:, 2] - new * rows[:, 3]) / sums[3] - (rows[:, 0] - old * rows[:, 1]) / sums[1]
     weights = rows[:, 1] / sums[1] + rows[:, 3] / sums[3]
-    worth = float(weights.sum() ** 2 / (weights @ weights))
-    variance = float(influence @ influence) * (1 + 1 / degrees_of_freedom(worth))
+    effective_tasks = float(weights.sum() ** 2 / (weights @ weights))
+    variance = float(influence @ influence) * (1 + 1 / degrees_of_freedom(effective_tasks))
     pooled = np.concatenate(results, axis=1)
     if (repeats[0] != repeats[1]).any():
         variance = max(variance, _permutation_variance(pooled, np.hstack(kept), repeats, sums))
@@ -155,7 +159,7 @@ def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
         before=float(old),
         after=float(new if differs.any() else old),
         tasks=tasks,
-        worth=worth,
+        effective_tasks=effective_tasks,
         is_rate=is_rate,
         is_pass_or_fail=is_pass_or_fail,
         variance=variance,

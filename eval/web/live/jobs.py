@@ -13,7 +13,7 @@ from leadline.agent.common.secrets import redact
 from leadline.agent.errors import LeadlineError
 from leadline.eval.analysis.compare.document import flatten_lines
 from leadline.eval.data.task import TaskSet
-from leadline.eval.runs.ask import question_set
+from leadline.eval.runs.ask import build_question_set
 from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.launch import new_folder, run_cells
 from leadline.eval.runs.run import Cell
@@ -109,7 +109,7 @@ class JobRegistry:
         cell = self.choices.cell(picks)
         out = self._run_index.root / new_folder(None, "research").name
         settings = cell.settings.model_copy(update={"out": out, "repeats": 1})
-        tasks = question_set(topic, settings)
+        tasks = build_question_set(topic, settings)
         name = flatten_lines(topic)
         name = name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"
         with self._starting:

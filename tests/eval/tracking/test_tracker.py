@@ -1,6 +1,8 @@
+import json
 import socket
 import subprocess
 import time
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,22 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_cell(leadline, server, logged
     assert {run.data.params["agent.max_rounds"] for run in runs.values()} == {"1", "2"}
     assert {"comparison.json", "comparison.md", "plots"} <= logged.artifacts(parent)
     assert len(logged.traces()) == 2
+
+
+def test_results_are_printed_while_mlflow_still_hangs(server, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
+    with socket.create_server(("127.0.0.1", 0)) as hung:
+        tracking = ("tracking.enabled=true", f"tracking.uri=http://127.0.0.1:{hung.getsockname()[1]}")
+        command = [*LEADLINE, "run", "--json", *on(server, "dataset.limit=1", *tracking)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            printed = b"".join(takewhile(b"}\n".__ne__, process.stdout))
+            with hung.accept()[0] as request:  # MLflow's first request is still waiting for its answer
+                request.recv(65536)
+                request.settimeout(0.2)
+                with pytest.raises(TimeoutError):
+                    request.recv(1)
+            process.kill()
+    assert json.loads(printed + b"}")["status"] == "finished"
 
 
 def test_a_killed_run_is_one_run_after_its_resume(leadline, server, logged):

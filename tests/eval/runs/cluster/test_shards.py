@@ -13,7 +13,7 @@ from leadline.agent.errors import InputError
 from leadline.eval.cli.compose.cells import build_cells
 from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.cluster.driver import Cluster
-from leadline.eval.runs.cluster.shares import committed_usd
+from leadline.eval.runs.cluster.shares import read_committed_usd
 from leadline.eval.runs.cluster.worker import MOST_DEATHS, work_on
 from leadline.eval.store import shards as sharding
 from leadline.eval.store.folder import RunFolder
@@ -138,9 +138,9 @@ def test_calls_that_outlive_their_worker_count_against_its_share(server, sharded
         server.intercept = kill_in_flight
         assert worker.wait() == -signal.SIGKILL
         server.intercept = None
-        unanswered.append(committed_usd(shard.path) - usd(server))
+        unanswered.append(read_committed_usd(shard.path) - usd(server))
         endings = in_turn(shards)
-        assert committed_usd(shard.path) == pytest.approx(usd(server) + unanswered[0])
+        assert read_committed_usd(shard.path) == pytest.approx(usd(server) + unanswered[0])
         return endings
 
     unanswered = []
