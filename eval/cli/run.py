@@ -34,9 +34,7 @@ def main(arguments: argparse.Namespace) -> int:
     cells = build_cells(prepend_recorded(overrides), sweep=arguments.multirun)
     if arguments.show:
         show(
-            yaml.safe_dump_all(
-                [cell.settings.stored() for cell in cells], sort_keys=False, allow_unicode=True
-            )
+            yaml.safe_dump_all([cell.settings.dump() for cell in cells], sort_keys=False, allow_unicode=True)
         )
         return 0
 

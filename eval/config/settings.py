@@ -116,8 +116,8 @@ class Settings(Options):
             raise ValueError("give reuse or replay, not both")
         return self
 
-    def agent_models(self) -> dict[str, tuple[ModelSettings, str]]:
-        """Each role that the agent uses, with its model and the setting that configures it."""
+    def list_agent_models(self) -> dict[str, tuple[ModelSettings, str]]:
+        """Return each role that the agent uses, with its model and the setting that configures it."""
         agent, configured = self.agent.built, dict(self.roles)
         own = {
             role: configured[role] for role in (agent.roles if isinstance(agent, DeclaresRoles) else ROLES)
@@ -126,11 +126,11 @@ class Settings(Options):
             role: (model, f"roles.{role}") if model else (self.model, "model") for role, model in own.items()
         }
 
-    def judge_models(self) -> dict[str, tuple[ModelSettings, str]]:
+    def list_judge_models(self) -> dict[str, tuple[ModelSettings, str]]:
         model = judge.model if isinstance(judge := self.judge.built, UsesChatModel) else None
         return {"judge": (model, "judge.model")} if isinstance(model, ModelSettings) else {}
 
-    def stored(self) -> dict[str, Any]:
-        """The settings as they may be written down: plain values, with no secret."""
+    def dump(self) -> dict[str, Any]:
+        """Return the settings as plain values with no secret, for storing or showing."""
         stored: dict[str, Any] = conceal(self.model_dump(mode="json"))
         return stored

@@ -41,7 +41,7 @@ class Confirm(Action):
 
 
 async def run_checks(batch: Batch, settings: Settings) -> list[Check]:
-    models = (settings.agent_models() | settings.judge_models()).values()
+    models = (settings.list_agent_models() | settings.list_judge_models()).values()
     distinct = {digest(model.model_dump()): (model, name) for model, name in reversed(models)}
     probes: dict[str, Callable[[], Awaitable[str]]] = {"dataset": partial(_check_dataset, settings)}
     if isinstance(agent := settings.agent.built, ChecksBeforeRun):
@@ -49,9 +49,9 @@ async def run_checks(batch: Batch, settings: Settings) -> list[Check]:
     if needs_search(settings.agent.built):
         probes["search"] = partial(_check_search, settings)
     probes |= {name: partial(_check_model, model, name, batch) for model, name in reversed(distinct.values())}
-    if (reader := settings.agent_models().get("reader")) and reader[0].limits.reranks:
+    if (reader := settings.list_agent_models().get("reader")) and reader[0].limits.reranks:
         probes["reranker"] = _check_reranker
-    if not settings.judge_models():
+    if not settings.list_judge_models():
         probes["judge"] = partial(_check_judge, settings)
     checks = []
     for name, probe in probes.items():

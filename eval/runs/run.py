@@ -134,7 +134,7 @@ class Run:
         """Return the run.json of a new run."""
         settings, judge = self.settings, self.settings.judge.built
         name, overrides = self._cell.name, self._cell.overrides
-        stored, typed, workdir = settings.stored(), tuple(conceal(list(overrides))), str(Path.cwd())
+        stored, typed, workdir = settings.dump(), tuple(conceal(list(overrides))), str(Path.cwd())
         models = dict.fromkeys(
             client.settings.name for role, client in self.models.items() if role != "judge"
         )
@@ -181,7 +181,7 @@ class Run:
 
     def _open_models(self) -> dict[str, ModelClient]:
         settings, pool = self.settings, self._batch.models
-        wanted = (settings.agent_models() if self.researches else {}) | settings.judge_models()
+        wanted = (settings.list_agent_models() if self.researches else {}) | settings.list_judge_models()
         clients = {role: pool.client(model, name, self._as_of) for role, (model, name) in wanted.items()}
         if settings.replay:
             for client in clients.values():

@@ -91,7 +91,7 @@ class Cluster:
 
 
 def _for_workers(settings: Settings) -> Settings:
-    _refuse_secrets(settings.stored())
+    _refuse_secrets(settings.dump())
     return settings.model_copy(
         update={"parallel": settings.parallel.model_copy(update={"cells": _CONCURRENT_CELLS})}
     )

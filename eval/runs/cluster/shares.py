@@ -17,13 +17,13 @@ _COMMITTED = "committed_usd"
 
 def split_limits(jobs: Sequence[tuple[Settings, int]], left_usd: float | None) -> list[dict[str, Any]]:
     """Return the stored settings of each job, given its run's settings and how many results it must make."""
-    models = [(settings.agent_models() | settings.judge_models()).values() for settings, _ in jobs]
+    models = [(settings.list_agent_models() | settings.list_judge_models()).values() for settings, _ in jobs]
     callers = Counter(key for used in models for key in {(model.base_url, model.name) for model, _ in used})
     results = sum(count for _, count in jobs)
     stored = []
     for (settings, count), used in zip(jobs, models, strict=True):
         budget_usd = None if left_usd is None else max(left_usd, 0) * count / results
-        own = settings.stored() | {"budget_usd": budget_usd, "tracking": {"enabled": False}}
+        own = settings.dump() | {"budget_usd": budget_usd, "tracking": {"enabled": False}}
         for model, setting in used:
             among = callers[model.base_url, model.name]
             rates = {rate: limit / among for rate in _RATES if (limit := getattr(model, rate))}

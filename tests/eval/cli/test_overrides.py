@@ -46,7 +46,7 @@ def empty_folder(monkeypatch, tmp_path):
 )
 def test_hydras_forms_mean_what_ours_do(hydras, ours):
     chosen = "model=local_small"
-    assert build_settings([chosen, hydras]).stored() == build_settings([chosen, ours]).stored()
+    assert build_settings([chosen, hydras]).dump() == build_settings([chosen, ours]).dump()
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_hydra_experiment_composes_and_its_record_types_the_same():
     assert (settings.model.name, settings.repeats, settings.agent.built.max_rounds) == ("a, b", 3, 3)
     assert settings.model.extra_body == {"user": "it's C:\\", "stop": ["x y", 1]}
     assert settings.roles.writer.api_key_env == "ANTHROPIC_API_KEY"
-    assert build_settings(second.overrides).stored() == settings.stored()
+    assert build_settings(second.overrides).dump() == settings.dump()
 
 
 @pytest.mark.parametrize("text", ["seed: ${nowhere", "defaults: [other]", "- 1", "defaults: 3"])

@@ -13,7 +13,7 @@ def test_every_experiment_composes(study):
     data = ["dataset.path=x"] * any(words in study.read_text() for words in ("[dataset=file", "path: ???"))
     name = study.relative_to(EXPERIMENTS).with_suffix("").as_posix()
     cells = build_cells([f"+experiment={name}", *data], sweep=False)
-    assert len({repr(cell.settings.stored()) for cell in cells}) == len(cells) > 1
+    assert len({repr(cell.settings.dump()) for cell in cells}) == len(cells) > 1
     if study.parent.name == "hosted":
         assert all(cell.settings.budget_usd and not cell.settings.model.weights for cell in cells)
 

@@ -49,7 +49,7 @@ def test_every_config_builds(file):
     text = (CONFIGS / f"{file}.yaml").read_text()
     prefix = f"scorers.{name}" if group == "scorers" else group
     given = [f"{prefix}.{key}={value}" for key, value in NEEDED.items() if f"{key}: ???" in text]
-    assert build_settings([f"{group}={name}", *given]).stored()[group]
+    assert build_settings([f"{group}={name}", *given]).dump()[group]
     assert text.startswith("# ")
 
 
@@ -126,7 +126,7 @@ def test_an_experiment_interpolates_configs_and_overrides_and_records_the_result
         (2, "gpt-6-sol-1"),
         (2, "gpt-6-sol-2"),
     ]
-    assert build_settings(cells[1].overrides).stored() == cells[1].settings.stored()
+    assert build_settings(cells[1].overrides).dump() == cells[1].settings.dump()
 
 
 def test_an_interpolation_that_leads_nowhere_is_named():
@@ -158,7 +158,7 @@ def test_a_nested_target_is_built_and_built_again_from_the_stored_settings():
         "  make: {_target_: builtins.dict, _partial_: true, a: 1}",
     )
     first = build_settings(["agent=ours", "agent.helper.text=${seed}"])
-    for settings in (first, Settings.parse(first.stored())):
+    for settings in (first, Settings.parse(first.dump())):
         given = settings.agent.built.helper.given
         assert (given["parts"], given["make"](), given["text"]) == ([3], {"a": 1}, "${seed}")
     assert build_settings(["agent=ours", "agent._recursive_=false"]).agent.built.helper["_target_"]
@@ -175,6 +175,6 @@ def test_a_nested_target_is_built_and_built_again_from_the_stored_settings():
     ],
 )
 def test_a_strangers_run_cannot_hide_a_target_in_a_built_in(change):
-    dataset = Settings().stored()["dataset"]
+    dataset = Settings().dump()["dataset"]
     assert is_built_in(dataset) and not is_built_in(dataset | change)
     assert not list(_find_risks({"dataset": dataset})) and list(_find_risks({"dataset": dataset | change}))
