@@ -66,9 +66,6 @@ class RelevanceModel(PairModel):
         return self.outputs(question, passage)[0]
 
 
-ENGLISH = EntailmentModel(
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
-)
 LARGE_ENGLISH = EntailmentModel(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
     "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",

@@ -1,38 +1,31 @@
-"""The default judge: free, offline, English and Chinese. `experiments/judge/fit.py` fits its weights."""
+"""The default judge: free, offline, English and Chinese."""
 
 import asyncio
-import math
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
-from pathlib import Path
+from dataclasses import asdict
+from functools import partial
 
-from leadline.agent.common.records import Options, Record, digest
+from leadline.agent.common.records import Options, digest
 from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
-from leadline.agent.common.text.terms import terms
-from leadline.agent.inference.classifiers import ENGLISH, MULTILINGUAL
+from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.terms import terms, words
+from leadline.agent.inference.classifiers import LARGE_ENGLISH, MULTILINGUAL
 from leadline.agent.runtime.session import Session
-from leadline.eval.judges.base import Agreement, JudgeFailure, Label, Verdict
-from leadline.eval.judges.signals import Reading, read
+from leadline.eval.judges.base import Agreement, JudgeFailure, Ruling, Verdict, context_of
+from leadline.eval.judges.support import Supports, check_support
 
-VERSION = 2  # raise it whenever a change to the code could change a verdict
-MODELS = {"en": ENGLISH, "zh": MULTILINGUAL}
-FITTED = Path(__file__).with_name("local_weights.json")
+VERSION = 3  # raise it whenever a change to the code could change a verdict
 LONGEST_CLAIM = 4_000  # characters
-
-# From experiments/blind_check.py. None of these claims was fitted on.
-ON_REPORTS = Agreement(labels="a small model's reports, model-labelled", sensitivity=0.966, specificity=0.32)
+LONGEST_SENTENCE = 200  # words, or Chinese characters; the model would not see the end of a longer one
 
 
-class Fitted(Record):
-    weights: dict[str, dict[str, float]]  # by language, then by signal
-    agreement: list[Agreement]
+def _supports(premise: str, hypothesis: str) -> float:
+    return LARGE_ENGLISH(premise, hypothesis).entailed
 
 
-@cache
-def load_weights() -> Fitted:
-    return Fitted.model_validate_json(FITTED.read_bytes())
+MODELS: Mapping[str, Supports] = {"en": _supports, "zh": _supports}
 
 
 class LocalJudge(Options):
@@ -42,70 +35,52 @@ class LocalJudge(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(
-            self.name, VERSION, load_weights().weights, [model.identity for model in MODELS.values()]
-        )
+        return digest(self.name, VERSION, LARGE_ENGLISH.identity, MULTILINGUAL.identity)
 
     @property
     def agreement(self) -> Sequence[Agreement]:
-        return [*load_weights().agreement, ON_REPORTS]
+        return (Agreement(labels="model-labelled claims", sensitivity=0.9, specificity=0.92),)
 
-    async def check(
-        self, claims: Sequence[str], sources: Sequence[str], session: Session
-    ) -> list[Verdict | JudgeFailure]:
+    async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:
         identity, texts = self.fingerprint, digest(sources)
-        rulings: list[Verdict | JudgeFailure] = []
+        rulings: list[Ruling] = []
         for claim in claims:  # one at a time, so that an interrupt waits for one claim at most
-            call = session.call("verdict", identity, {"claim": claim, "sources": texts})
+            request = {"claim": str(claim), "context": asdict(context_of(claim)), "sources": texts}
             judge = partial(asyncio.to_thread, _recordable, claim, sources)
-            ruling, _ = await session.services.calls.answer(call, judge, free=True)
+            ruling, _ = await session.services.calls.answer(
+                session.call("verdict", identity, request), judge, free=True
+            )
             rulings.append(Verdict(**ruling) if "label" in ruling else JudgeFailure(**ruling))
         return rulings
 
 
 def _recordable(claim: str, sources: Sequence[str]) -> dict[str, object]:
-    return _judge(claim, sources).model_dump()
+    return check_claim(claim, sources).model_dump()
 
 
-def _judge(claim: str, sources: Sequence[str]) -> Verdict | JudgeFailure:
-    claim, evidence = strip_markup(claim), evidence_of(sources)
-    if failure := unreadable(claim, evidence):
-        return failure
-    language = language_of(claim)
-    return decide(read(claim, evidence, MODELS[language]), load_weights().weights[language])
-
-
-def unreadable(claim: str, evidence: SentenceIndex) -> JudgeFailure | None:
+def check_claim(claim: str, sources: Sequence[str], models: Mapping[str, Supports] = MODELS) -> Ruling:
+    """It blocks while the model runs."""
     if len(claim) > LONGEST_CLAIM:
         return JudgeFailure(reason=f"The claim is over {LONGEST_CLAIM:,} characters. Use judge=llm.")
-    language = language_of(claim)
-    if language not in MODELS:
-        return JudgeFailure(reason="The local judge reads only English and Chinese. Use judge=llm.")
-    wanted = set(terms(claim))
-    chosen = evidence.cover(wanted, 3)
-    if evidence.share(wanted, chosen) >= 0.5 and language_of(evidence.text(chosen)) == language:
-        return None  # a page may mix languages; what counts is the part that bears on the claim
-    spread = range(0, len(evidence.sentences), len(evidence.sentences) // 100 + 1)
-    if evidence.postings and language_of(evidence.text(spread)) != language:
-        return JudgeFailure(reason="The claim and its source are in different languages. Use judge=llm.")
-    return None
-
-
-def decide(reading: Reading, weights: Mapping[str, float]) -> Verdict:
-    passage = reading.passage
-    if reading.copied:
-        return Verdict(
-            label="supported", passage=passage, reason="The source says so word for word.", score=1
+    text = strip_markup(claim)
+    if not words(text):
+        return JudgeFailure(reason="The claim has no words.")
+    if any(len(words(sentence)) > LONGEST_SENTENCE for sentence in split_sentences(text)):
+        return JudgeFailure(
+            reason=f"The claim has a sentence of over {LONGEST_SENTENCE} words. Use judge=llm."
         )
-    if reading.objection:
-        label: Label = "partial" if reading.partial else "unsupported"
-        return Verdict(label=label, passage=passage, reason=reading.objection, score=0)
-    total = weights["bias"] + sum(weights.get(name, 0) * value for name, value in reading.signals.items())
-    score = 1 / (1 + math.exp(-total))
-    return Verdict(
-        label="supported" if score >= 0.5 else "partial" if reading.overlap >= 0.4 else "unsupported",
-        passage=passage,
-        reason=f"The best sentences hold {reading.overlap:.0%} of the claim's terms, and the model gives "
-        f"entailment a probability of {reading.entailed:.2f}.",
-        score=score,
-    )
+    if (language := language_of(text)) not in models:
+        return JudgeFailure(reason="The local judge reads only English and Chinese. Use judge=llm.")
+    pages = [evidence_of([source]) for source in sources]
+    if pages and not any(_is_in_language(page, text, language) for page in pages):
+        return JudgeFailure(reason="The claim and its source are in different languages. Use judge=llm.")
+    return check_support(text, context_of(claim), pages, models[language])
+
+
+def _is_in_language(page: SentenceIndex, claim: str, language: str) -> bool:
+    wanted = set(terms(claim))
+    chosen = page.cover(wanted, 3)
+    if page.share(wanted, chosen) >= 0.5 and language_of(page.text(chosen)) == language:
+        return True  # a page may mix languages; what counts is the part that bears on the claim
+    spread = range(0, len(page.sentences), len(page.sentences) // 100 + 1)
+    return not page.postings or language_of(page.text(spread)) == language

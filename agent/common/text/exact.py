@@ -21,10 +21,6 @@ def names(claim: str) -> dict[str, str]:
     return {term: name for name in found for term in terms(name)}
 
 
-def is_negated(text: str) -> bool:
-    return not _NEGATIONS.isdisjoint(_words(text))
-
-
 def conflict(claim: str, sentence: str) -> str | None:
     """Say how the claim falsifies the sentence, if it does so between words that both share."""
     ours, theirs = _words(claim), _words(sentence)

@@ -1,7 +1,6 @@
 import pytest
 
 from leadline.agent.inference.classifiers import (
-    ENGLISH,
     LARGE_ENGLISH,
     MULTILINGUAL,
     RELEVANCE,
@@ -11,7 +10,7 @@ from leadline.agent.inference.classifiers import (
 pytestmark = pytest.mark.model
 
 
-@pytest.mark.parametrize("model", [ENGLISH, MULTILINGUAL, SMALL_ENGLISH], ids=lambda model: model.repository)
+@pytest.mark.parametrize("model", [MULTILINGUAL, SMALL_ENGLISH], ids=lambda model: model.repository)
 def test_each_model_tells_the_three_relations_apart(model):
     premise = "A man is eating a pizza in the kitchen."
     assert model(premise, "A man is eating food.").entailed > 0.9
