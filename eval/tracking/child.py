@@ -30,6 +30,7 @@ def follow_parent(done: threading.Event) -> None:
 
 def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Event, answers: TextIO) -> bool:
     mirror = None
+    gc.disable()  # imports make no garbage
     try:
         with explain_tracking_errors(uri):
             from leadline.eval.tracking.mirror import Mirror
@@ -41,6 +42,8 @@ def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Ev
         done.wait()
         if time.monotonic() - failed_at < _WORTH_RETRYING_S:
             return False
+    gc.freeze()
+    gc.enable()
     while mirror and not done.wait(_POLL_S):
         try:
             mirror.log_so_far()
@@ -58,7 +61,7 @@ def serve(path: Path, uri: str, experiment: str, traces: int, done: threading.Ev
 def main() -> None:
     with suppress(AttributeError, OSError):
         os.nice(_NICENESS)
-    gc.set_threshold(50_000, 20)  # at the default, importing MLflow spends much of its time collecting
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # MLflow imports NumPy, whose idle threads would spin
     job = orjson.loads(open(0, "rb", buffering=0, closefd=False).readline())  # noqa: SIM115
     answers = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)
