@@ -1,10 +1,12 @@
 """One row, and its cells read as text, lists, numbers or booleans."""
 
 import ast
+import dataclasses
 import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time
 
@@ -15,6 +17,7 @@ JSON = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None)
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)+\]")  # as pandas and NumPy write one
+_PRINTED_MAPPING = re.compile(r"""\[?\s*\{\s*['"]""")
 _BULLET = re.compile(r"^[-*•]\s+")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "是"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0", "否"), False
@@ -46,6 +49,30 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def cell_data(value: object) -> object:
+    """Read back a list or mapping that was saved as text, in JSON or as Python prints it. Empty is None."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return value if text else None
+    with suppress(ValueError, RecursionError):
+        return JSON.decode(text)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if _PRINTED_LIST.fullmatch(text):
+            return [ast.literal_eval(item) for item in re.findall(_QUOTED, text)]
+        if _PRINTED_MAPPING.match(text):
+            return ast.literal_eval(_ArraysAsLists().visit(ast.parse(text, mode="eval")))
+    return value
+
+
+class _ArraysAsLists(ast.NodeTransformer):
+    """pandas prints a list inside a mapping as `array([...], dtype=object)`."""
+
+    def visit_Call(self, node: ast.Call) -> object:
+        return self.visit(node.args[0]) if ast.unparse(node.func) == "array" and node.args else node
+
+
 @dataclass(frozen=True)
 class InputRow:
     """`values` has the fields that the file has, by their own names; `others` has the remaining columns."""
@@ -53,6 +80,7 @@ class InputRow:
     values: Mapping[str, object]
     others: Mapping[str, object]
     where: str
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)  # each field's name in the file
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")
@@ -74,22 +102,7 @@ class InputRow:
 
     def data(self, field: str) -> object:
         """Return the cell, with a list or mapping that was saved as text read back. Empty is None."""
-        value = self.values.get(field)
-        if not isinstance(value, str):
-            return value
-        text = value.strip()
-        if text[:1] + text[-1:] not in ("[]", "{}"):
-            return value if text else None
-        try:
-            return JSON.decode(text)
-        except (ValueError, RecursionError):
-            pass
-        try:
-            if _PRINTED_LIST.fullmatch(text):
-                return [ast.literal_eval(item) for item in re.findall(_QUOTED, text)]
-        except (ValueError, SyntaxError):
-            pass
-        return value
+        return cell_data(self.values.get(field))
 
     def flag(self, field: str, default: bool) -> bool:
         text = self.text(field)

@@ -26,9 +26,10 @@ def read_json_lines(path: Path, columns: Columns) -> Numbered:
                 yield from read_json_document(path, columns)
                 return
             try:
-                yield number, JSON.decode(line.rstrip().removesuffix(","))
+                record = JSON.decode(line.rstrip().removesuffix(","))
             except json.JSONDecodeError as error:
                 raise _bad_json(f"{path}, row {number}", error) from None
+            yield from ((number, row) for row in _ungroup(record, columns))
 
 
 def read_json_document(path: Path, columns: Columns) -> Numbered:
@@ -96,9 +97,9 @@ def _rows_of(documents: list[object], path: Path, columns: Columns) -> Numbered:
 
 
 def _rows_in(document: object, path: Path, columns: Columns) -> list[object]:
-    """Find the rows: a list, a list under a key, rows by their ids, or a single row."""
+    """Find the rows: a list, a list under a key, a list for each column, rows by their ids, or a single row."""
     if isinstance(document, list):
-        return document
+        return [row for item in document for row in _ungroup(item, columns)]
     if not isinstance(document, dict):
         raise InputError(f"{path} holds a single value. Give a list of rows.")
 
@@ -106,18 +107,45 @@ def _rows_in(document: object, path: Path, columns: Columns) -> list[object]:
         found = columns.fields_in(map(str, value)) if isinstance(value, dict) else set()
         return bool(found) and found.issuperset(columns.required)
 
-    if is_row(document):
-        return [document]
     lists = {str(key): value for key, value in document.items() if isinstance(value, list) and value}
-    tables = {key: value for key, value in lists.items() if isinstance(value[0], dict)}
-    found = {key: value for key, value in tables.items() if is_row(value[0])} or tables
+    tables = {
+        key: _rows_in(value, path, columns) for key, value in lists.items() if isinstance(value[0], dict)
+    }
+    found = {key: rows for key, rows in tables.items() if rows and is_row(rows[0])}
+    if is_row({key: value for key, value in document.items() if key not in found}):
+        return _transpose(document, columns) or [document]
+    found = found or tables
     if len(found) > 1:
         raise InputError(f"{path} has rows under each of {quote_names(found)}. Keep one list in a file.")
     if found:
-        return found.popitem()[1]
+        shared = {key: document[key] for key in columns.shared if key in document}
+        return [shared | row if isinstance(row, dict) else row for row in found.popitem()[1]]
     if all(map(is_row, document.values())):
         return [
             row if "id" in columns.fields_in(map(str, row)) else {"id": key, **row}
             for key, row in document.items()
         ]
     return [document]
+
+
+def _ungroup(item: object, columns: Columns) -> list[object]:
+    for key in columns.groups:
+        if isinstance(item, dict) and isinstance(item.get(key), list):
+            return [row for inner in item[key] for row in _ungroup(inner, columns)]
+    return [item]
+
+
+def _transpose(document: dict[str, Any], columns: Columns) -> list[object]:
+    """Read `{"question": ["a", "b"]}`, and pandas' default `{"question": {"0": "a", "1": "b"}}`."""
+    cells = {
+        name: dict(enumerate(column)) if isinstance(column, list) else column
+        for name, column in document.items()
+    }
+    if not all(isinstance(column, dict) for column in cells.values()):
+        return []
+    index, *others = (list(column) for column in cells.values())
+    required = [cells[name] for name in cells if columns.field_of(str(name)) in columns.required]
+    is_table = all(keys == index for keys in others) and all(str(key).isdigit() for key in index)
+    if not is_table or not any(isinstance(cell, str) for column in required for cell in column.values()):
+        return []
+    return [{name: column[key] for name, column in cells.items()} for key in index]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from leadline.agent.common.files import documents, tables
-from leadline.agent.common.files.cells import InputRow, is_blank
+from leadline.agent.common.files.cells import InputRow, cell_data, is_blank
 from leadline.agent.common.files.columns import Columns, quote_names
 from leadline.agent.errors import InputError
 
@@ -71,14 +71,26 @@ def name_rows(records: documents.Numbered, columns: Columns, source: str) -> Ite
             )
         if all(map(is_blank, record.values())):
             continue
-        header = tuple(record)
+        cells = dict(_unwrap(record, columns))
+        header = tuple(cells)
         if header not in matches:
-            matches[header] = columns.match([str(name) for name in header], where)
+            matches[header] = columns.match(header, where)
         fields = matches[header]
-        values = {fields[name]: value for name, value in record.items() if name in fields}
         yield InputRow(
-            values, {str(name): value for name, value in record.items() if name not in fields}, where
+            {field: cells[name] for name, field in fields.items()},
+            {name: value for name, value in cells.items() if name not in fields},
+            where,
+            {field: name for name, field in fields.items()},
         )
+
+
+def _unwrap(record: dict[object, object], columns: Columns, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in record.items():
+        name = f"{prefix}{key}"
+        if columns.bare_name(name) in columns.wrappers and isinstance(inner := cell_data(value), dict):
+            yield from _unwrap(inner, columns, f"{name}.")
+        else:
+            yield name, value
 
 
 def find_row_file(folder: Path, stem: str) -> Path | None:

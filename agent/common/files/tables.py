@@ -6,7 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, TextIO
 from zipfile import BadZipFile
@@ -67,7 +67,7 @@ def read_excel(path: Path, columns: Columns) -> Numbered:
     with closing(book):
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         headers = {sheet.title: _header(_sheet_rows(sheet), columns) for sheet in sheets}
-        usable = [title for title, (_, fields) in headers.items() if fields]
+        usable = [title for title, (_, (fields, _)) in headers.items() if fields]
         if len(usable) > 1:
             raise InputError(f"{path} has rows on the sheets {quote_names(usable)}. Keep one of them.")
         title = usable[0] if usable else sheets[0].title
@@ -91,11 +91,21 @@ def _display_value(cell: Any) -> object:
     return cell.value
 
 
-def _header(rows: Iterable[Cells], columns: Columns) -> tuple[int, int]:
-    """Return the header's index and how many fields it names, which is 0 if it lacks a required one."""
-    found = [columns.fields_in(map(cell_text, row)) for row in islice(rows, HEADER_WITHIN_ROWS)]
-    best = max(found, key=lambda fields: (fields.issuperset(columns.required), len(fields)), default=set())
-    return found.index(best) if best else 0, len(best) if best.issuperset(columns.required) else 0
+def _header(rows: Iterable[Cells], columns: Columns) -> tuple[int, tuple[int, int]]:
+    """Return the header's index, and its counts of fields and names, which are 0 if it lacks a required field.
+
+    A title such as "Questions" names a field too. The header has more names, or comes straight after it.
+    """
+    ranks = {}
+    for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
+        if names := [name for name in map(cell_text, row) if name]:
+            fields = columns.fields_in(names)
+            ranks[index] = (fields.issuperset(columns.required), len(fields), len(names) if fields else 0)
+    best = max(ranks, key=ranks.__getitem__, default=0)
+    if not ranks or not ranks[best][0]:
+        return best, (0, 0)
+    *_, last = takewhile(lambda index: ranks[index] == ranks[best], (i for i in ranks if i >= best))
+    return last if ranks[best][1] else best, ranks[best][1:]
 
 
 def _below_header(
@@ -103,16 +113,23 @@ def _below_header(
 ) -> Numbered:
     """`strict` refuses cells beyond the header: in text they mean a shifted row, in a sheet a side note."""
     header: list[str] = []
+    title = ""  # the header's name, if it has only one
     for number, cells in islice(enumerate(rows, 1), start, None):
         if all(map(is_blank, cells)) or (len(cells) == 1 and FENCE.fullmatch(str(cells[0]))):
             continue
         if not header:
             header = [cell_text(cell) for cell in cells]
             columns.match(header, f"{path}, row {number}")
+            title = max(header) if sum(map(bool, header)) == 1 else ""
         elif strict and not all(map(is_blank, cells[len(header) :])):
             raise InputError(
                 f"{path}, row {number} has {pluralize(len(cells), 'cell')} and the header has {len(header)}. "
                 "Name every column, and put quotes around text that holds the separator."
+            )
+        elif title and not all(map(is_blank, cells[header.index(title) + 1 :])):
+            raise InputError(
+                f"{path}, row {number} has cells in columns with no name, so {title[:60]!r} above it may be "
+                f"a title. Give a header row that names every column, such as {quote_names(columns.names, 4)}."
             )
         # Files that were joined repeat their header.
         elif any(cell_text(cell) != name for cell, name in zip(cells, header, strict=False)):

@@ -51,7 +51,7 @@ def test_a_question_with_no_answer(load, content):
         ("question,anwser\na,b", "'anwser' looks like gold data.*'answers'"),
         ("question,answer,keypionts\na,b,c", "'keypionts' looks like gold data.*'key_points'"),
         ("question,Model solution\na,b", "'Model solution' looks like gold data"),
-        ("question,answer,ground_truth\na,b,c", "could each be the answers"),
+        ("question,target,ground_truth\na,b,c", "could each be the answers"),
         ("question,failure\na,b", "failure is not as"),
     ],
 )
