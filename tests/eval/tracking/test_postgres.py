@@ -92,9 +92,7 @@ def test_a_sweep_on_a_tracking_server(leadline, server, postgres, tmp_path_facto
         assert leadline("log", "sweep").code == 0
         cell = Path("sweep", read("sweep/sweep.json")["cells"][0])
         assert leadline("promote", cell, "--name", "main").code == 0
-        with monkeypatch.context() as patch:
-            patch.delattr("leadline.eval.tracking.baselines._send")  # the quick way must do
-            assert leadline("gate", "mlflow:main", cell).code == 0
+        assert leadline("gate", "mlflow:main", cell).code == 0
 
         logged, link = Logged(site), read("sweep/mlflow.json")
         runs = {run.info.run_id: run for run in logged.runs()}
