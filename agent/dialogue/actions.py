@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from leadline.agent.common.records import Json
-from leadline.agent.dialogue.parsing import first_json_value, json_values
+from leadline.agent.dialogue.parsing import find_xml_calls, first_json_value, json_values
 from leadline.agent.runtime.trace import Fault
 
 
@@ -67,7 +67,9 @@ class RawCall:
 
 
 def find_calls_in_text(text: str, tools: Sequence[Tool]) -> list[RawCall]:
-    """Find calls written as JSON, or else the bare arguments of an offered action."""
+    """Find calls written as XML or JSON, or else the bare arguments of an offered action."""
+    if calls := [RawCall(name, arguments) for name, arguments in find_xml_calls(text)]:
+        return calls
     return _calls_among(list(json_values(text)), tools) or _calls_among([first_json_value(text)], tools)
 
 
@@ -122,8 +124,9 @@ def validate_call(call: RawCall, tools: Sequence[Tool], withheld: Sequence[type[
         raise FormatError("parameter", f"The arguments of {call.name} must be one valid JSON object.")
     properties = _schema_of(action)["properties"]
     for name, value in arguments.items():
-        if isinstance(value, str) and properties.get(name, {}).get("type") == "array":
-            arguments = arguments | {name: first_json_value(value) or value}
+        if isinstance(value, str) and properties.get(name, {}).get("type") in ("array", "object"):
+            parsed = first_json_value(value)
+            arguments = arguments | {name: value if parsed is None else parsed}
     try:
         result = action.model_validate(
             {name: value for name, value in arguments.items() if value is not None}

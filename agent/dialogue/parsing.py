@@ -1,4 +1,4 @@
-"""Reads a model's text: without its reasoning, and for the JSON values in it. All of it in linear time."""
+"""Reads a model's text: without its reasoning, and for the JSON values and XML calls in it, in linear time."""
 
 import json
 import re
@@ -19,6 +19,17 @@ _BACKSLASH = re.compile(
              |(?:nabla|neq|rho|theta|times)\b)[nrt]))|\\""",
     re.VERBOSE,
 )
+# Qwen3-Coder's <function=NAME>, GLM's <tool_call>NAME, and the <invoke name="NAME"> of MiniMax and DeepSeek.
+_PREFIX = r"(?:\w{1,20}:|[|｜]DSML[|｜])?"
+_NAMED = r"""(?:=|\s++name=)["']?([\w.-]++)["']?[^<>]{0,40}+>"""
+_XML_CALL = re.compile(
+    rf"<{_PREFIX}(?:function|invoke){_NAMED}|<tool_call>\s*+([\w.-]++)\s*+(?=<arg_key>|</tool_call>)"
+)
+_XML_CALL_END = re.compile(rf"</{_PREFIX}(?:function|invoke|tool_call)>")
+_XML_ARGUMENT = re.compile(
+    rf"<{_PREFIX}parameter{_NAMED}|<arg_key>\s*+([\w.-]++)\s*+</arg_key>\s*+<arg_value>"
+)
+_XML_ARGUMENT_END = re.compile(rf"</{_PREFIX}(?:parameter|arg_value)>")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -56,6 +67,24 @@ def json_values(text: str) -> Iterator[Any]:
             position, false_starts = opener.end(), false_starts + 1
         else:
             yield value
+
+
+def find_xml_calls(text: str) -> Iterator[tuple[str, dict[str, str] | str]]:
+    """Yield each finished call's name, with its arguments, or its body where that has no tags."""
+    first, value = _XML_CALL.search(text), re.search(r'\{\s*+"', text)
+    if not first or (value and value.start() < first.start() and "}" not in text[: first.start()]):
+        return  # any tags are inside a JSON string
+    for name, rest in _split_at_tags(_XML_CALL, text):
+        body, *closed = _XML_CALL_END.split(rest, maxsplit=1)
+        if closed:
+            values = _split_at_tags(_XML_ARGUMENT, body)
+            yield name, {key: _XML_ARGUMENT_END.split(raw)[0].strip() for key, raw in values} or body
+
+
+def _split_at_tags(tag: re.Pattern[str], text: str) -> list[tuple[str, str]]:
+    """Return the name in each opening tag, and the text up to the next: models leave out closing tags."""
+    parts = tag.split(text)[1:]
+    return [(a or b, rest) for a, b, rest in zip(parts[::3], parts[1::3], parts[2::3], strict=True)]
 
 
 def first_json_value(text: str) -> Any | None:

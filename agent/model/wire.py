@@ -23,6 +23,9 @@ _OVERFLOW = re.compile(
     r"context.(length|window|size|limit)|maximum context|(prompt|input|request) (is )?too (long|large)"
     r"|input token count|range of input length|max_model_len|maximum model length|reduce the length"
     r"|exceeded model token limit"
+    r"|`?inputs`? (tokens \+|must have less than)"  # Text Generation Inference
+    r"|(prompt|input|messages?)\b.{0,60}\b(exceeds?|longer than)\b.{0,40}\b(max|limit)\w*.{0,30}(token|length|len\b)"
+    r"|too many (input |prompt )tokens"
 )
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|balance|credit|funds)|credit balance|no credit|arrearage|billing.hard.limit"
@@ -32,7 +35,7 @@ _PER_MINUTE = re.compile(r"^(?!.*free allocated).*(allocated quota|#token-limit)
 _IN_FLIGHT = re.compile(r"in.flight.(budget|requests)")  # OpenRouter holds credit for each open request
 _CAP_TOO_HIGH = re.compile(
     r"cannot be greater than max_model_len|supports at most \d+ completion|range of max_tokens"
-    r"|maximum allowed number of output tokens"
+    r"|maximum allowed number of output tokens|`max_new_tokens` must be <= \d+\. given: \d+(?![\d ])"
 )
 _CAP_REACHED = "model output limit was reached"  # OpenAI's 400 where reasoning took the whole cap
 # Where a server starts to quote the request or the model, whose words say nothing about the fault.

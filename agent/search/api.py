@@ -81,7 +81,7 @@ class ApiEngine:
         self._api, self._key, self._setting = api, key, setting
         self._name = type(api).__name__
         address = urlsplit(api.base_url)
-        deciding = api.model_dump(exclude=set(SearchApi.model_fields))
+        deciding = api.model_dump(exclude=set(SearchApi.model_fields), exclude_defaults=True)
         self.identity = digest(self._name, address.netloc.rpartition("@")[2], address.path, deciding)
         self.fee_usd = api.fee_usd
         is_local = address.hostname in LOOPBACK_HOSTS

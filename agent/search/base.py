@@ -1,6 +1,7 @@
 """The search seam."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Literal, Protocol
 
 from leadline.agent.common.records import Record
@@ -8,6 +9,9 @@ from leadline.agent.common.records import Record
 Trust = Literal["high", "low"]
 
 MAX_PAGE_CHARACTERS = 10_000_000
+
+# The language of the task that is being researched, for an engine that must be told.
+task_language: ContextVar[str] = ContextVar("task_language", default="en")
 
 
 class Page(Record):

@@ -1,14 +1,21 @@
 """Search over a fixed set of pages: a task set's own, a corpus file or a folder of documents."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import field_validator
+
+from leadline.agent.common.files.rows import ROW_SUFFIXES
 from leadline.agent.common.records import Options, digest
 from leadline.agent.errors import InputError, ToolError
 from leadline.agent.search.base import Corpus, Hit, Page, Trust
-from leadline.agent.search.corpus_file import CorpusFile
-from leadline.agent.search.documents import KINDS, Documents
+from leadline.agent.search.corpus_file import CorpusFile, lists_pages
+from leadline.agent.search.documents import Documents
+from leadline.agent.search.formats.markdown import KINDS
 from leadline.agent.search.index import VERSION, open_index
+
+_log = logging.getLogger(__name__)
 
 
 class IndexedCorpus:
@@ -23,6 +30,10 @@ class IndexedCorpus:
         self._index = open_index(corpus)
         self.fingerprint = corpus.fingerprint
         self.identity = digest("corpus", VERSION, self.fingerprint)
+
+    def holds(self, file: Path) -> bool:
+        """Whether the file is one of the documents that are searched."""
+        return isinstance(self._corpus, Documents) and self._corpus.holds(file)
 
     def pages(self) -> Iterator[Page]:
         return self._corpus.pages()
@@ -41,10 +52,20 @@ class IndexedCorpus:
 
 class CorpusSearch(Options):
     path: str | None = None  # a corpus file or a folder, in place of the task set's own corpus
+    encoding: str | None = None  # of the documents that are not UTF-8 and have no byte-order mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _names_an_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("there is no such encoding; give one such as cp1252, gbk or shift_jis") from None
+        return encoding
 
     def open(self, corpus: Corpus | None, *, offline: bool = False) -> IndexedCorpus:
         if self.path is not None:
-            corpus = corpus_at(self.path)
+            corpus = corpus_at(self.path, self.encoding)
         if corpus is None:
             raise InputError(
                 "There is nothing to search: the tasks come with no corpus. Set search.path to a corpus "
@@ -53,7 +74,7 @@ class CorpusSearch(Options):
         return IndexedCorpus(corpus)
 
 
-def corpus_at(location: str) -> Corpus:
+def corpus_at(location: str, encoding: str | None = None) -> Corpus:
     path = Path(location).expanduser()
     if not location or not path.exists():
         raise InputError(
@@ -61,4 +82,10 @@ def corpus_at(location: str) -> Corpus:
         )
     if (path / "corpus.jsonl").is_file():
         return CorpusFile(path / "corpus.jsonl")
-    return Documents(path) if path.is_dir() or path.suffix.lower() in KINDS else CorpusFile(path)
+    suffix = path.suffix.lower()
+    if path.is_dir() or (suffix in KINDS and suffix not in ROW_SUFFIXES):
+        return Documents(path, encoding)
+    if suffix in KINDS and not lists_pages(path):
+        _log.warning("%r has no url or text column, so it is searched as one document.", str(path))
+        return Documents(path, encoding)
+    return CorpusFile(path)

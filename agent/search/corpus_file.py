@@ -3,10 +3,12 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from leadline.agent.common.files.columns import MissingColumn
 from leadline.agent.common.files.dates import iso_date
 from leadline.agent.common.files.rows import Columns, InputRow, explain_read_errors, read_rows
 from leadline.agent.common.records import digest
@@ -48,6 +50,15 @@ class CorpusFile:
 
     def pages(self) -> Iterator[Page]:
         return pages_from(read_rows(self.path, PAGE_COLUMNS), str(self.path))
+
+
+def lists_pages(table: Path) -> bool:
+    """Whether a table is meant as a corpus file, even one that lacks a column."""
+    for field in ("text", "url"):
+        with suppress(MissingColumn):
+            next(read_rows(table, Columns(PAGE_COLUMNS.names, required=(field,))), None)
+            return True
+    return False
 
 
 def fingerprint_of(pages: Iterable[Page]) -> str:

@@ -10,21 +10,20 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
+from leadline.agent.common.files.rows import ROW_SUFFIXES
 from leadline.agent.common.paths import cache_folder
 from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
-from leadline.agent.search.extract import MAX_BYTES, DocumentType, Unreadable, check_size, extract_page
+from leadline.agent.search.extract import extract_file
+from leadline.agent.search.formats.limits import Unreadable, check_size
+from leadline.agent.search.formats.markdown import EXTRACTION_S, KINDS, MAX_BYTES
+from leadline.agent.search.formats.text import WrongEncoding
 
 _log = logging.getLogger(__name__)
 
-KINDS: dict[str, DocumentType] = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".rst", ".txt"), "text"),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    ".pdf": "pdf",
-}
-_VERSION = 1  # raise this when extraction changes
-_EXTRACTION_S = 120
+_VERSION = 2  # raise this when extraction changes
+_HIDDEN = (".", "~$")  # Office keeps a "~$" file beside each open document
 _NAMES_SHOWN = 5
 _TABLE = (
     "CREATE TABLE IF NOT EXISTS files (url TEXT PRIMARY KEY, stamp TEXT, hash TEXT, fault TEXT, page TEXT)"
@@ -34,8 +33,10 @@ _TABLE = (
 class Documents:
     """The files under a folder, or one file. Their URLs are relative, so a copy has the same fingerprint."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self._path = path.resolve()
+        self._root = self._path if self._path.is_dir() else self._path.parent
+        self._encoding = encoding
         self._store = cache_folder("documents") / f"{digest(_VERSION, self._path.as_uri())}.sqlite"
         self._hashes: dict[str, str] = {}
         with FileLock(self._store.with_suffix(".lock")), closing(self._connect()) as database:
@@ -47,6 +48,9 @@ class Documents:
             )
         self.fingerprint = digest(self._hashes)
 
+    def holds(self, file: Path) -> bool:
+        return file.resolve().is_relative_to(self._root) and self._url_of(file.resolve()) in self._hashes
+
     def pages(self) -> Iterator[Page]:
         with closing(self._connect()) as database:
             for entry in self._hashes.items():
@@ -54,6 +58,9 @@ class Documents:
                 if not rows:
                     raise InputError(f"{entry[0]} changed while it was in use. Run the command again.")
                 yield Page.model_validate_json(rows[0][0])
+
+    def _url_of(self, file: Path) -> str:
+        return "corpus:///" + quote(os.fsencode(file.relative_to(self._root).as_posix()))
 
     def _connect(self) -> sqlite3.Connection:
         self._store.touch(mode=0o600)  # it holds the text of files that may be private
@@ -64,39 +71,42 @@ class Documents:
     def _refresh(self, database: sqlite3.Connection) -> None:
         database.execute(_TABLE)
         known = {url: rest for url, *rest in database.execute("SELECT url, stamp, hash, fault FROM files")}
-        root = self._path if self._path.is_dir() else self._path.parent
-        for file in _files_under(root) if root == self._path else [self._path]:
-            url = "corpus:///" + quote(os.fsencode(file.relative_to(root).as_posix()))
+        for file in _files_under(self._root) if self._root == self._path else [self._path]:
+            url = self._url_of(file)
             try:
                 status = file.stat()
-                stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {self._encoding}"
                 if url in known and known[url][0] == stamp:
                     _, content_hash, fault = known[url]
                 else:
-                    content_hash, fault, page = _extract(file, url)
+                    content_hash, fault, page = _extract(file, url, self._encoding)
                     row = (url, stamp, content_hash, fault, page)
                     database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
                 known.pop(url, None)
             except OSError as error:
-                fault = error.strerror
-            if fault:
+                content_hash, fault = "", error.strerror
+            if not content_hash:
                 _skip(file, fault)
-            else:
-                self._hashes[url] = content_hash
+                continue
+            self._hashes[url] = content_hash
+            if fault:
+                _log.warning("Read only part of %r: %s.", str(file), fault)
         database.executemany("DELETE FROM files WHERE url = ?", [(url,) for url in known])
 
 
-def _extract(file: Path, url: str) -> tuple[str, str, str]:
-    """Return the content's hash, the fault if there is one, and the page as JSON."""
+def _extract(file: Path, url: str, encoding: str | None) -> tuple[str, str, str]:
+    """Return the content's hash (none if nothing was read), what was not read and why, and the page as JSON."""
     kind = KINDS.get(file.suffix.lower(), "text")
     try:
         check_size(file.stat().st_size, MAX_BYTES[kind])
-        page = extract_page(url, file.read_bytes(), kind, _EXTRACTION_S)
+        page, unread = extract_file(url, file.read_bytes(), kind, EXTRACTION_S, encoding)
+    except WrongEncoding as error:
+        return "", f"{error}. Save it as UTF-8, or state its encoding, as in search.encoding=cp1252", ""
     except Unreadable as error:
         return "", str(error), ""
     title = page.title or os.fsencode(file.stem).decode(errors="replace")
     stored = page.model_copy(update={"title": title}).model_dump_json()
-    return digest(stored), "", stored
+    return digest(stored), unread, stored
 
 
 def _files_under(root: Path) -> Iterator[Path]:
@@ -108,7 +118,7 @@ def _files_under(root: Path) -> Iterator[Path]:
         subfolders[:] = sorted(
             name for name in subfolders if not name.startswith(".") and name != "node_modules"
         )
-        for name in subfolders + sorted(name for name in names if not name.startswith(".")):
+        for name in subfolders + sorted(name for name in names if not name.startswith(_HIDDEN)):
             path = Path(folder, name)
             if os.path.islink(path):  # noqa: PTH114 (pathlib raises in a folder that cannot be entered)
                 if not Path(os.path.realpath(path)).is_relative_to(root):
@@ -117,13 +127,15 @@ def _files_under(root: Path) -> Iterator[Path]:
                 continue
             elif path.suffix.lower() not in KINDS:
                 others.append(str(path.relative_to(root)))
+            elif path.parent == root and path.stem.lower() == "tasks" and path.suffix.lower() in ROW_SUFFIXES:
+                _skip(path, "a task file has this name, and holds the answers. Rename it to have it searched")
             elif os.path.isfile(path):  # noqa: PTH113
                 yield path
             else:
                 _skip(path, "it cannot be opened as a file")
     if others:
         shown = ", ".join(map(repr, others[:_NAMES_SHOWN])) + (", ..." if others[_NAMES_SHOWN:] else "")
-        _log.warning("Skipped what is not Markdown, text, HTML or PDF (%d in all): %s", len(others), shown)
+        _log.warning("Skipped files of a type that is not read (%d in all): %s", len(others), shown)
 
 
 def _skip(path: Path | str, reason: str | None) -> None:

@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from leadline.agent.common.records import Json, Options, digest
 from leadline.agent.errors import InputError, TransientError
 from leadline.agent.search.api import SearchApi, hit_of
-from leadline.agent.search.base import Corpus, Hit
+from leadline.agent.search.base import Corpus, Hit, task_language
 from leadline.agent.search.pages import ReaderOptions
 from leadline.agent.search.web import WebSearch
 
@@ -19,6 +19,13 @@ from leadline.agent.search.web import WebSearch
 _MAX_RESULTS = 20
 _MAX_QUERY_CHARACTERS = 400
 _MAX_BRAVE_WORDS = 50
+# Brave searches in English unless it is told, and refuses any code but its own.
+_BRAVE_LANGUAGES = {"zh": "zh-hans", "ja": "jp", "pt": "pt-br", "no": "nb"} | {
+    code: code
+    for code in """ar bg bn ca cs da de el es et eu fi fr gl gu he hi hr hu is it kn ko lt lv ml mr ms nb nl
+    pa pl ro ru sk sl sr sv ta te th tr uk vi""".split()  # noqa: SIM905
+}
+_CONTROL_QUERY = "weather forecast"
 
 
 class Tavily(SearchApi):
@@ -50,10 +57,13 @@ class Brave(SearchApi):
     base_url: str = "https://api.search.brave.com/res/v1"
     api_key_env: str | None = "BRAVE_API_KEY"
     fee_usd: NonNegativeFloat = 0.005
+    language: str | None = None  # one of Brave's codes, such as zh-hant; unset: the task's language
 
     def request(self, query: str, top_k: int, key: str) -> httpx2.Request:
         fitted = " ".join(query.split()[:_MAX_BRAVE_WORDS])[:_MAX_QUERY_CHARACTERS]
         params = {"q": fitted, "count": str(min(top_k, _MAX_RESULTS)), "result_filter": "web"}
+        if code := _BRAVE_LANGUAGES.get(self.language or task_language.get(), self.language):
+            params["search_lang"] = code
         headers = {"X-Subscription-Token": key}
         return httpx2.Request("GET", f"{self.base_url}/web/search", params=params, headers=headers)
 
@@ -68,6 +78,8 @@ class Brave(SearchApi):
     def advice(self, response: httpx2.Response, said: str, setting: str) -> str | None:
         if re.search("subscription.token|OPTION_NOT_IN_PLAN", said, re.IGNORECASE):  # sent as a 422 or a 400
             return f"Check that the variable which {setting}.api_key_env names holds a key for web search."
+        if self.language and "search_lang" in said:
+            return f"Set {setting}.language to one of Brave's codes, such as de or zh-hant."
         if response.status_code == 429 and (_month_is_spent(response) or "QUOTA_LIMITED" in said):
             return "The month's quota is spent; raise it in the Brave account."
         return super().advice(response, said, setting)
@@ -102,6 +114,13 @@ class SearXNG(SearchApi):
     def advice(self, response: httpx2.Response, said: str, setting: str) -> str | None:
         if response.status_code == 403:
             return "Add json to search.formats in the SearXNG server's settings.yml."
+        # The limiter allows a few JSON searches an hour and names no wait, so a retry would not pass.
+        limited = response.status_code == 429 and "retry-after" not in response.headers
+        if limited or (response.status_code == 302 and response.headers.get("location") == "/"):
+            return (
+                "SearXNG's limiter refuses programs. Set server.limiter to false in the server's settings.yml, "
+                "or add this machine to botdetection.ip_lists.pass_ip in its limiter.toml."
+            )
         return super().advice(response, said, setting)
 
 
@@ -133,6 +152,18 @@ class _DdgsEngine:
         self.identity = digest("ddgs", options.region)
 
     async def search(self, query: str, top_k: int) -> list[Hit]:
+        if hits := await self._ask(query, top_k):
+            return hits
+        # ddgs says "No results found." when it is blocked too. A query that the whole web answers tells
+        # the two apart. Its encyclopedia backends go on answering when the search engines refuse.
+        if all("pedia." in hit.url for hit in await self._ask(_CONTROL_QUERY, 5)):
+            raise TransientError(
+                f"ddgs is blocked or rate-limited: it finds no web page even for {_CONTROL_QUERY!r}. "
+                "Wait, or use another engine."
+            )
+        return []
+
+    async def _ask(self, query: str, top_k: int) -> list[Hit]:
         from ddgs import DDGS
         from ddgs.exceptions import DDGSException
 

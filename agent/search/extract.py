@@ -1,49 +1,66 @@
-"""The text of an HTML, PDF or plain-text document, whether it came from the web or from a folder."""
+"""The text of a document to search and read, whether it came from the web or from a folder."""
 
 import re
-import threading
-import time
 import warnings
-from typing import Literal
 
-from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
+from w3lib.encoding import html_body_declared_encoding
 
-DocumentType = Literal["html", "pdf", "text"]
+from leadline.agent.search.base import Page
+from leadline.agent.search.formats.limits import Unreadable, check_size
+from leadline.agent.search.formats.markdown import MAX_BYTES, DocumentType
+from leadline.agent.search.formats.office import convert_csv, convert_office
+from leadline.agent.search.formats.pdf import read_pdf
+from leadline.agent.search.formats.text import decode_text
 
-MAX_BYTES: dict[DocumentType, int] = {"html": 10_000_000, "text": 10_000_000, "pdf": 100_000_000}
 _TITLE_CHARACTERS = 300
 _MARKDOWN_TITLE = re.compile(r"^(?:# +|title: +[\"']?)([^\n]*[^\s\"'])", re.MULTILINE)
-_pdfium = threading.Lock()  # PDFium is not thread-safe
+_MOST_BROKEN = 0.002  # of a web page's characters; more means that it states the wrong encoding
 
 # Importing trafilatura warns about its own downloader, which is never used.
 warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
 
 
-class Unreadable(Exception):
-    """The message is a clause that says why, such as "it holds no text"."""
+def extract_file(
+    url: str, data: bytes, kind: DocumentType, timeout_s: float, encoding: str | None
+) -> tuple[Page, str]:
+    """Return the page, and a clause that names any part which was not read. The user states `encoding`."""
+    declared = html_body_declared_encoding(data) if kind == "html" else None
+    stated = encoding or declared if declared in (None, "utf-8") else declared
+    return _extract(url, data, kind, timeout_s, stated, "strict")
 
 
-def check_size(size: int, limit: int, unit: str = "bytes") -> None:
-    if size > limit:
-        raise Unreadable(f"it is over the limit of {limit:,} {unit}")
+def extract_download(
+    url: str, data: bytes, kind: DocumentType, timeout_s: float, charset: str | None
+) -> tuple[Page, str]:
+    """As `extract_file`. Sites often cut a character in two, so a stray byte becomes U+FFFD, as in a browser."""
+    stated = charset or (html_body_declared_encoding(data) if kind == "html" else None)
+    page, unread = _extract(url, data, kind, timeout_s, stated, "replace" if stated else "strict")
+    broken = page.text.count("\ufffd") - data.count("\ufffd".encode())
+    if kind in ("html", "text") and broken > _MOST_BROKEN * len(page.text):
+        raise Unreadable(f"it is not the {stated} text that it claims to be")
+    return page, unread
 
 
-def extract_page(url: str, data: bytes, kind: DocumentType, timeout_s: float) -> Page:
-    """Return the document's title and text. A PDF that takes over `timeout_s` is given up between pages."""
+def _extract(
+    url: str, data: bytes, kind: DocumentType, timeout_s: float, encoding: str | None, errors: str
+) -> tuple[Page, str]:
     check_size(len(data), MAX_BYTES[kind])
-    if kind == "pdf":
-        title, text, published = *_read_pdf(data, timeout_s), None
-    else:
-        from trafilatura.utils import decode_file
-
-        source = decode_file(data, MAX_BYTES[kind]).removeprefix("\ufeff")
-        if "\0" in source[:2000]:
-            raise Unreadable("it is not text")
-        title, text, published = _read_html(source) if kind == "html" else (_title_of(source), source, None)
+    title, published, unread = "", None, ""
+    match kind:
+        case "pdf":
+            pdf = read_pdf(data, timeout_s)
+            title, text, unread = pdf.title, pdf.text, pdf.unread
+        case "html":
+            title, text, published = _read_html(decode_text(data, encoding, errors))
+        case "csv":
+            text = convert_csv(decode_text(data, encoding, errors))
+        case "office" | "text":
+            text = convert_office(data) if kind == "office" else decode_text(data, encoding, errors)
+            title = _title_of(text)
     if not text.strip():
-        raise Unreadable("it holds no text" + (", as with a scan" if kind == "pdf" else ""))
+        raise Unreadable("it holds no text")
     title = " ".join(title.split())[:_TITLE_CHARACTERS]
-    return Page(url=url, title=title, text=text.replace("\r\n", "\n").strip(), published=published)
+    return Page(url=url, title=title, text=text.replace("\r\n", "\n").strip(), published=published), unread
 
 
 def _title_of(markdown: str) -> str:
@@ -64,26 +81,3 @@ def _read_html(source: str) -> tuple[str, str, str | None]:
     except Exception as error:  # odd HTML can trip any of several parsers, and one page must not end a run
         raise Unreadable(f"its HTML cannot be parsed ({type(error).__name__})") from error
     return about.title or "", text or "", about.date
-
-
-def _read_pdf(data: bytes, timeout_s: float) -> tuple[str, str]:
-    import pypdfium2
-
-    texts = []
-    characters = 0
-    with _pdfium:
-        deadline = time.monotonic() + timeout_s
-        try:
-            with pypdfium2.PdfDocument(data) as document:
-                title = document.get_metadata_value("Title")
-                for page in document:
-                    texts.append(page.get_textpage().get_text_bounded())
-                    page.close()
-                    characters += len(texts[-1])
-                    check_size(characters, MAX_PAGE_CHARACTERS, "characters")
-                    if time.monotonic() > deadline:
-                        raise Unreadable(f"its text took over {timeout_s:g} s to extract")
-        except (pypdfium2.PdfiumError, UnicodeError) as error:
-            raise Unreadable("it is a damaged PDF, or needs a password") from error
-    # PDFium marks the hyphen of a word that was split over two lines.
-    return title, re.sub("[\x02\ufffe](?:\r\n)?", "", "\n".join(texts))

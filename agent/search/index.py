@@ -20,13 +20,15 @@ from leadline.agent.common.records import digest
 from leadline.agent.common.text.passages import split_passages
 from leadline.agent.common.text.terms import terms
 from leadline.agent.search.base import Corpus, Hit, Page
+from leadline.agent.search.stems import LANGUAGES, guess_languages, stem_words
 
 # Raise this when terms, passages or ranking change: it renames every index and every search's identity.
-VERSION = 4
+VERSION = 5
 _TITLE_WEIGHT = 0.3  # beside 1 for the page and 1 for its best passage; see experiments/retrieval
 _RUNNERS_UP = 5  # pages past the best `top_k`, which a good passage may still lift among them
 _PLACES_PER_PAGE = 2**32
 _MAX_QUERY_TERMS = 256
+_MAX_QUERY_STEMS = 1024
 _WRITER_BYTES = 128_000_000
 _UNUSED_S = 14 * 24 * 3600
 
@@ -42,14 +44,16 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self._pages = _Table(folder / "pages")
         self._passages = _Table(folder / "passages")
+        self._languages = [name for name in LANGUAGES if self._pages.holds("languages", name)]
 
     def search(self, query: str, top_k: int) -> list[Hit]:
         wanted = list(dict.fromkeys(terms(query)))[:_MAX_QUERY_TERMS]
-        if not wanted or top_k < 1:
+        stems = list(dict.fromkeys(stem_words(query, self._languages)))[:_MAX_QUERY_STEMS]
+        if not (wanted or stems) or top_k < 1:
             return []
         in_title = Query.boost_query(self._pages.any_of("title", wanted), _TITLE_WEIGHT)
-        in_page = self._pages.any_of("terms", wanted).or_should_match(in_title)
-        in_passage = self._passages.any_of("terms", wanted)
+        in_page = self._pages.any_word(wanted, stems).or_should_match(in_title)
+        in_passage = self._passages.any_word(wanted, stems)
         # Either kind of match can put a page on the shortlist; its other score is then looked up.
         wholes = {match.page: match for match in self._pages.top(in_page, top_k + _RUNNERS_UP)}
         parts = {match.page: match for match in self._passages.top(in_passage, 3 * top_k)[::-1]}
@@ -77,6 +81,14 @@ class _Table:
     def any_of(self, field: str, wanted: Iterable[str | int]) -> Query:
         each = (Query.term_query(self._schema, field, term, "freq") for term in wanted)
         return Query.boolean_query([(Occur.Should, query) for query in each])
+
+    def any_word(self, wanted: Sequence[str], stems: Sequence[str]) -> Query:
+        """A page in another language scores by its terms or by its own stems, whichever fits better."""
+        by_terms = self.any_of("terms", wanted)
+        return Query.disjunction_max_query([by_terms, self.any_of("stems", stems)]) if stems else by_terms
+
+    def holds(self, field: str, term: str) -> bool:
+        return self._searcher.doc_freq(field, term) > 0
 
     def top(self, query: Query, limit: int, among: Sequence[int] = ()) -> list[_Match]:
         """Return the best matches, of the pages `among` if any are given. Ties keep the corpus's order."""
@@ -147,11 +159,17 @@ def _write(pages: Iterator[Page], folder: Path) -> None:
                 continue
             seen.add(url)
             title = " ".join(terms(page.title))
-            whole = _document(number, 0, page, title=title, url=url, terms=title)
+            languages = guess_languages(page.text)
+            title_stems = " ".join(stem_words(page.title, languages))
+            whole = _document(number, 0, page, title=title, url=url, terms=title, stems=title_stems)
+            whole.add_text("languages", " ".join(languages))
             for position, passage in enumerate(split_passages(page.text) or [""]):
                 found = " ".join(terms(passage))
                 hit = Hit(url=page.url, title=page.title, snippet=passage, published=page.published)
-                passage_writer.add_document(_document(number, position, hit, terms=f"{title} {found}"))
+                stems = " ".join(stem_words(passage, languages))
+                texts = {"terms": f"{title} {found}", "stems": f"{title_stems} {stems}"}
+                passage_writer.add_document(_document(number, position, hit, **texts))
+                whole.add_text("stems", stems)
                 whole.add_text("terms", found)
             page_writer.add_document(whole)
 
@@ -168,7 +186,7 @@ def _document(page: int, position: int, record: Page | Hit, **texts: str) -> tan
 
 def _writer(folder: Path) -> tantivy.IndexWriter:
     schema = tantivy.SchemaBuilder()
-    for field in ("terms", "title", "url"):
+    for field in ("terms", "stems", "languages", "title", "url"):
         schema.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
     schema.add_integer_field("place", fast=True)
     schema.add_integer_field("page", indexed=True)

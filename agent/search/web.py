@@ -33,9 +33,10 @@ class WebSearch:
     def __init__(self, engines: Sequence[Engine], reader: ReaderOptions) -> None:
         self._engines = engines
         self._reader = PageReader(reader)
-        self.identity = digest(
-            [engine.identity for engine in engines], reader.model_dump(exclude={"timeout_s", "proxy"})
-        )
+        # These two count only once they are changed, so that recordings made without them still replay.
+        unchanged = {"user_agent", "robots"} - reader.model_dump(exclude_defaults=True).keys()
+        deciding = reader.model_dump(exclude={"timeout_s", "proxy", *unchanged})
+        self.identity = digest([engine.identity for engine in engines], deciding)
         self.fee_usd = sum(engine.fee_usd for engine in engines)
 
     async def search(self, query: str, top_k: int) -> list[Hit]:

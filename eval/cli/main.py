@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000, 20)  # at the default, imports and calls in flight are scanned again and again
     from leadline.eval.cli import terminal
 
+    terminal.write_utf8()
     terminal.show_warnings()
     try:
         parsed = parse_arguments(name, arguments[1:])

@@ -1,6 +1,7 @@
 """Output. Figures go to standard output, and all else to standard error. Outside text stays text in both."""
 
 import argparse
+import io
 import logging
 import re
 import sys
@@ -19,6 +20,13 @@ _PROSE = re.compile(r".*[^\s./]\.")
 _PIPE_WIDTH = 160
 
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+
+def write_utf8() -> None:
+    """Files and pipes get UTF-8, whatever the code page. A screen shows an escape for what it cannot show."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def printable(text: str) -> str:

@@ -51,6 +51,7 @@ class Fetching(ReaderOptions):
     """Reading cited pages from the web, for reports that do not come with their sources."""
 
     enabled: bool = True
+    robots: bool = False  # opening a link that a report gives its reader is not crawling
 
 
 def _default(target: str) -> Any:

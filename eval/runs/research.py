@@ -16,6 +16,7 @@ from leadline.agent.runtime.injected_faults import InjectedFaults
 from leadline.agent.runtime.services import Services
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.trace import Span
+from leadline.agent.search.base import task_language
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.data.task import Task
 from leadline.eval.store.records import Result
@@ -62,6 +63,7 @@ async def research(
 
 async def _attempt(agent: Agent, task: Task, session: Session) -> Report | RunStopped | TaskLost | TaskFailed:
     seconds = session.services.limits.seconds
+    task_language.set(task.language)
     try:
         async with asyncio.timeout(seconds) as deadline:
             report = await agent.research(Question(task.question, task.language, task.turns), session)

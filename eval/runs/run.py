@@ -177,6 +177,12 @@ class Run:
             return None
         search = options.open(self.tasks.corpus, offline=self.settings.replay is not None)
         self._batch.resources.push_async_callback(search.aclose)
+        tasks = self.settings.dataset.spec.get("path")
+        if tasks and isinstance(search, IndexedCorpus) and search.holds(Path(tasks).expanduser()):
+            raise InputError(
+                f"The task file {tasks} is among the documents of search.path, where the agent would find "
+                "its answers. Move it out of that folder."
+            )
         return search
 
     def _open_models(self) -> dict[str, ModelClient]:

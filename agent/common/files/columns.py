@@ -9,6 +9,10 @@ from leadline.agent.common.text.terms import fold
 from leadline.agent.errors import InputError
 
 
+class MissingColumn(InputError):
+    """A file has no column for a field that is required."""
+
+
 @lru_cache(maxsize=1024)
 def plain_name(column: str) -> str:
     """Make `Key Points`, `key_points` and `keyPoints` the same."""
@@ -74,8 +78,8 @@ class Columns:
             matched[best[0]] = field
         return matched
 
-    def missing(self, field: str, header: Iterable[str], where: str) -> InputError:
-        return InputError(
+    def missing(self, field: str, header: Iterable[str], where: str) -> MissingColumn:
+        return MissingColumn(
             f"{where} has no {field}: it has {quote_names(header) or 'nothing'}. "
             f"Name a column one of {quote_names([field, *self.names[field]], most=20)}."
         )

@@ -98,7 +98,7 @@ def _corpora(info: RunInfo) -> Iterator[Corpus]:
 
     search, dataset = info.settings.get("search", {}), info.settings.get("dataset", {})
     if search.get("path"):
-        yield corpus_at(located(search["path"]))
+        yield corpus_at(located(search["path"]), search.get("encoding"))
     elif "path" in search and TARGET in dataset and is_built_in(dataset):
         moved = {"path": located(dataset["path"])} if dataset.get("path") else {}
         if corpus := Component.of(dataset | moved).built.read().corpus:

@@ -135,6 +135,9 @@ def brave_limit(limit, remaining):
         (Brave, brave_limit("1, 2000", "0, 0"), RunStopped, "quota"),
         (Brave, brave_limit("50, 0", "0, 0"), TransientError, "429"),
         (SearXNG, Reply("Forbidden", 403), RunStopped, "search.formats"),
+        (SearXNG, Reply("Too Many Requests", 429), RunStopped, "server.limiter"),
+        (SearXNG, Reply("", 302, {"Location": "/"}), RunStopped, "server.limiter"),
+        (SearXNG, Reply("", 429, {"Retry-After": "2"}), TransientError, "429"),
         (
             SearXNG,
             Reply({"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}),
@@ -220,12 +223,18 @@ def test_ddgs_tells_no_results_from_a_failure(monkeypatch):
             pass
 
         def text(self, query, region, max_results):
-            if query == "ferry":
-                return [{"href": FERRY.url, "title": FERRY.title, "body": FERRY.snippet}]
-            raise DDGSException("No results found.") if query == "nothing" else TimeoutException("timed out")
+            if query == "slow":
+                raise TimeoutException("timed out")
+            if query == "nothing" or not found:
+                raise DDGSException("No results found.")
+            return found
 
+    found = [{"href": FERRY.url, "title": FERRY.title, "body": FERRY.snippet}]
     monkeypatch.setattr(ddgs, "DDGS", Client)
     assert search(Ddgs()) == [FERRY.model_copy(update={"published": None})]
     assert search(Ddgs(), "nothing") == []
     with pytest.raises(TransientError):
         search(Ddgs(), "slow")
+    for found in ([], [{"href": "https://en.wikipedia.org/wiki/Weather"}]):  # noqa: B007
+        with pytest.raises(TransientError, match="blocked"):
+            search(Ddgs(), "nothing")

@@ -49,7 +49,7 @@ def test_each_kind_of_document_is_found_and_read(folder, query, title, text):
 
 def test_a_second_question_extracts_and_indexes_nothing(folder, monkeypatch):
     identity = opened(folder).identity
-    monkeypatch.delattr(documents, "extract_page")
+    monkeypatch.delattr(documents, "extract_file")
     monkeypatch.delattr(index, "_build")
     assert opened(folder).identity == identity
 
@@ -59,8 +59,8 @@ def test_only_changed_files_are_extracted_again(folder, monkeypatch):
     extracted = []
     monkeypatch.setattr(
         documents,
-        "extract_page",
-        lambda url, *rest: extracted.append(url) or extract.extract_page(url, *rest),
+        "extract_file",
+        lambda url, *rest: extracted.append(url) or extract.extract_file(url, *rest),
     )
     (folder / "mill.md").write_text("# The mill\n\nIt grinds rye.")
     (folder / "ferry.html").unlink()
@@ -111,3 +111,36 @@ def test_one_document_can_be_searched(folder):
 def test_a_folder_with_no_documents_is_refused(tmp_path):
     with pytest.raises(InputError, match="no document"):
         opened(tmp_path)
+
+
+FORMS = {
+    "forêts barrage": "Les barrages ont noyé la forêt.",
+    "foret": "Les barrages ont noyé la forêt.",
+    "ciudad": "Los ríos cruzan las ciudades.",
+    "ponte": "I ponti della città sono chiusi.",
+    "stuwdam": "De stuwdammen zijn niet hoog.",
+    "Haus": "Die Häuser sind alt.",
+    "talo": "Hän asuu talossa ja on siellä.",
+    "baraj": "Barajların yüksekliği değişir.",
+    "плотина": "У плотины десять турбин.",
+    "φράγμα": "Το ύψος του φράγματος.",
+    "किताब": "मेज़ पर किताबें हैं।",
+    "مدرسة": "ذَهَبَ إِلَى الْمَدْرَسَةِ",
+    "댐": "이 댐은 높다.",
+    "さくら": "きれいなさくらがさいた。",
+    "ﾀﾜｰ": "東京スカイタワーです。",
+    "เขื่อน": "ประเทศไทยมีเขื่อนหลายแห่ง",
+}
+
+
+def test_each_language_finds_its_own_page_among_the_others(folder):
+    for number, text in enumerate(set(FORMS.values())):
+        (folder / f"{number}.txt").write_text(text, "utf-8")
+    search = opened(folder)
+    found = {query: [hit.snippet for hit in asyncio.run(search.search(query, 5))] for query in FORMS}
+    assert found == {query: [text] for query, text in FORMS.items()}
+
+
+def test_an_unknown_encoding_is_refused():
+    with pytest.raises(ValueError, match="no such encoding"):
+        CorpusSearch(encoding="ansi-1")

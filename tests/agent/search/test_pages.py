@@ -18,6 +18,7 @@ from leadline.agent.search.pages import (
     PageUnavailable,
     ReaderOptions,
 )
+from support.documents import docx_of
 from support.web import Reply, html_page, pdf_of, resolver_of
 
 FACT = "The Varn ferry carried 4,210 passengers in May."
@@ -27,9 +28,15 @@ LOOPBACK = ["127.0.0.1"]
 ONLINE = {CONTROL_HOST: LOOPBACK, "site.test": LOOPBACK, "inner.test": LOOPBACK}
 
 
-def read(url, resolver=None, **options):
+def labelled(charset):
+    return {"Content-Type": f"text/html; charset={charset}"}
+
+
+def read(url, resolver=None, robots=False, **options):
+    settings = ReaderOptions(robots=robots, **options)
+
     async def go():
-        async with aclosing(PageReader(ReaderOptions(**options), resolver or resolver_of(ONLINE))) as reader:
+        async with aclosing(PageReader(settings, resolver or resolver_of(ONLINE))) as reader:
             return await reader.read(url)
 
     return asyncio.run(go())
@@ -53,7 +60,14 @@ def test_html_gives_its_title_and_prose_without_menus(server):
         (Reply(f"<p>{FACT}</p>", headers=HTML), FACT),
         (Reply(html_page("Ferry", FACT)), FACT),
         (Reply(gzip.compress(FACT.encode()), headers={"Content-Encoding": "gzip"}), FACT),
-        (Reply(html_page("渡轮", CHINESE).encode("gbk"), headers=HTML), CHINESE),
+        (Reply(html_page("渡轮", CHINESE).encode("gbk"), headers=labelled("gb2312")), CHINESE),
+        (Reply(f"<meta charset=gbk><p>{CHINESE}".encode("gbk"), headers=HTML), CHINESE),
+        (Reply("<p>A ticket is £5.".encode("cp1252"), headers=labelled("ISO-8859-1")), "A ticket is £5."),
+        (Reply("<meta charset=utf-8><p>It’s €5.".encode("cp1252"), headers=labelled('"latin1"')), "It’s €5."),
+        (Reply("Цена 5".encode("koi8-r"), headers={"Content-Type": "text/plain; charset=KOI8-R"}), "Цена 5"),
+        (Reply("<p>A ticket is £5.", headers=labelled("ISO-8859-1")), "A ticket is £5."),
+        (Reply(f"<!-- \xe4 --><p>{FACT}".encode("cp1252"), headers=labelled("utf-8")), FACT),
+        (Reply(docx_of(FACT)), FACT),
     ],
 )
 def test_each_format_is_read_whatever_it_is_labelled(server, reply, text):
@@ -76,6 +90,9 @@ def test_each_format_is_read_whatever_it_is_labelled(server, reply, text):
         (Reply(b"PK\x03\x04\0\0\0\0"), PageRefused),
         (Reply(b"%PDF-1.4 cut short"), PageRefused),
         (Reply(pdf_of("")), PageRefused),
+        (Reply("<p>près de la forêt".encode("cp1252"), headers=HTML), PageRefused),
+        (Reply("<p>près de la forêt".encode("cp1252"), headers=labelled("utf-8")), PageRefused),
+        (Reply('<meta http-equiv="refresh" content="0; url=file:///notes.txt">', headers=HTML), PageRefused),
         (Reply("<html><script>render()</script></html>", headers=HTML), PageRefused),
         (Reply("", 302, {"Location": "file:///notes.txt"}), PageRefused),
     ],
@@ -133,6 +150,67 @@ def test_a_redirect_is_followed_by_name_and_carries_no_cookie(server):
     assert (page.url, page.text) == (url, FACT)
     assert server.requests[1].headers["Host"] == f"site.test:{server.server_port}"
     assert "Cookie" not in server.requests[1].headers
+
+
+@pytest.mark.parametrize(
+    ("tag", "text"),
+    [
+        ('<meta http-equiv="refresh" content="0; url=/new">', FACT),
+        ("""<META CONTENT="5;URL='new'" HTTP-EQUIV=Refresh>""", FACT),
+        ('<meta http-equiv="refresh" content="5">', "Old."),
+        ('<meta http-equiv="refresh" content="5; url=/#top">', "Old."),
+        ('<meta http-equiv="refresh" content="900; url=/new">', "Old."),
+        ('<noscript><meta http-equiv="refresh" content="0; url=/new"></noscript>', "Old."),
+    ],
+)
+def test_a_meta_refresh_is_followed_where_it_is_a_redirect(server, tag, text):
+    server.routes["/new"] = Reply(FACT)
+    assert served(server, Reply(f"<html><head>{tag}</head><body><p>Old.", headers=HTML)).text == text
+
+
+def test_a_meta_refresh_meets_the_guard(server):
+    server.routes["/"] = Reply(f'<meta http-equiv="refresh" content="0; url={server.url}/a">', headers=HTML)
+    with pytest.raises(PageRefused, match="private address"):
+        read(f"http://site.test:{server.server_port}/", allow_hosts=["site.test"])
+    assert [request.path for request in server.requests] == ["/"]
+
+
+@pytest.mark.parametrize(
+    ("robots", "kind"),
+    [
+        (Reply("User-agent: *\nDisallow: /a"), PageBlocked),
+        (Reply("\ufeffUser-agent: leadline\nDisallow: /*.txt$\n\nUser-agent: *\nAllow: /"), PageBlocked),
+        (Reply("", 301, {"Location": "/rules"}), PageBlocked),
+        (Reply("", 503), PageUnavailable),
+        (Reply("User-agent: *\nDisallow: /a\nAllow: /a.txt"), None),
+        (Reply("User-agent: otherbot\nDisallow: /"), None),
+        (Reply("", 403), None),
+        (Reply(itertools.repeat(b"#" * 9999)), None),
+    ],
+)
+def test_robots_txt_holds_at_each_redirect(server, robots, kind):
+    server.routes = {
+        "/robots.txt": robots,
+        "/rules": Reply("User-agent: *\nDisallow: /"),
+        "/a.txt": Reply(FACT),
+    }
+    redirect = Reply("", 302, {"Location": "/a.txt"})
+    if kind:
+        with pytest.raises(kind, match=r"robots\.txt") as raised:
+            served(server, redirect, robots=True)
+        assert type(raised.value) is kind
+        assert "/a.txt" not in [request.path for request in server.requests]
+    else:
+        assert served(server, redirect, robots=True).text == FACT
+        assert [request.path for request in server.requests] == ["/robots.txt", "/", "/a.txt"]
+
+
+def test_the_user_agent_is_sent_and_picks_the_rules(server):
+    server.routes["/robots.txt"] = Reply("User-agent: *\nDisallow: /\n\nUser-agent: acmebot\nAllow: /")
+    assert served(server, Reply(FACT), robots=True, user_agent="AcmeBot/1.0 (+https://a.test)").text == FACT
+    assert {request.headers["User-Agent"] for request in server.requests} == {"AcmeBot/1.0 (+https://a.test)"}
+    with pytest.raises(ValueError, match="user_agent"):
+        ReaderOptions(user_agent="a\r\nCookie: b")
 
 
 def test_a_proxy_is_used_only_with_the_guard_knowingly_off(server):
