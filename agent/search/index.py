@@ -23,12 +23,11 @@ from leadline.agent.search.base import Corpus, Hit, Page
 from leadline.agent.search.stems import LANGUAGES, guess_languages, stem_words
 
 # Raise this when terms, passages or ranking change: it renames every index and every search's identity.
-VERSION = 5
+VERSION = 6
 _TITLE_WEIGHT = 0.3  # beside 1 for the page and 1 for its best passage; see experiments/retrieval
 _RUNNERS_UP = 5  # pages past the best `top_k`, which a good passage may still lift among them
 _PLACES_PER_PAGE = 2**32
 _MAX_QUERY_TERMS = 256
-_MAX_QUERY_STEMS = 1024
 _WRITER_BYTES = 128_000_000
 _UNUSED_S = 14 * 24 * 3600
 
@@ -44,13 +43,17 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self._pages = _Table(folder / "pages")
         self._passages = _Table(folder / "passages")
-        self._languages = [name for name in LANGUAGES if self._pages.holds("languages", name)]
+        self._shares = {name: share for name in LANGUAGES if (share := self._pages.share("languages", name))}
 
     def search(self, query: str, top_k: int) -> list[Hit]:
         wanted = list(dict.fromkeys(terms(query)))[:_MAX_QUERY_TERMS]
-        stems = list(dict.fromkeys(stem_words(query, self._languages)))[:_MAX_QUERY_STEMS]
-        if not (wanted or stems) or top_k < 1:
+        if not wanted or top_k < 1:
             return []
+        # Any stem of a language with few pages is rare, so at full weight those pages would lead every search.
+        stems = [
+            (share, list(dict.fromkeys(stem_words(query, [name])))[:_MAX_QUERY_TERMS])
+            for name, share in self._shares.items()
+        ]
         in_title = Query.boost_query(self._pages.any_of("title", wanted), _TITLE_WEIGHT)
         in_page = self._pages.any_word(wanted, stems).or_should_match(in_title)
         in_passage = self._passages.any_word(wanted, stems)
@@ -82,13 +85,14 @@ class _Table:
         each = (Query.term_query(self._schema, field, term, "freq") for term in wanted)
         return Query.boolean_query([(Occur.Should, query) for query in each])
 
-    def any_word(self, wanted: Sequence[str], stems: Sequence[str]) -> Query:
-        """A page in another language scores by its terms or by its own stems, whichever fits better."""
+    def any_word(self, wanted: Sequence[str], stems: Sequence[tuple[float, list[str]]]) -> Query:
+        """A page in another language scores by its terms or by its own weighted stems, whichever fits better."""
         by_terms = self.any_of("terms", wanted)
-        return Query.disjunction_max_query([by_terms, self.any_of("stems", stems)]) if stems else by_terms
+        by_stems = [Query.boost_query(self.any_of("stems", found), weight) for weight, found in stems]
+        return Query.disjunction_max_query([by_terms, *by_stems]) if stems else by_terms
 
-    def holds(self, field: str, term: str) -> bool:
-        return self._searcher.doc_freq(field, term) > 0
+    def share(self, field: str, term: str) -> float:
+        return self._searcher.doc_freq(field, term) / max(1, self._searcher.num_docs)
 
     def top(self, query: Query, limit: int, among: Sequence[int] = ()) -> list[_Match]:
         """Return the best matches, of the pages `among` if any are given. Ties keep the corpus's order."""
@@ -159,11 +163,12 @@ def _write(pages: Iterator[Page], folder: Path) -> None:
                 continue
             seen.add(url)
             title = " ".join(terms(page.title))
-            languages = guess_languages(page.text)
+            passages = split_passages(page.text)
+            languages = guess_languages(" ".join(passages))  # prose, since a link's "com" is Portuguese
             title_stems = " ".join(stem_words(page.title, languages))
             whole = _document(number, 0, page, title=title, url=url, terms=title, stems=title_stems)
             whole.add_text("languages", " ".join(languages))
-            for position, passage in enumerate(split_passages(page.text) or [""]):
+            for position, passage in enumerate(passages or [""]):
                 found = " ".join(terms(passage))
                 hit = Hit(url=page.url, title=page.title, snippet=passage, published=page.published)
                 stems = " ".join(stem_words(passage, languages))

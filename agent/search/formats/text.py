@@ -27,4 +27,4 @@ def decode_text(data: bytes, stated: str | None = None, errors: str = "strict") 
         raise WrongEncoding(f"it is not {encoding} text") from None
     if "\0" in text[:2000]:
         raise Unreadable("it is not text, or is UTF-16 with no byte-order mark")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")

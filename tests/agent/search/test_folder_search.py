@@ -141,6 +141,21 @@ def test_each_language_finds_its_own_page_among_the_others(folder):
     assert found == {query: [text] for query, text in FORMS.items()}
 
 
+def test_a_rare_language_is_found_and_does_not_lead_english_searches(folder):
+    for number in range(200):
+        (folder / f"{number}.txt").write_text(f"The history of computer design is in volume {number}.")
+    (folder / "best.txt").write_text("A computer history: the design of the computer.")
+    (folder / "de.txt").write_text("Die Kanäle sind in dem Buch: history, computer und design.", "utf-8")
+    search = opened(folder)
+    assert asyncio.run(search.search("history of computer design", 5))[0].title == "best"
+    assert [hit.title for hit in asyncio.run(search.search("Kanal", 5))] == ["de"]
+
+
+def test_old_mac_line_ends_are_line_ends(folder):
+    (folder / "mill.md").write_bytes(b"# The mill\r\rIt grinds barley.")
+    assert titles(folder / "mill.md") == ["The mill"]
+
+
 def test_an_unknown_encoding_is_refused():
     with pytest.raises(ValueError, match="no such encoding"):
         CorpusSearch(encoding="ansi-1")
