@@ -50,7 +50,7 @@ def test_a_sweep_compares_with_the_figures_that_it_stored(leadline, no_plots):
 def test_a_baseline_passes_its_own_run_and_stops_a_worse_one(leadline, baseline):
     same = leadline("gate", baseline, "run", "--json")
     guarded = {metric["metric"]: metric["before"] for metric in same.json["metrics"]}
-    assert same.code == 0 and len(guarded) == 7
+    assert same.code == 0 and len(guarded) == 8
     assert guarded == pytest.approx(
         {name: values(read("run/summary.json")["metrics"])[name] for name in guarded}
     )

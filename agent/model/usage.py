@@ -1,10 +1,11 @@
 """What calls consume, and what that costs."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from typing import TYPE_CHECKING, Self
 
-from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.settings import ModelSettings, Price
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
@@ -35,7 +36,11 @@ class Pricing:
 
     def __init__(self, model: ModelSettings, as_of: date) -> None:
         self._model = model
-        self._published = None if model.price or model.weights else _look_up_price(model, as_of)
+        self._published = None
+        if not (model.price or model.weights) and (
+            provider := model.price_provider or find_provider(model.base_url or "")
+        ):
+            self._published = _look_up_price(model.name, provider, as_of)
 
     @property
     def spending_is_known(self) -> bool:
@@ -66,15 +71,29 @@ class Pricing:
         return float(self._published.calc_price(counted)["total_price"])
 
 
-def _look_up_price(model: ModelSettings, as_of: date) -> "ModelPrice | None":
+def find_provider(base_url: str) -> str | None:
+    """Return the id in genai-prices of the provider at this address."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    return next((each.id for each in get_snapshot().providers if re.match(each.api_pattern, base_url)), None)
+
+
+def find_list_price(name: str, provider: str | None, as_of: date) -> Price | None:
+    """Return a model's published price for a short prompt. With no provider, its name decides."""
+    import genai_prices
+
+    if (published := _look_up_price(name, provider, as_of)) is None:
+        return None
+    found = published.calc_price(genai_prices.Usage(input_tokens=1000, output_tokens=1000))
+    return Price(input=float(found["input_price"] * 1000), output=float(found["output_price"] * 1000))
+
+
+def _look_up_price(name: str, provider: str | None, as_of: date) -> "ModelPrice | None":
     import genai_prices
 
     sample = genai_prices.Usage(input_tokens=1000, output_tokens=1000)
     try:
-        if model.price_provider:
-            found = genai_prices.calc_price(sample, model.name, provider_id=model.price_provider)
-        else:
-            found = genai_prices.calc_price(sample, model.name, provider_api_url=model.base_url)
+        found = genai_prices.calc_price(sample, name, provider_id=provider)
     except LookupError:
         return None
     # The day's dearest hour, so that the clock moves no figure and an off-peak price cannot break a budget.

@@ -35,6 +35,10 @@ class IndexedCorpus:
         """Whether the file is one of the documents that are searched."""
         return isinstance(self._corpus, Documents) and self._corpus.holds(file)
 
+    def fingerprint_copies(self) -> tuple[str, ...]:
+        """Only a file's fingerprint depends on how it was saved."""
+        return self._corpus.fingerprint_copies() if isinstance(self._corpus, CorpusFile) else ()
+
     def pages(self) -> Iterator[Page]:
         return self._corpus.pages()
 

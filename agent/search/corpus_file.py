@@ -1,5 +1,6 @@
 """A corpus in a row file."""
 
+import codecs
 import hashlib
 import logging
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from leadline.agent.common.files.columns import MissingColumn
 from leadline.agent.common.files.dates import iso_date
 from leadline.agent.common.files.rows import Columns, InputRow, explain_read_errors, read_rows
+from leadline.agent.common.paths import cache_folder
 from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import MAX_PAGE_CHARACTERS, Page
@@ -47,6 +49,21 @@ class CorpusFile:
         """A hash of the bytes, so that a stored index is found without parsing the file."""
         with explain_read_errors(self.path), self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+    def fingerprint_copies(self) -> tuple[str, ...]:
+        """The fingerprints of this file with either kind of line ending, and of its pages in any format."""
+        note = cache_folder("corpora") / self.fingerprint
+        if note.is_file() and (known := note.read_text()).endswith("\n"):
+            return tuple(known.split())
+        unix, windows = hashlib.sha256(), hashlib.sha256()
+        with explain_read_errors(self.path), self.path.open("rb") as file:
+            for line in file:
+                plain = line.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+                unix.update(plain)
+                windows.update(plain.replace(b"\n", b"\r\n"))
+        copies = unix.hexdigest()[:32], windows.hexdigest()[:32], fingerprint_of(self.pages())
+        note.write_text(" ".join(copies) + "\n")
+        return copies
 
     def pages(self) -> Iterator[Page]:
         return pages_from(read_rows(self.path, PAGE_COLUMNS), str(self.path))

@@ -5,7 +5,9 @@ import difflib
 import gc
 import os
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from leadline.agent.errors import LeadlineError
@@ -35,22 +37,35 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEMETRY"):
         os.environ.setdefault(variable, "true")
     gc.set_threshold(50_000, 20)  # at the default, imports and calls in flight are scanned again and again
+    if name != "gate" and not any(argument.partition("=")[0] == "--against" for argument in arguments):
+        return _run_command(name, arguments[1:], failure_code=1)
+    try:  # here 1 means a regression, so no failure may exit with it
+        return _run_command(name, arguments[1:], failure_code=2)
+    except SystemExit as error:  # Rich exits with 1 when its reader has left
+        if error.code != 1:
+            raise
+    except BaseException:
+        with suppress(OSError):
+            traceback.print_exc()
+    return 2
+
+
+def _run_command(name: str, arguments: Sequence[str], failure_code: int) -> int:
     from leadline.eval.cli import terminal
 
     terminal.write_utf8()
     terminal.show_warnings()
     try:
-        parsed = parse_arguments(name, arguments[1:])
+        parsed = parse_arguments(name, arguments)
         return int(import_module(f"leadline.eval.cli.{name}").main(parsed))
     except LeadlineError as error:
         terminal.print_status(f"leadline: {error}", style="red")
-        return error.exit_code
+        return max(error.exit_code, failure_code)
     except KeyboardInterrupt:
         terminal.print_status("Interrupted.")
-        return 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has left
-        return 1
+    return failure_code
 
 
 def parse_arguments(name: str, arguments: Sequence[str]) -> argparse.Namespace:

@@ -156,6 +156,7 @@ class Run:
             git=git_state(),
             versions=versions(),
             fingerprints=self.fingerprints(),
+            corpus_copies=self.corpus.fingerprint_copies() if self.corpus else (),
             models=self.identities(),
             judge=JudgeInfo(name=judge.name, agreement=tuple(judge.agreement)),
             published=self._published,

@@ -13,6 +13,7 @@ from typing import Any
 from leadline.agent.common.paths import cache_folder
 from leadline.agent.common.records import digest
 
+_PASSING_SECRET = secrets.token_bytes(32)
 _LIBRARIES = ("leadline", "openai", "pydantic", "hydra-core", "mlflow", "tantivy", "xllamacpp", "onnxruntime")
 
 
@@ -46,6 +47,14 @@ def sign_settings(settings: dict[str, Any], overrides: tuple[str, ...], workdir:
 
 
 def _own_secret() -> bytes:
+    """Where none can be stored, nothing that this process signs is trusted later, which is safe."""
+    try:
+        return _read_secret()
+    except OSError:
+        return _PASSING_SECRET
+
+
+def _read_secret() -> bytes:
     path = cache_folder("identity") / "secret"
     if not path.exists():
         draft = Path(f"{path}.{secrets.token_hex(4)}")

@@ -8,6 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
+from leadline.eval.analysis.compare.costs import DOLLARS
 from leadline.eval.analysis.compare.records import ComparedCell
 from leadline.eval.analysis.compare.snapshot import MOST_TAGS, Snapshot
 from leadline.eval.scoring.catalogue import describe
@@ -37,6 +38,8 @@ def read_runs(
         metrics = dict(summary.metrics) if summary else {}
         if not _ran_alone(folder, scores):
             metrics.pop("latency_s", None)
+        if (stored := metrics.get(DOLLARS)) and stored.value:  # it may have been put at another date's prices
+            metrics[DOLLARS] = stored.model_copy(update=_estimate(scores, DOLLARS).model_dump(exclude={"n"}))
         tags = list(scores.tagged)[:MOST_TAGS]
         cell = ComparedCell(
             label=_label(place),
@@ -71,7 +74,7 @@ def _ran_alone(folder: RunFolder, scores: Snapshot) -> bool:
     )
 
 
-def _estimate(scores: Snapshot, metric: str, tag: str) -> Estimate:
+def _estimate(scores: Snapshot, metric: str, tag: str | None = None) -> Estimate:
     ratio = scores.ratio(metric, tag)
     low, high = ratio.interval(is_rate=describe(metric).is_rate) or (None, None)
     return Estimate(value=ratio.value, low=low, high=high, n=ratio.tasks)

@@ -7,6 +7,7 @@ from pathlib import Path
 from leadline.agent.errors import InputError
 from leadline.eval.analysis.compare.cells import ComparedRun, read_runs
 from leadline.eval.analysis.compare.conclusion import conclude
+from leadline.eval.analysis.compare.costs import DOLLARS, have_same_models, price_at_one_date, share_one_price
 from leadline.eval.analysis.compare.difference import two_sided
 from leadline.eval.analysis.compare.records import CellDifference, Comparison
 from leadline.eval.analysis.compare.snapshot import Snapshot, list_some, mismatches
@@ -32,9 +33,7 @@ _ALL_PAIRS_UP_TO = 5  # cells; past it the correction would drown every finding
 _COSTS = {
     "list_cost_usd": "Cost is in dollars at list price, with nothing reused or cached.",
     "model_seconds": "Cost is model_seconds, as the models are embedded. model.usd_per_hour gives dollars.",
-    "tokens": "Cost is tokens, since not every cell has a price. "
-    "One model's tokens may cost far more than another's, so set model.price for dollars.",
-    None: "Not every run records a cost, so none is called the cheapest.",
+    "tokens": "Cost is tokens, as the cells use the same models and do not all have a price.",
 }
 
 
@@ -48,9 +47,10 @@ def compare_runs(
     folders = list({folder.path.resolve(): folder for path in paths for folder in runs_at(path)}.values())
     if not folders:
         raise InputError("Name the runs, or the sweep, to compare.")
-    snapshots = [Snapshot.of(folder) for folder in folders]
+    snapshots, repriced = price_at_one_date([Snapshot.of(folder) for folder in folders])
     whole = [(folder, scores) for folder, scores in zip(folders, snapshots, strict=True) if scores.finished]
-    quality, cost = _quality([scores for _, scores in whole], metric), _cost(whole)
+    quality = choose_quality([scores for _, scores in whole], metric)
+    cost, cost_note = choose_cost(whole)
     read = read_runs(folders, snapshots, quality)
     groups = _groups([run for run in read if run.scores.finished])
     tested = list(dict.fromkeys(filter(None, (quality, *_TESTED, cost))))
@@ -66,14 +66,15 @@ def compare_runs(
         ],
         notes=[
             *_warnings(read, groups),
-            *([_COSTS[cost]] if whole else []),
+            *([cost_note] if whole else []),
+            *repriced,
             *_sharing(folders),
             *_judges(read),
         ],
     )
 
 
-def _quality(snapshots: Sequence[Snapshot], chosen: str | None) -> str | None:
+def choose_quality(snapshots: Sequence[Snapshot], chosen: str | None) -> str | None:
     shared = [
         name for name in ([chosen] if chosen else _QUALITIES) if all(name in s.metrics for s in snapshots)
     ]
@@ -82,16 +83,33 @@ def _quality(snapshots: Sequence[Snapshot], chosen: str | None) -> str | None:
     return shared[0] if shared and snapshots else None
 
 
-def _cost(runs: Sequence[tuple[RunFolder, Snapshot]]) -> str | None:
+def choose_cost(runs: Sequence[tuple[RunFolder, Snapshot]]) -> tuple[str | None, str]:
+    """Return the measure by which every run's cost can be compared, if there is one, and a sentence on it."""
+    snapshots = [scores for _, scores in runs]
     models = [
         identity for folder, _ in runs for role, identity in folder.info.models.items() if role != "judge"
     ]
-    is_embedded = bool(models) and all(identity.startswith("weights ") for identity in models)
-    for name in ("list_cost_usd", *(["model_seconds"] if is_embedded else []), "tokens"):
-        values = [scores.value(name) for _, scores in runs]
+    # A model that is chosen by its own file has its own price, even if it is another's too.
+    files = {next((o for o in folder.info.overrides if o.startswith("model=")), "") for folder, _ in runs}
+    names = {scores.origin.settings.get("model.name") for scores in snapshots}
+    is_one_price = share_one_price(snapshots) and not len(files) >= len(names) > 1
+    is_comparable = {
+        DOLLARS: not is_one_price,
+        "model_seconds": bool(models) and all(identity.startswith("weights ") for identity in models),
+        "tokens": have_same_models(snapshots),
+    }
+    for name in filter(is_comparable.get, is_comparable):
+        values = [scores.value(name) for scores in snapshots]
         if None not in values and any(values):
-            return name
-    return None
+            return name, _COSTS[name]
+    if is_one_price:
+        cause = "Different models have the same model.price. Give each its own, in a file of configs/model."
+    elif all(scores.value("tokens") for scores in snapshots):
+        unpriced = [scores.origin.name for scores in snapshots if not scores.value(DOLLARS)]
+        cause = f"The models differ, and there is no price for {list_some(unpriced)}. Set model.price."
+    else:
+        cause = "Not every run records a cost."
+    return None, f"No cell is called the cheapest. {cause}"
 
 
 def _incompatibilities(first: ComparedRun, second: ComparedRun) -> list[str]:
@@ -132,7 +150,7 @@ def _warnings(runs: Sequence[ComparedRun], groups: Sequence[Sequence[ComparedRun
     for group in groups[1:]:
         ours, theirs = (list_some([run.cell.label for run in side]) for side in (group, groups[0]))
         yield f"{ours} cannot be compared with {theirs}. {' '.join(_incompatibilities(groups[0][0], group[0]))}"
-    if any(len({run.scores.origin.fingerprints.get("corpus") for run in group}) > 1 for group in groups):
+    if any("corpus" in dict(mismatches(group[0].scores, run.scores)) for group in groups for run in group):
         yield "The cells did not all search the same corpus or engine."
     timeless = [
         run.cell.label for run in runs if "steps" in run.cell.metrics and "latency_s" not in run.cell.metrics

@@ -10,6 +10,7 @@ from leadline.eval.analysis.compare.cells import ComparedRun
 from leadline.eval.analysis.compare.difference import format_size, loss
 from leadline.eval.analysis.compare.records import Conclusion, Standing
 from leadline.eval.analysis.compare.snapshot import MOST_UNSCORED
+from leadline.eval.analysis.compare.unscored import fill_unscored
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.scoring.stats.paired import ALPHA, MOST_TASKS, Paired
 
@@ -62,6 +63,9 @@ def _standings(runs: Sequence[ComparedRun], quality: str, margin: float) -> dict
         if paired:
             shortfall, margin_of_error = loss(quality, paired.change), paired.margin_of_error(alpha)
             finding, needed = _finding(shortfall, margin_of_error, margin), None
+            if finding == "within" and not _holds_if_wrong(run, rival, quality, alpha, margin):
+                paired = None
+        if paired:
             if so_far and _FINDINGS.index(finding) < _FINDINGS.index(so_far.finding):
                 return
             if finding == "undecided" and shortfall < margin:
@@ -82,6 +86,14 @@ def _standings(runs: Sequence[ComparedRun], quality: str, margin: float) -> dict
         offer(second, first, paired)
         offer(first, second, paired and paired.swap_sides())
     return hardest
+
+
+def _holds_if_wrong(run: ComparedRun, rival: ComparedRun, quality: str, alpha: float, margin: float) -> bool:
+    """A cell is not within the margin by what is unscored in it and scored in its rival."""
+    worst = fill_unscored(run.scores, rival.scores, [quality])
+    if worst is run.scores or not (paired := worst.against(rival.scores, quality)):
+        return True
+    return loss(quality, paired.change) + paired.margin_of_error(alpha) < margin
 
 
 def _finding(

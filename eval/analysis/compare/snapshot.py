@@ -16,6 +16,7 @@ from pydantic import Field
 
 from leadline.agent.common.records import Record, digest
 from leadline.agent.errors import InputError
+from leadline.agent.model.usage import find_provider
 from leadline.eval.config.flat import flatten
 from leadline.eval.data.task import MinedFailure
 from leadline.eval.scoring.catalogue import describe
@@ -25,6 +26,7 @@ from leadline.eval.store.files import RowFile
 from leadline.eval.store.folder import TASKS, RunFolder
 from leadline.eval.store.records import JudgeInfo, Score
 
+ROLES = ("planner", "reader", "writer")
 MOST_TAGS = 30  # to break results down by
 MOST_UNSCORED = 0.2  # past this share, what is left of a metric is not to be trusted
 
@@ -32,7 +34,8 @@ MOST_UNSCORED = 0.2  # past this share, what is left of a metric is not to be tr
 _UNLISTED = re.compile(r"(out|reuse|replay|budget_usd|tracking\..*|.*\.(proxy|(headers|env)\..*))")
 _FOLDERS = re.compile(r"""(?<![^\s="'])(?:~|[A-Za-z]:)?(?:[/\\][^/\\\s]+)*[/\\](?=[^/\\\s])""")
 # Their `n` counts results, and their `unscored` the claims or key points within one.
-_COUNT_UNSCORED_IN_PARTS = ("citation_recall", "key_point_recall", "rubric_score", "effective_citations")
+COUNTED_IN_PARTS = ("citation_recall", "key_point_recall", "rubric_score", "effective_citations")
+_CRITERIA = {"key_point_recall": "key_point", "rubric_score": "rubric"}
 _MUST_MATCH = {"tasks": "tasks", "corpus": "corpora", "judge": "judges", "scorer": "scorer versions"}
 
 
@@ -48,10 +51,15 @@ class Origin(Record):
     mined_from: tuple[str, ...] = ()  # the runs whose failures picked its tasks
     git: dict[str, str | bool] = Field(default_factory=dict)
     fingerprints: dict[str, str | None] = Field(default_factory=dict)
+    corpus_copies: tuple[str, ...] = ()
+    price_providers: dict[str, str] = Field(default_factory=dict)  # by role, where the price was looked up
     judge: JudgeInfo | None = None
     self_checked: bool = False
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)  # by dotted key
+
+    def model_setting(self, role: str, key: str) -> Any:
+        return _model_setting(self.settings, role, key)
 
 
 class _PlainScore(Score):
@@ -70,6 +78,7 @@ class Snapshot:
     failures: NDArray[np.object_]  # the type, or empty
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by task
     finished: bool = True
+    judged: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # see `count_judged`
 
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
@@ -80,14 +89,16 @@ class Snapshot:
         mined = {run.strip() for failure in failures.values() if failure for run in failure.run.split(",")}
         origin = Origin(
             **info.model_dump(include=set(Origin.model_fields) - {"settings", "name", "dataset"}),
-            name=_shareable(info.name),
-            dataset=_shareable(info.dataset),
+            name=make_shareable(info.name),
+            dataset=make_shareable(info.dataset),
+            price_providers=dict(_find_providers(flatten(info.settings))),
             mined_from=sorted(mined - {""}),
             served_models={
-                role: _shareable(names) for role, names in (summary.served_models if summary else {}).items()
+                role: make_shareable(names)
+                for role, names in (summary.served_models if summary else {}).items()
             },
             settings={
-                key: _shareable(value)
+                key: make_shareable(value)
                 for key, value in flatten(info.settings).items()
                 if value is not None and not _UNLISTED.fullmatch(key)
             },
@@ -105,6 +116,7 @@ class Snapshot:
         # Scores that have the same metrics make one table, with a row of place and tallies for each.
         tables: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
         tags = {}
+        judged: defaultdict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(shape))
         for score in scores:
             place = (places.get(score.task_id, -1), score.repeat)
             if place[0] < 0 or not 0 <= score.repeat < origin.repeats or stops[place]:
@@ -116,6 +128,8 @@ class Snapshot:
             ok[place], stops[place] = score.status == "ok", score.stop or score.status
             failures[place] = score.failure.type if score.failure else ""
             tags[score.task_id] = score.tags
+            for criterion in score.criteria:
+                judged[criterion.kind][place] += criterion.verdict != "unscored"
             tables[tuple(score.metrics)].fromlist([*place, *chain.from_iterable(score.metrics.values())])
         metrics: dict[str, Tallies] = {}
         for names, table in tables.items():
@@ -128,7 +142,7 @@ class Snapshot:
                     metrics[name] = np.full((*shape, 3), np.nan)
                 metrics[name][task_places, repeats] = tallies[:, column]
         finished &= bool(places) and bool((stops != "").all())
-        return cls(origin, tuple(places), metrics, ok, stops, failures, tags, finished)
+        return cls(origin, tuple(places), metrics, ok, stops, failures, tags, finished, dict(judged))
 
     def tallies(self, metric: str, *, only_ok: bool = False) -> Tallies:
         """`failure/TYPE` is the share of results with that type of failure."""
@@ -156,9 +170,18 @@ class Snapshot:
         is_part_priced = unscored and describe(metric).unit == "usd"
         return float(total / n) if n and not is_part_priced else None
 
+    def count_judged(self, metric: str) -> NDArray[np.float64]:
+        """The claims or criteria behind each result's share. At least 1, which is all that a baseline file tells."""
+        if metric in _CRITERIA:
+            return np.fmax(self.judged.get(_CRITERIA[metric], np.zeros(self.ok.shape)), 1)
+        return np.fmax(self.tallies("citation_accuracy")[..., 1], 1)
+
+    def unscored_count(self, metric: str) -> float:
+        return float(np.nansum(self.tallies(metric)[..., 2]))
+
     def unscored_share(self, metric: str) -> float:
         _, n, unscored = self.tallies(metric).reshape(-1, 3).T
-        if metric in _COUNT_UNSCORED_IN_PARTS:
+        if metric in COUNTED_IN_PARTS:
             unscored = (n == 0) & (unscored > 0)
         missing = np.nansum(unscored)
         return float(missing / (missing + np.nansum(n))) if missing else 0.0
@@ -191,7 +214,7 @@ def mismatches(first: Snapshot, second: Snapshot) -> Iterator[tuple[str, str]]:
             detail = ": " + "; ".join(
                 f"{len(ids):,} {where} ({list_some(sorted(ids))})" for where, ids in parts.items() if ids
             )
-        elif first.origin.fingerprints.get(key) == second.origin.fingerprints.get(key):
+        elif _fingerprints(first.origin, key) & _fingerprints(second.origin, key):
             continue
         elif key == "tasks":
             detail = ": the ids are the same, but a question or what counts as right has changed"
@@ -201,13 +224,29 @@ def mismatches(first: Snapshot, second: Snapshot) -> Iterator[tuple[str, str]]:
         yield key, f"The {plural} differ{detail}."
 
 
+def _fingerprints(origin: Origin, key: str) -> set[str | None]:
+    return {origin.fingerprints.get(key), *(origin.corpus_copies if key == "corpus" else ())}
+
+
+def _model_setting(settings: dict[str, Any], role: str, key: str) -> Any:
+    return settings.get(f"roles.{role}.{key}" if settings.get(f"roles.{role}.name") else f"model.{key}")
+
+
+def _find_providers(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for role in ROLES:
+        url, price = (_model_setting(settings, role, key) for key in ("base_url", "price.input"))
+        if url and price is None:
+            provider = _model_setting(settings, role, "price_provider") or find_provider(url)
+            yield from [(role, provider)] if provider else []
+
+
 def list_some(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _shareable(value: Any) -> Any:
+def make_shareable(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_shareable(item) for item in value]
+        return [make_shareable(item) for item in value]
     if not isinstance(value, str):
         return value
     if re.match(r"https?://", value):  # enough to show that the server changed, and not which it is

@@ -1,9 +1,11 @@
 """The two things to do with a baseline: make one, and hold a run against it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leadline.agent.errors import InputError
+from leadline.eval.analysis.compare.costs import DOLLARS, price_at_one_date
 from leadline.eval.analysis.compare.snapshot import Snapshot
 from leadline.eval.analysis.gate.baseline import decode, encode, load
 from leadline.eval.analysis.gate.decision import decide_gate
@@ -26,7 +28,22 @@ def run_gate(
     """Each run is a run folder, a baseline file or `mlflow:NAME`. Nothing is written."""
     rules = Policy.read(Path(policy)) if isinstance(policy, Path | str) else policy or Policy()
     before, after = (load(_source(run), tracking_uri) for run in (baseline, candidate))
-    return explain_verdict(decide_gate(before, after, rules), before, after)
+    return gate_snapshots(before, after, rules)
+
+
+def gate_snapshots(
+    baseline: Snapshot,
+    candidate: Snapshot,
+    policy: Policy,
+    decide: Callable[[Snapshot, Snapshot, Policy], GateResult] = decide_gate,
+) -> GateResult:
+    (before, after), notes = price_at_one_date([baseline, candidate])
+    verdict = decide(before, after, policy)
+    if DOLLARS in before.metrics and DOLLARS in after.metrics:
+        verdict = verdict.model_copy(update={"notes": tuple(notes)})
+    else:
+        verdict = verdict.model_copy(update={"unseen": (*verdict.unseen, *notes)})
+    return explain_verdict(verdict, before, after, policy)
 
 
 def promote(

@@ -54,9 +54,12 @@ def likely_causes(verdict: GateResult, also_moved: Sequence[Difference]) -> Iter
             yield from cause(
                 "More claims lack a citation. Look at the writer", "citation_recall", "effective_citations"
             )
+        elif "effective_citations" in worse:
+            text = "Reports have fewer correct citations. Look at their length, the outline and the writer"
+            yield from cause(text, "effective_citations", "key_point_recall")
         else:
             text = "Pages are found and then not used. Look at the reader, the outline and the writer"
-            yield from cause(text, "source_recall", "failure/omission")
+            yield from cause(text, "source_recall", "key_point_recall", "failure/omission")
     for text, names in _SYMPTOMS.items():
         yield from cause(text, *names)
     if any(describe(name).layer in ("process", "cost") for name in regressed):

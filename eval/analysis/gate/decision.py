@@ -1,11 +1,13 @@
 """Decides whether a candidate is worse than its baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from leadline.agent.common.wording import pluralize
+from leadline.eval.analysis.compare.costs import DOLLARS
 from leadline.eval.analysis.compare.difference import format_size, loss
 from leadline.eval.analysis.compare.snapshot import Snapshot
-from leadline.eval.analysis.gate.policy import Guard, Policy
+from leadline.eval.analysis.compare.unscored import fill_unscored
+from leadline.eval.analysis.gate.policy import COST, Guard, Policy
 from leadline.eval.analysis.gate.rules import (
     broken_tasks,
     cannot_tell,
@@ -19,7 +21,7 @@ from leadline.eval.scoring.catalogue import describe
 from leadline.eval.scoring.stats.paired import ALPHA, POWER, Paired, fewest_changes, holm
 
 GRAVE_LOSS = 0.2  # of a rate; a pass must rule it out
-_GRAVE_RISE = 1.0  # of anything else, as a share of the baseline
+_GRAVE_RISE, _GRAVE_FALL = 1.0, 0.5  # of anything else, as a share of the baseline
 
 
 def is_effort(metric: str) -> bool:
@@ -29,21 +31,56 @@ def is_effort(metric: str) -> bool:
 
 def decide_gate(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> GateResult:
     """Return the verdict with its reasons and guarded metrics, and without its explanation."""
-    names = {"baseline": _run_name(baseline), "candidate": _run_name(candidate)}
     if reasons := list(incompatibilities(baseline, candidate)):
-        return GateResult(reasons=reasons, **names)
+        return GateResult(reasons=reasons, baseline=name_run(baseline), candidate=name_run(candidate))
+    return apply_policy(baseline, candidate, policy)
+
+
+def apply_policy(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> GateResult:
+    """The verdict on two runs that can be compared. It must not depend on what is newly unscored."""
+    verdict = _decide_on_scored(baseline, candidate, policy)
+    guarded = [metric.metric for metric in verdict.metrics]
+    if verdict.status == "pass":
+        filled, assumed = fill_unscored(candidate, baseline, guarded), "wrong"
+    elif verdict.status == "regression":
+        # Rates leave out what is unscored, but a count of correct citations falls with it.
+        counts = [name for name in guarded if not describe(name).is_rate]
+        filled, assumed = fill_unscored(candidate, baseline, counts, wrong=False), "right"
+    else:
+        return verdict
+    if filled is candidate or (other := _decide_on_scored(baseline, filled, policy)).status == verdict.status:
+        return verdict
+    reasons = [
+        cannot_tell(
+            reason.check,
+            f"The verdict on {reason.check} depends on what is newly unscored in the candidate. Counted as "
+            + (f"wrong: {reason.text}" if assumed == "wrong" else "right, it shows no regression.")
+            + " The candidate's claims.jsonl and scores.jsonl say why it is unscored.",
+        )
+        for reason in (other if assumed == "wrong" else verdict).reasons
+    ]
+    metrics = [metric.model_copy(update={"regressed": False}) for metric in verdict.metrics]
+    return verdict.model_copy(update={"reasons": tuple(reasons), "metrics": tuple(metrics)})
+
+
+def pair_guarded(baseline: Snapshot, candidate: Snapshot, names: Iterable[str]) -> dict[str, Paired]:
+    pairs = ((name, candidate.against(baseline, name, only_ok=is_effort(name))) for name in names)
+    return {name: paired for name, paired in pairs if paired}
+
+
+def _decide_on_scored(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> GateResult:
+    names = {"baseline": name_run(baseline), "candidate": name_run(candidate)}
     guards = policy.guards(baseline, candidate)
-    reasons += broken_tasks(baseline, candidate, policy)
-    pairs, notes = {}, []
+    pairs = pair_guarded(baseline, candidate, guards)
+    reasons = list(broken_tasks(baseline, candidate, policy))
     for name, guard in guards.items():
         missing = list(gaps(name, baseline, candidate, policy))
         reasons += [*missing, *limits(name, guard, candidate)]
-        if paired := candidate.against(baseline, name, only_ok=is_effort(name)):
-            pairs[name] = paired
-        elif policy.metrics and not missing:
+        if name not in pairs and policy.metrics and not missing:
             reasons.append(cannot_tell(name, f"The policy guards {name}, and no task has it in both runs."))
-        elif not missing and (name in baseline.metrics or name in candidate.metrics):
-            notes.append(f"{name} is not guarded, because no task has it in both runs.")
+    if COST in (policy.metrics or ()) and not guards.keys() & {DOLLARS, "tokens"}:
+        text = "The policy guards cost, and the models differ and do not both have a price. Set model.price."
+        reasons.append(cannot_tell(COST, text))
     if not pairs and not reasons:
         text = "The runs share none of the metrics that are guarded by default. Name others with --policy."
         reasons.append(cannot_tell("metrics", text))
@@ -57,10 +94,10 @@ def decide_gate(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> Gate
         doubts = list(_doubts(metrics, pairs, len(candidate.task_ids), policy.alpha))
         reasons += [reason for reason, _ in doubts]
         needed = max((tasks for _, tasks in doubts if tasks), default=None)
-    return GateResult(reasons=reasons, metrics=metrics, tasks_needed=needed, notes=notes, **names)
+    return GateResult(reasons=reasons, metrics=metrics, tasks_needed=needed, **names)
 
 
-def _run_name(run: Snapshot) -> RunName:
+def name_run(run: Snapshot) -> RunName:
     return RunName(
         id=run.origin.id, name=run.origin.name, tasks=len(run.task_ids), repeats=run.origin.repeats
     )
@@ -111,7 +148,8 @@ def _doubts(
             # A metric that few of the tasks have, and that did not move, would else block every change.
             matters = results_differ and (len(paired.changed) > 0 or 2 * paired.tasks >= tasks)
         else:
-            grave = max(_GRAVE_RISE * abs(metric.before), metric.tolerance)
+            share = _GRAVE_FALL if describe(name).higher_is_better else _GRAVE_RISE
+            grave = max(share * abs(metric.before), metric.tolerance)
             matters = metric.loss > metric.tolerance * (1 + 1e-9)
         is_open = metric.loss + paired.margin_of_error(ALPHA) >= grave
         is_untestable = metric.loss > metric.tolerance and paired.tasks < fewest

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from leadline.eval.analysis.compare.difference import Difference, loss, two_sided
+from leadline.agent.common.wording import pluralize
+from leadline.eval.analysis.compare.costs import DOLLARS, have_same_models, share_one_price
+from leadline.eval.analysis.compare.difference import Difference, format_size, loss, two_sided
 from leadline.eval.analysis.compare.snapshot import MOST_TAGS, Origin, Snapshot
 from leadline.eval.analysis.gate.causes import likely_causes
 from leadline.eval.analysis.gate.decision import is_effort
+from leadline.eval.analysis.gate.policy import COST, GUARDED, Policy
 from leadline.eval.analysis.gate.verdict import (
     GateResult,
     GuardedMetric,
@@ -21,16 +24,19 @@ from leadline.eval.scoring.stats.paired import ALPHA
 from leadline.eval.store.records import SELF_CHECKED
 
 
-def explain_verdict(verdict: GateResult, baseline: Snapshot, candidate: Snapshot) -> GateResult:
+def explain_verdict(
+    verdict: GateResult, baseline: Snapshot, candidate: Snapshot, policy: Policy
+) -> GateResult:
     parts: dict[str, object] = {"changed": tuple(_find_changes(baseline.origin, candidate.origin))}
     if verdict.metrics:
         moved = _also_moved(baseline, candidate, {metric.metric for metric in verdict.metrics})
         parts |= {
+            "unseen": (*verdict.unseen, *_list_unseen(verdict, baseline, candidate, policy)),
             "also_moved": moved,
             "causes": tuple(likely_causes(verdict, moved)),
             "by_tag": tuple(_by_tag(verdict.metrics, baseline, candidate)),
             "worse_tasks": _worse_tasks(verdict.metrics, baseline, candidate),
-            "notes": (*verdict.notes, *_notes(verdict.metrics, baseline, candidate)),
+            "notes": (*verdict.notes, *_notes(baseline, candidate)),
         }
     return verdict.model_copy(update=parts)
 
@@ -109,7 +115,37 @@ def _facts(origin: Origin) -> dict[str, object]:
     }
 
 
-def _notes(metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snapshot) -> Iterator[str]:
+def _list_unseen(
+    verdict: GateResult, baseline: Snapshot, candidate: Snapshot, policy: Policy
+) -> Iterator[str]:
+    runs, guarded = (baseline, candidate), [metric.metric for metric in verdict.metrics]
+    absent = [name for name in policy.metrics or GUARDED if name not in (*guarded, COST)]
+    if COST in (policy.metrics or GUARDED) and not {DOLLARS, "tokens"}.intersection(guarded):
+        if all(run.value("tokens") for run in runs) and not have_same_models(runs):
+            yield "Not guarded: cost. The models differ and do not both have a price; set model.price."
+        else:
+            absent.append(COST)
+    if absent:
+        yield f"Not guarded, because no task has them in both runs: {', '.join(absent)}."
+    if DOLLARS in guarded and share_one_price(runs):
+        yield "A change of price is not guarded: the models differ, and have the same model.price."
+    shares = {name: [run.unscored_share(name) for run in runs] for name in guarded}
+    if unscored := [
+        f"{new:.1%} of {name} ({old:.1%} before)" for name, (old, new) in shares.items() if old or new
+    ]:
+        yield f"Unscored, and left out: {', '.join(unscored)}."
+    rates = [metric for metric in verdict.metrics if describe(metric.metric).is_rate]
+    if verdict.status == "pass" and rates:
+        weakest = max(rates, key=lambda metric: metric.smallest_visible or np.inf)
+        size = weakest.smallest_visible
+        yield (
+            f"It could miss a loss of under {format_size(weakest.metric, size)} of {weakest.metric}."
+            if size
+            else f"With {pluralize(weakest.tasks, 'task')}, no test could have found a loss of {weakest.metric}."
+        )
+
+
+def _notes(baseline: Snapshot, candidate: Snapshot) -> Iterator[str]:
     if baseline.origin.id == candidate.origin.id:
         yield "The baseline and the candidate are the same run."
     failed = [int((~run.ok).sum()) for run in (baseline, candidate)]
@@ -118,10 +154,6 @@ def _notes(metrics: Sequence[GuardedMetric], baseline: Snapshot, candidate: Snap
             f"Failed results: {failed[0]:,} in the baseline and {failed[1]:,} in the candidate. "
             "They count against quality. Steps and cost are compared on finished results only."
         )
-    for name in (metric.metric for metric in metrics):
-        old, new = baseline.unscored_share(name), candidate.unscored_share(name)
-        if old or new:
-            yield f"{name} leaves out what is unscored: {old:.1%} before, and {new:.1%} now."
     if len(candidate.tagged) > MOST_TAGS:
         yield f"Only the {MOST_TAGS} commonest of {len(candidate.tagged):,} tags are broken down."
     if judge := candidate.origin.judge:

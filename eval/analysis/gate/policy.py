@@ -9,16 +9,19 @@ from pydantic import Field, FiniteFloat, ValidationError, field_validator
 
 from leadline.agent.common.records import Options
 from leadline.agent.errors import InputError
+from leadline.eval.analysis.compare.costs import DOLLARS, have_same_given_prices, have_same_models
 from leadline.eval.analysis.compare.snapshot import MOST_UNSCORED, Snapshot, list_some
 from leadline.eval.scoring.catalogue import METRICS, describe
 from leadline.eval.scoring.stats.paired import ALPHA, LARGEST_ALPHA
 
-COST = "cost"  # dollars at list price, or tokens where either run has no price
+COST = "cost"  # dollars at list price, or tokens between runs of the same models
 GUARDED = (
     "task_completion",
+    "key_point_recall",
     "rubric_score",
     "citation_accuracy",
     "citation_recall",
+    "effective_citations",
     "source_recall",
     "retrieval_recall",
     "steps",
@@ -78,7 +81,6 @@ class Policy(Options):
             raise InputError(
                 f"The policy's must_pass names tasks that the runs do not have: {list_some(unknown)}."
             )
-        priced = baseline.value("list_cost_usd") and candidate.value("list_cost_usd") is not None
         known = {COST, *METRICS, *baseline.metrics, *candidate.metrics}
         guards = {}
         for name, guard in (self.metrics or dict.fromkeys(GUARDED, Guard())).items():
@@ -95,8 +97,17 @@ class Policy(Options):
             if name != COST:
                 guards[name] = guard
             else:
-                guards.setdefault("list_cost_usd" if priced else "tokens", guard)
+                for measure in _choose_costs(baseline, candidate):
+                    guards.setdefault(measure, guard)
         return guards
+
+
+def _choose_costs(baseline: Snapshot, candidate: Snapshot) -> list[str]:
+    """Where the user changed one model's price, a lower price must not pay for more tokens."""
+    runs = baseline, candidate
+    priced = baseline.value(DOLLARS) and candidate.value(DOLLARS) is not None
+    by_tokens = have_same_models(runs) and not (priced and have_same_given_prices(runs))
+    return [*([DOLLARS] if priced else []), *(["tokens"] if by_tokens else [])]
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -21,6 +21,7 @@ def verdict_blocks(verdict: GateResult) -> Iterator[Block]:
         yield Bullets([reason.text for reason in verdict.reasons])
     if verdict.tasks_needed:
         yield f"If the results hold, about {verdict.tasks_needed:,} tasks would do."
+    yield from verdict.unseen
     if verdict.causes:
         yield from (Heading("Where to look"), Bullets(verdict.causes))
     if verdict.metrics:
@@ -100,6 +101,8 @@ def as_junit(verdict: GateResult) -> bytes:
             )
     for count, path in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
         suite.set(count, str(len(suite.findall(path))))
+    if verdict.unseen:
+        ElementTree.SubElement(suite, "system-out").text = "\n".join(map(flatten_lines, verdict.unseen))
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)

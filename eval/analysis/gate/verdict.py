@@ -56,6 +56,7 @@ class GateResult(Record):
     baseline: RunName
     candidate: RunName
     reasons: tuple[Reason, ...] = ()
+    unseen: tuple[str, ...] = ()  # what the verdict could not see
     metrics: tuple[GuardedMetric, ...] = ()
     tasks_needed: int | None = None  # where there were too few to tell
     causes: tuple[str, ...] = ()

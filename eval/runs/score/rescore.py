@@ -100,6 +100,7 @@ def _merge_info(old: RunInfo, new: RunInfo, cell: Cell) -> RunInfo:
             "overrides": overrides,
             "git": old.git,
             "fingerprints": new.fingerprints | made_with,
+            "corpus_copies": (old if "corpus" in made_with else new).corpus_copies,
             "models": {role: model for role, model in old.models.items() if role != "judge"} | new.models,
             "self_checked": bool(settings.get("agent", {}).get("self_check")) and "judge" not in new.models,
             "generated_by": old.generated_by or old.id,

@@ -115,7 +115,7 @@ def test_failing_early_does_not_pay_for_waste_elsewhere(gate):
 
 def test_unscored_is_neither_zero_nor_a_pass(gate, leadline, tmp_path):
     unscored = {"task_completion": (0, 0, 1), "citation_recall": (0.8, 1, 3)}
-    outcome = gate(first(8, unscored))
+    outcome = gate(first(8, unscored), before=first(8, unscored))
     assert (outcome.code, outcome.json["metrics"][0]["after"]) == (0, 1)
     assert checks(leadline("gate", "old", scored_run(tmp_path / "more", first(9, unscored)), "--json")) == (
         2,
