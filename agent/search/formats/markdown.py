@@ -46,9 +46,9 @@ def read_as_markdown(path: Path) -> str:
         case "text":
             markdown = decode_text(data)
         case "pdf":
-            markdown, unread = convert_pdf(data, EXTRACTION_S)
-            if unread:
-                _log.warning("Read only part of %r: %s.", str(path), unread)
+            markdown, losses = convert_pdf(data, EXTRACTION_S)
+            for loss in losses:
+                _log.warning("In %r, %s.", str(path), loss)
     if not markdown.strip():
         raise Unreadable("it holds no text")
     return markdown.strip()

@@ -46,13 +46,18 @@ class _Line:
         self.text = "".join(character.text for character in self.characters)
 
 
-def convert_pdf(data: bytes, timeout_s: float) -> tuple[str, str]:
-    """Return the Markdown, and a clause that names the pages which were not read."""
+def convert_pdf(data: bytes, timeout_s: float) -> tuple[str, list[str]]:
+    """Return the Markdown, and a clause for each part that was not read as it stands."""
     pages: list[list[_Line]] = []
     pdf = read_pdf(data, timeout_s, lambda page, text_page: pages.append(_read_lines(page, text_page)))
     lines = _drop_margins(pages)
+    losses = [pdf.unread] if pdf.unread else []
+    if sum(line.is_row for line in lines) > 1:
+        losses.append(
+            "its tables are read line by line, which splits cells that wrap. Word and HTML keep them"
+        )
     if not lines:
-        return "", pdf.unread
+        return "", losses
     body_size = mode(line.size for line in lines for _ in line.characters)
     margin = max(line.right for line in lines)
     blocks = [[lines[0]]]
@@ -63,7 +68,7 @@ def convert_pdf(data: bytes, timeout_s: float) -> tuple[str, str]:
             blocks.append([line])
     heading_sizes = sorted({line.size for line in lines if line.size > 1.1 * body_size}, reverse=True)
     marks = {size: "#" * min(level, 6) + " " for level, size in enumerate(heading_sizes, 1)}
-    return "\n\n".join(marks.get(block[0].size, "") + _write_block(block) for block in blocks), pdf.unread
+    return "\n\n".join(marks.get(block[0].size, "") + _write_block(block) for block in blocks), losses
 
 
 def _read_lines(page: Any, text_page: Any) -> list[_Line]:
@@ -73,7 +78,9 @@ def _read_lines(page: Any, text_page: Any) -> list[_Line]:
     x, y, matrix = c_double(), c_double(), raw.FS_MATRIX()
     links = _read_links(page)
     for index in range(text_page.count_chars()):
-        text = chr(min(raw.FPDFText_GetUnicode(text_page, index), 0x10FFFF))
+        text = chr(
+            min(raw.FPDFText_GetUnicode(text_page, index) or 0xFFFD, 0x10FFFF)
+        )  # 0: no known character
         if text.isspace():
             if lines[-1] and lines[-1][-1].text != " ":
                 lines[-1].append(lines[-1][-1]._replace(text=" ", url=""))

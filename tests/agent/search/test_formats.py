@@ -84,6 +84,12 @@ def test_a_pdf_gets_its_paragraphs_headings_and_links_back(convert):
     ]
 
 
+def test_a_pdf_names_its_scans_and_tables(convert, caplog):
+    table = [(left, top, "A cell", {}) for top in (60, 80) for left in (20, 200)]
+    assert convert("a.pdf", drawn_pdf_of(table, [None])) == "A cell A cell\n\nA cell A cell"
+    assert "page 2 has" in caplog.text and "tables" in caplog.text
+
+
 def repeated_text():
     parts = {
         "xl/sharedStrings.xml": f"<sst><si><t>{'a' * 30_000}</t></si></sst>",
