@@ -6,15 +6,18 @@ from functools import lru_cache
 
 from leadline.eval.claims.inline import LINK, link_url, written_url
 from leadline.eval.claims.lines import Line, LineKind
-from leadline.eval.claims.markers import label_key, labels_in
+from leadline.eval.claims.markers import SOURCE, label_key, labels_in
 from leadline.eval.claims.urls import BARE_URL, trim_url
 
+_MARKUP = r"(?:[*|\s]++|</?[a-z]++(?:\s[^<>]*+)?>)*+"  # such as an anchor for links to land on
 LABEL = re.compile(
-    r"[*|\s]*+\\?[\[【［〔]{1,2}([^\[\]【】［］〔〕\\]{1,80}+)\\?[\]】］〕]{1,2}+\**+(?P<colon>[:：])?"
+    rf"{_MARKUP}\\?[\[【［〔]{{1,2}}([^\[\]【】［］〔〕\\]{{1,80}}+)\\?[\]】］〕]{{1,2}}+\**+(?P<colon>[:：])?"
 )
+INNER_MARKER = re.compile(r"[\[【［]\^?\d{1,3}(?:[,–-] ?\d{1,3})*+[\]】］](?![(\]])")
+SURNAME_FIRST = re.compile(r"[\w'’ -]{2,30}+(?:, [^\W\da-zа-я]|(?<= [A-Z])[.,])")
 _KEY = re.compile(r"0|\d{4,5}|[A-Za-z]+\d+[a-z]?")
 _LOOSE_LABEL = re.compile(
-    r"[*|\s]*+(?:<sup>|[(（]|(?:source|ref|来源) ?)?(\d{1,3}(?=[\s)）:：.|<*])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}|[①-⑳])",
+    rf"{_MARKUP}(?:[(（^]|{SOURCE} ?)?(\d{{1,3}}(?=[\s)）:：.|<*^\\])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{{1,3}}|[①-⑳])",
     re.IGNORECASE,
 )
 _TARGET = re.compile(
@@ -23,8 +26,16 @@ _TARGET = re.compile(
 )
 _ANY_SCHEME = re.compile(r"(?<![\w+.-])[a-z][\w+.-]*+://\S++")
 ONLY_URL = re.compile(
-    rf"(?:(?:URL|Link|Available at|链接|网址)[:：]\s*+)?(?:<?\w++://\S++|{LINK})", re.IGNORECASE
+    rf"(?:\**+\w{{1,12}}+(?: \w{{1,8}}+)?\**+ ?[:：]\**+(?!//)\s*+)?(?:<?\w++://\S++|{LINK})"  # "URL: ..."
 )
+_NAMES = (
+    r"(?:[^\W\da-zа-я][\w'’-]*+|v[ao]n|de[rln]?|d[aiu]|et al|and|und|et|of|for|on|the|[yи]|[\s.,&()，、])"
+)
+_AUTHOR_AND_YEAR = re.compile(
+    rf"\**+(?=[^\W\d]){_NAMES}{{1,80}}+(?:(?<=\()|(?<=[.,] ))(?:(?:19|20)\d\d[a-z]?|n\.d\.)(?:, [^()]{{1,20}}+)?"
+    r"(?:\)\**+[.,:]? |[.,] )(?![a-z]++ )"
+)
+_REST_OF_URL = re.compile(r"(?!\w++://|www\.)[a-z\d/?#&%_.=-][\w/?#&%.=+~-]*+")
 
 
 @dataclass(slots=True)
@@ -32,6 +43,7 @@ class ReferenceEntry:
     labels: list[str]
     url: str | None
     line: Line
+    text: str  # with the lines that continue it
 
 
 def read_entry(lines: list[Line], index: int) -> tuple[ReferenceEntry, int]:
@@ -42,12 +54,35 @@ def read_entry(lines: list[Line], index: int) -> tuple[ReferenceEntry, int]:
         labels = [label_key(first.number)]
     elif not labels and (loose := _LOOSE_LABEL.match(rest)):
         labels = [label_key(loose[1])]
-    url = first_url(rest)
+    url = first_url(rest) or (first_url(first.text) if first.text.startswith("<") else None)
     end = index + 1
-    while end < len(lines) and _continues(lines[end], first, url):
-        url = url or first_url(lines[end].text)
+    while end < len(lines):
+        above, line = lines[end - 1], lines[end]
+        if url and above.text.endswith(url) and _is_rest_of_url(line, url):
+            url += trim_url(line.text)
+        elif _continues(line, first, url):
+            url = url or first_url(line.text)
+        else:
+            break
         end += 1
-    return ReferenceEntry(labels, url, first), end
+    return ReferenceEntry(labels, url, first, "\n".join(line.text for line in lines[index:end])), end
+
+
+def number_items(entries: list[ReferenceEntry]) -> None:
+    """Markdown and HTML number these lists by themselves."""
+    if all(e.line.number == "1" or (not e.labels and e.line.text.startswith("<li")) for e in entries):
+        for number, entry in enumerate(entries, 1):
+            entry.labels = [str(number)]
+
+
+def opens_with_author(text: str) -> bool:
+    """Tell "Lee, A. (2020). Dams" and "Lee, Ann. 2020. Dams" from a sentence."""
+    return bool(_AUTHOR_AND_YEAR.match(text, 0, 400))
+
+
+def _is_rest_of_url(line: Line, url: str) -> bool:
+    is_token = line.kind is LineKind.TEXT and not line.after_blank and _REST_OF_URL.fullmatch(line.text)
+    return bool(is_token) and len(url) < 2000 and (url[-1] in "-_/=?&" or not line.text.isalnum())
 
 
 def _continues(line: Line, first: Line, url: str | None) -> bool:
@@ -63,7 +98,11 @@ def _continues(line: Line, first: Line, url: str | None) -> bool:
         return False
     if ONLY_URL.fullmatch(line.text):
         return url is None or url == first_url(line.text)
-    return url is None and not line.after_blank and not _LOOSE_LABEL.match(line.text)
+    if line.after_blank or _LOOSE_LABEL.match(line.text):
+        return False
+    if opens_with_author(line.text) and not (first.number or is_labelled(first)):
+        return False
+    return url is None or (first_url(line.text) is None and not line.text[0].isupper())
 
 
 def leading_labels(text: str) -> tuple[list[str], str]:

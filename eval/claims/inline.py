@@ -7,9 +7,10 @@ import html
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from leadline.agent.common.text.terms import HAN
-from leadline.eval.claims.markers import label_key, labels_in
+from leadline.eval.claims.markers import SOURCE, label_key, labels_in, spaces_its_markers, subscripts_at
 from leadline.eval.claims.urls import URL_IN_PROSE, trim_url
 
 STYLE = "\x00"  # emphasis and tags
@@ -30,42 +31,50 @@ _TAGS = (
 # A choice of literals is found several times faster than a token, and faster still if none is a word.
 _MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200", "![")
 _URL_STARTS = ("http", "ftp:", "file:", "corpus:", "www.")
+_RESIDUE_STARTS = ("cite", "filecite", "iturn", "navlist", "entity[", "image_group{", ":contentReference[")
 _MARKUP_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS)))
 _TOKEN_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS)))
+_RESIDUE_HINTS = ("entity[", "image_group{", "oaicite")
+_RESIDUE_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS + _RESIDUE_STARTS)))
+_TURN = r"turn\d++[a-z]++\d++"  # ChatGPT's name for a search result
 _TOKEN = re.compile(
-    r"(?P<code>``(?:[^`]|`(?!`))++``|`[^`]++`|<code>[^<]*+</code>)"
+    r"(?P<emphasis>\*++|_++|~~)"
+    r"|(?P<code>``(?:[^`]|`(?!`))++``|`[^`]++`|<code>[^<]*+</code>)"
     r"|(?P<math>\$\$[^$]++\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)|\\\((?:[^\\\n]|\\[^()])*+\\\))"
     rf"|(?P<image>!\[(?![\d^]){_LINK_TEXT}\]\({_DESTINATION}\)|<!--[^<>]*+>)"
+    # What a chat product shows as a widget, or not at all, and leaves in a copy.
+    r"|(?P<hidden>\[cite_(?:start|end)\]|\[span_\d++\]\(\w++\)|\ue200?image_group\ue202?\{[^{}]*+\}\ue201?"
+    rf"|\ue200(?:i|navlist|video)\ue202[^\ue200\ue201]*+\ue201|(?:i|navlist[^\n]{{0,100}}?)(?:{_TURN},?)++"
+    r"|<(?:span|div|p|sup)\s[^<>]{0,80}?(?:display: ?none|hidden(?=[\s>]))[^<>]*+>[^<]*+(?:</\w++>)?)"
+    r"|(?P<entity_name>\ue200?entity\ue202?\[\"\w++\", ?\"(?P<name>[^\"]++)\"[^\[\]]*+\]\ue201?)"
+    rf"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201|(?:file)?cite(?:\ue202?{_TURN}(?:L\d++-L\d++)?)++"
+    r"|:contentReference\[oaicite:\d++\](?:\{index=\d++\})?|\\cite[pt]?\{[^{}]*+\}|\[@[^\[\]]++\](?!\())"
+    r"|(?P<card><grok[:-][^<>]*+>(?:\s*+<argument[^<>]*+>(?P<card_id>[^<]*+)</argument>)?(?:\s*+</grok[^<>]*+>)?)"
     rf"|(?P<link>{LINK})"
     r"|(?P<marker>\\?(?:\[\[|[\[【［〔])(?P<content>[^\[\]【】［］〔〕\\]*+)\\?(?:(?<=[^\[])\]\]|[\]】］〕]))"
     r"|(?P<escape>\\[!-/:-@\[-`{-~\n])"
     r"|(?P<autolink><[a-zA-Z][\w+.-]*+://[^<>\n]*+>)"
     r"|(?P<anchor><a\s(?>[^<>]*?href=[\"'])(?>(?P<href>[^\"<>]*?)[\"'](?=[\s>]))[^<>]*+>"
     r"(?P<anchor_text>(?:[^<]++|<(?!/?a\b))*+)</a>)"
-    r"|(?P<cite_tag><(?:\w++:)?cite\s++(?:ids?|index)=\"(?P<ids>[^\"<>]*+)\"[^<>]*+>"
+    r"|(?P<cite_tag><(?:\w++:)?cite\s++(?P<attribute>ids?|index)=[\"'](?P<ids>[^\"'<>]*+)[\"'][^<>]*+>"
     r"(?:(?P<cited>(?:[^<]++|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
-    r"|(?P<superscript><sup>(?P<raised>[\d,;\s–-]++)</sup>)"
+    r"|(?P<superscript><sup(?:\s[^<>]*+)?>(?P<raised>[\d,;\s–-]++)</sup>)"
     rf"|(?P<tag></?(?:{_TAGS})(?:\s++[\w-]++=[^<>]*+|\s*+/?)>)"
     rf"|(?P<url>{URL_IN_PROSE})"
-    r"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201)"
-    r"|(?P<entity>&#?\w{2,8};)"
-    r"|(?P<emphasis>\*++|_++|~~)",
+    r"|(?P<entity>&#?\w{2,8};)",
     re.DOTALL,
 )
+_OPAQUE_KEY = re.compile(rf"{_TURN}|oaicite:\d++|(?<=[@{{, ])(?!index=)[a-z][\w:-]*+(?![.])")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ANGLE_ESCAPE = re.compile(r"\\([<>\\])")
 _TITLE = re.compile(r"\s(?:\"[^\"]*+\"|'[^']*+')$")
 _IS_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*+:\S|www\.|[\w./-]*[./]\w")
 _NAMES_NOTHING = re.compile(
-    r"[\W_]*+(?:(?:sources?|link|ref|来源|链接|原文)(?: ?\d{1,3})?|\d{1,3}|\w++://\S++|www\.\S++)[\W_]*+",
+    rf"[\W_]*+(?:(?:{SOURCE}|link|链接|原文)(?: ?\d{{1,3}})?|\d{{1,3}}|\w++://\S++|www\.\S++)[\W_]*+"
+    rf"|(?:oai_)?(?:{SOURCE}|cite) ?\d*+[:：].*",
     re.IGNORECASE,
 )
 _LINK_MARKUP = re.compile(r"[*`]|\\(?=[^\w\s]|_)|</?\w++>")
-_SOURCE_NAME = re.compile(
-    r"[\w.-]+\.(?:com|org|net|gov|edu|io|cn|uk)(?:\+\d+)?|[A-Z][^,]{1,40}, (?:19|20)\d\d[a-z]?"
-)
-_CLAUSE_END = re.compile(r" ?(?:[.;。；，\[]|$)")
-_LEADS_TO_NAME = re.compile(r"\b(?:by|to|at|on|in|of|from|is|was|as|and|with|see) $")
 _RANGE_END = re.compile(r"[-–]\[(\d{1,3})\](?!\()")
 _NEXT_LABEL = re.compile(r"\[([^\[\]]*+)\](?!\()")
 _POWER_BASE = re.compile(r"(?:\d|(?<![A-Za-z])(?:[A-Za-zα-ω]|[kcmnμ]m|ft|mi))$")
@@ -90,6 +99,16 @@ class MaskedText:
     cites: list[Cite] = field(default_factory=list)
 
 
+def hide_spans(mask: str, spans: list[tuple[int, int]]) -> str:
+    """Mask each span as a citation."""
+    parts = []
+    position = 0
+    for start, end in sorted(spans):
+        parts += [mask[position:start], CITE * (end - max(start, position))]
+        position = end
+    return "".join(parts) + mask[position:]
+
+
 def is_power(before: str) -> bool:
     """Tell whether a raised number after this text is an exponent, as in 10⁶ or km²."""
     return bool(_POWER_BASE.search(before[-4:])) and not re.search(r"\b(?:19|20)\d\d$", before[-5:])
@@ -110,17 +129,33 @@ def written_url(text: str) -> str:
     return f"https://{url}" if url.startswith("www.") else url
 
 
-def mask_markup(text: str, start: int, known: Container[str]) -> MaskedText:
-    """Mask `text`, which stands at offset `start` of a report whose lists define the labels `known`."""
-    masker = _Masker(text, start, known)
+class Dialect:
+    """What the whole report says about how to read each paragraph."""
+
+    def __init__(self, markdown: str, known: Container[str]) -> None:
+        self._markdown = markdown
+        self.known = known  # the labels that its lists define
+        self.has_residue = any(hint in markdown for hint in _RESIDUE_HINTS) or bool(
+            re.search(_TURN, markdown)
+        )
+
+    @cached_property
+    def spaces_markers(self) -> bool:
+        return spaces_its_markers(self._markdown)
+
+
+def mask_markup(text: str, start: int, dialect: Dialect) -> MaskedText:
+    """Mask `text`, which stands at offset `start` of the report."""
+    masker = _Masker(text, start, dialect)
     return MaskedText(start, masker.mask(0, len(text)), masker.cites)
 
 
 class _Masker:
-    def __init__(self, text: str, offset: int, known: Container[str]) -> None:
-        self.text, self.offset, self.known = text, offset, known
+    def __init__(self, text: str, offset: int, dialect: Dialect) -> None:
+        self.text, self.offset, self.known, self.dialect = text, offset, dialect.known, dialect
         self.cites: list[Cite] = []
-        self._starts = _TOKEN_START if "://" in text or "www." in text else _MARKUP_START
+        plain_starts = _TOKEN_START if "://" in text or "www." in text else _MARKUP_START
+        self._starts = _RESIDUE_START if dialect.has_residue else plain_starts
 
     def mask(self, start: int, end: int) -> str:
         parts = []
@@ -136,7 +171,9 @@ class _Masker:
         source = token[0]
         match token.lastgroup:
             case "marker":
-                return self._marker(token)
+                return subscripts_at(self.text, token.start(), self.dialect.spaces_markers) or self._marker(
+                    token
+                )
             case "emphasis":
                 return source if self._is_literal(token) else STYLE * len(source)
             case "link":
@@ -155,9 +192,15 @@ class _Masker:
                 labels = labels_in(token["raised"].strip(), self.known)
                 if labels and not is_power(self._before(token)):
                     return self._cite(token.start(), len(source), labels=labels)
-                return "^".ljust(len("<sup>"), STYLE)
-            case "opaque":  # a chat product's private marker, copied without its source
-                return self._cite(token.start(), len(source), labels=re.findall(r"turn\w+", source))
+                return "^".ljust(token.start("raised") - token.start(), STYLE)
+            case "opaque":  # a product's private marker, usually copied without its source
+                return self._cite(token.start(), len(source), labels=_OPAQUE_KEY.findall(source.casefold()))
+            case "card":
+                return self._cite(token.start(), len(source), labels=[token["card_id"] or "grok"])
+            case "hidden":
+                return CITE * len(source)
+            case "entity_name":
+                return token["name"].rjust(token.end("name") - token.start(), STYLE).ljust(len(source), STYLE)
             case "code" if source[0] == "`":
                 return source.replace("`", STYLE)
             case "escape":
@@ -194,6 +237,8 @@ class _Masker:
         if labels and range_end and (spanned := labels_in(f"{content}-{range_end[1]}", self.known)):
             return self._cite(token.start(), range_end.end() - token.start(), labels=spanned)
         following = _NEXT_LABEL.match(self.text, token.end())
+        if following and content.endswith("^") and following[1] in self.known:  # Copilot's [^1^][3]
+            return self._cite(token.start(), following.end() - token.start(), labels=[following[1]])
         if following and token[0][0] == "[" and (content[:1].isalpha() or not labels):
             label = label_key(following[1] or content)
             if label in self.known and (not labels or not following[1]):  # [text][label] or [label][]
@@ -212,18 +257,9 @@ class _Masker:
             is_aside = group == "text" and not (token["destination"] or "#").startswith("#")
             length = token.end(group) + 1 - token.start() if is_aside else len(token[0])
             return self._cite(token.start(), length, labels=labels)
-        if url is not None and (labels or self._only_cites(token, text)):
+        if url is not None and (labels or text.startswith("![") or _NAMES_NOTHING.fullmatch(text)):
             return self._cite(token.start(), len(token[0]), url=url)
         return self._around(token.start(), token.span(group), token.end(), url, [])
-
-    def _only_cites(self, link: re.Match[str], text: str) -> bool:
-        """Tell whether the sentence reads well without the link's text, such as "source"."""
-        if _NAMES_NOTHING.fullmatch(text) or text.startswith("!["):
-            return True
-        ends_clause = _CLAUSE_END.match(self.text, link.end()) and not _LEADS_TO_NAME.search(
-            self._before(link)
-        )
-        return bool(ends_clause and len(text) < 60 and _SOURCE_NAME.fullmatch(text))
 
     def _around(self, start: int, text: tuple[int, int], end: int, url: str | None, labels: list[str]) -> str:
         """Mask a link and keep its text."""
@@ -235,7 +271,9 @@ class _Masker:
         return LINK_OPEN * (text[0] - start) + inner + LINK_CLOSE * (end - text[1])
 
     def _cite_tag(self, token: re.Match[str]) -> str:
-        labels = labels_in(token["ids"], self.known) or [token["ids"]]
+        # Claude's index "2-4:6" means sentences 4 to 6 of document 2.
+        ids = re.sub(r"-[\d:-]++", "", token["ids"]) if token["attribute"] == "index" else token["ids"]
+        labels = labels_in(ids, self.known) or list(map(str.strip, ids.split(",")))
         # WebWeaver's tag follows a claim and quotes the source. Other tags enclose the claim.
         before = self._before(token).rstrip(" *")
         is_sentence = before[-1:] in ".!?。！？" and self.text.startswith((".", "。"), token.end())

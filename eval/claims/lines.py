@@ -49,7 +49,7 @@ _PREFIX = re.compile(
 )
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _LINE_FEED = re.compile("\n")  # a literal is found several times faster
-_RULE = re.compile(r"([-*_=])(?:[ \t]*+\1){2,}+")
+_RULE = re.compile(r"([-*_=])(?:[ \t]*+\1){2,}+|Page \d++(?: of \d++)?|- \d++ -")
 _TABLE_RULE = re.compile(r"\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?")
 _HTML_ROW = re.compile(r"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
 _DIAGRAM = re.compile(
@@ -163,7 +163,7 @@ def _read_in_context(line: Line, previous: Line) -> None:
         is_title = (
             previous.kind is LineKind.TEXT and previous.after_blank and previous.text[-1:] not in ".。])"
         )
-        if adjacent and is_title and line.text[0] in "=-" and "://" not in previous.text:
+        if adjacent and is_title and line.text[:2] in ("==", "--") and "://" not in previous.text:
             previous.kind, previous.level = LineKind.HEADING, 1 if line.text[0] == "=" else 2
     elif line.kind is LineKind.TEXT:
         in_table = adjacent and previous.kind in (LineKind.TABLE_ROW, LineKind.RULE) and "|" in previous.text

@@ -2,19 +2,42 @@
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 
 from leadline.agent.common.text.terms import fold
 
 MAX_LABELS = 50
-_PREFIX = r"(?:\^|#|(?:sources?|refs?|references?|cite|citation|doc|web|id|ev|s|来源|文献|资料)[ _:.-]{0,2})"
-_NUMBERED = re.compile(rf"{_PREFIX}?(\d{{1,5}})(?: ?[-–—~‑−] ?{_PREFIX}?(\d{{1,5}}))?")
+SOURCE = (
+    r"(?:sources?|refs?|references?|citations?|quellen?|fuentes?|font[ei]s?|bron|źródło|источник"
+    r"|来源|來源|文献|资料|出典|출처|स्रोत)"
+)
+_PREFIX = (
+    rf"(?:\^|#|(?:{SOURCE}|cite|doc(?:ument)?|web(?:page)?|post|(?:attached_)?file|id|ev|s)[ _:.-]{{0,2}})"
+)
+_NUMBERED = re.compile(rf"{_PREFIX}?(\d{{1,5}})(?: ?[-–—~‑−] ?{_PREFIX}?(\d{{1,5}}))?\^?")
 _PLAIN = re.compile("[1-9][0-9]{0,2}")
-_SEPARATOR = re.compile(r"[,;、&]|\band\b|(?<=\d) (?=\d)")
-_LOCATOR = re.compile(r"(?::\d{1,4})?†.*|(?<=\d)[,:] ?(?:pp?\.|pages?|sec\.|ch\.|§|table|fig\.?) ?[\d.–-]+$")
-_INDEXED_NAME = re.compile(r"(?:(?<![\w'’/.-])[a-z]|[a-z]_[a-z]+|\b(?:arr|argv|args))$")
+_SEPARATOR = re.compile(r"[,;、،&]|\band\b|(?<=\d) (?=\d)")
+_LOCATOR = re.compile(
+    r"(?::\d{1,4})?†.*|(?<=\d)[,:] ?(?:pp?\.|[sс]\.|pages?|sec\.|ch\.|§|table|fig\.?) ?[\d.–-]+$"
+)
+_NAME = re.compile(r"[A-Za-z\d_.]*+")
+_CODE_NAME = re.compile(
+    r"[a-z]|\w*[a-z]_\w+|arr|args|argv|df|lst|nums|[a-z]+\.(?!com|org|net|gov|edu)[a-z_]{3,}"
+)
+_COMMON_NAME = re.compile(
+    r"(?:array|buffer|cell|col|column|data|element|field|grid|item|key|line|list|match|matrix|output|part"
+    r"|record|result|row|shape|token|tuple|value|vector|word)s?|[a-z]{2,}[A-Z][a-z]+\w*"
+)
+_CODE_TALK = re.compile(
+    r"(?i)`|\w\(\)| = |\b(?:access|call|code|element|expression|function|index|loop|print|read|return|script"
+    r"|variable|python|javascript)(?:e?s|ing)?\b"
+)
+_SUBSCRIPTS = re.compile(r"(?:\[\d{1,3}\])++")
+_SPACED, _ATTACHED = re.compile(r"\[(?<=[^\n\s*-] \[)\d"), re.compile(r"\[(?<=[^\s\]\[]\[)\d")
 _INTERVAL = re.compile(r"(?:\b(?:in|on|over|within|to) the (?:range|interval)(?: of)?|∈|=|区间) ?$")
 
 
+@lru_cache(maxsize=1024)
 def label_key(label: str) -> str:
     """Spell a label one way, so that `[^1]`, `［1］` and `id_1` all find the entry `1.`."""
     if label.isascii() and label.isdigit():
@@ -29,12 +52,32 @@ def labels_in(content: str, known: Container[str], before: str = "") -> list[str
     if len(content) > 400:
         return []
     labels = [content] if content in known or _PLAIN.fullmatch(content) else _listed_labels(content, known)
-    if labels and content[:1].isdigit():
-        is_index = len(labels) == 1 and before[-1:].islower() and _INDEXED_NAME.search(before)
-        is_interval = len(labels) == 2 and _INTERVAL.search(before)
-        if is_index or is_interval:
-            return []
-    return labels
+    return [] if len(labels) == 2 and content[:1].isdigit() and _INTERVAL.search(before) else labels
+
+
+def spaces_its_markers(markdown: str) -> bool:
+    """Tell whether a report writes "dam [1]" rather than "dam[1]"."""
+    return len(_SPACED.findall(markdown)) * 2 >= max(len(_ATTACHED.findall(markdown)), 1)
+
+
+def subscripts_at(text: str, start: int, is_spaced: bool) -> str:
+    """Return the brackets at `start` if they index a variable, as in `rows[1]`, and so cite nothing.
+
+    A name that only code has settles it. Any other needs two more signs, since "dam[1]" is a citation.
+    """
+    if not "a" <= text[start - 1 : start] <= "z" or not (found := _SUBSCRIPTS.match(text, start)):
+        return ""
+    before, after = text[max(start - 60, 0) : start], text[found.end() : found.end() + 60]
+    backwards = _NAME.match(before[::-1])
+    name = backwards[0][::-1] if backwards else ""
+    if not name[0].islower() or before.removesuffix(name)[-1:] not in " (=*":
+        return ""
+    if _CODE_NAME.fullmatch(name) or after.startswith((" = ", " == ", "=")):
+        return found[0]
+    sentence = before.rpartition(". ")[2] + " " + after.partition(". ")[0]
+    signs = [_COMMON_NAME.fullmatch(name), _CODE_TALK.search(sentence)]
+    is_index = any(signs) if is_spaced else all(signs) and after.startswith(" ")
+    return found[0] if is_index else ""
 
 
 def _listed_labels(content: str, known: Container[str]) -> list[str]:

@@ -6,30 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from operator import attrgetter
 
-from leadline.agent.common.text.sentences import split_sentences
+from leadline.agent.common.text.sentences import STOPS, split_sentences
 from leadline.eval.claims.inline import CITE, LINK_CLOSE, LINK_OPEN, STYLE, Cite, MaskedText
 from leadline.eval.claims.lines import BAR_IN_CELL, Line, LineKind
 
-_SOURCE_WORD = (
-    r"(?:(?i:(?:data )?sources?|url|link|see(?: also)?|via|cf\.|e\.g\.|refs?\.?)"
-    r"|(?:资料|数据)?来源|参见|详见|见)"
-)
-_LINK = r"\x02++[^\x01-\x03]*+\x03++"
-_CITATIONS = rf"(?:\x01++|{_LINK})(?:(?:[\s\x00,;，；、]|and\b)*+(?:\x01++|{_LINK}))*+"
-_ASIDE = re.compile(
-    r"[(（\[【]"  # a pattern that opens with one set of characters is searched for much faster
-    rf"(?:[\s\x00]*+(?:{_SOURCE_WORD}[:：,]?[\s\x00]*+)?{_CITATIONS}(?:, \d{{4}})?[\s\x00]*+[)）\]】]"
-    r"|(?<=[(（])(?:Sources?|来源)[:：][^()（）\x01]{0,80}+\x01++[)）])"
-)
-_AFTERWORD = re.compile(
-    rf"[\s\x00]*+(?:{_SOURCE_WORD}\x00*+[:：][\s\x00]*+{_CITATIONS}[.。]?"
-    rf"|(?<=.){_CITATIONS}(?=[\s\x00.。]*+$| [A-Z][a-z]*+ [a-z]))"
-)
-_STOP_AND_AFTERWORD = re.compile(rf"[.!?。！？](?={_AFTERWORD.pattern})")
-_WRAPPERS = (STYLE, "^")
-_VERB = re.compile(" [a-z]")
-_WORD_START = re.compile(r"[A-Za-z\d(]")
-_RUN_OF_MARKERS = re.compile(r"\x01\x01*+(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
 _CITED = re.compile(r"[\x01-\x03]")
 # A citation beside a full stop settles what an abbreviation leaves open: "in the U.S. [1] Profits fell".
 _CITED_STOP = re.compile(
@@ -39,9 +19,13 @@ _VISIBLE = re.compile(r"[^\x01]+")
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
 SOURCE_COLUMN = re.compile(
     r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?"
-    r"|(?:资料|数据)?来源|出处|参考文献|链接"
+    r"|quellen?|fuentes?|fontes?|источник|出典|출처|(?:资料|数据)?来源|出处|参考文献|链接"
 )
+_OPENS_WITH_MARKER = re.compile(rf"(?:\[\^?\d[\d, –-]*+\] ?)++(?:[,;{STOPS}]|[a-z])")
+_REST_OF_SENTENCE = re.compile(r"(?!where )[a-z]++\b[^.]*+(?<!\b\w)\.(?!\w)")
 _WRAPPED_LINE_CHARS = 50
+_COMPOUNDS = ("well-", "long-", "short-", "high-", "low-", "large-", "self-", "non-", "twenty-", "year-")
+_PAGE_BREAK_CHARS = 24  # blank lines and a page number
 
 
 @dataclass(slots=True)
@@ -67,11 +51,18 @@ def join_wrapped(markdown: str, lines: list[Line]) -> list[Line]:
 def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
     if line.kind is not LineKind.TEXT or above.kind not in (LineKind.TEXT, LineKind.ITEM):
         return False
-    if line.line_start != above.line_end or markdown.startswith("  ", above.end) or above.text.endswith("\\"):
+    is_open = above.text[-1:].isalnum()
+    is_full = len(above.text[:_WRAPPED_LINE_CHARS].encode(errors="replace")) >= _WRAPPED_LINE_CHARS
+    if is_open and _OPENS_WITH_MARKER.match(line.text):
+        return line.line_start - above.line_end < _PAGE_BREAK_CHARS
+    if line.line_start != above.line_end:
+        gap = markdown[above.line_end : line.line_start][:_PAGE_BREAK_CHARS]
+        is_page_break = len(gap) < _PAGE_BREAK_CHARS and (is_full or bool(gap.strip()))
+        return is_open and is_page_break and bool(_REST_OF_SENTENCE.match(line.text))
+    if markdown.startswith("  ", above.end) or above.text.endswith("\\"):
         return False
     if line.text[:1].islower() or above.text.endswith((",", "，", "、")):
         return True
-    is_full = len(above.text[:_WRAPPED_LINE_CHARS].encode(errors="replace")) >= _WRAPPED_LINE_CHARS
     ends_on_small_word = re.search(r" (?:the|an?|of|in|by|to|and|at|for|with|from|is|was)$", above.text[-6:])
     continues = is_full or bool(ends_on_small_word)
     return continues and not line.text.startswith("**") and not _ENDS_A_THOUGHT.search(above.text[-300:])
@@ -80,62 +71,13 @@ def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
 def _join_lines(group: list[Line]) -> Line:
     parts = [group[0].text]
     for above, line in zip(group, group[1:], strict=False):  # noqa: RUF007
-        space = "" if min(above.text[-1:], line.text[:1]) >= "\u3000" else " "
+        is_hyphenated = above.text[-3:-1].isalpha() and above.text[-1] == "-" and line.text[:1].islower()
+        if is_hyphenated and not above.text.endswith(_COMPOUNDS):
+            parts[-1] = parts[-1][:-1] + STYLE
+        is_unspaced = min(above.text[-1:], line.text[:1]) >= "\u3000" and not "가" <= line.text[0] <= "힣"
+        space = "" if is_hyphenated or is_unspaced else " "
         parts += [space.ljust(line.start - above.end, "\x00"), line.text]
     return replace(group[0], text="".join(parts), line_end=group[-1].line_end)
-
-
-def hide_asides(masked: MaskedText) -> None:
-    """Mask what is there only for citations: "([title](URL))", "Source: URL", and the commas between."""
-    if not masked.cites:
-        return
-    mask = _ASIDE.sub(_as_citation, masked.mask)
-    if LINK_OPEN in mask or ":" in mask or "：" in mask:
-        mask = _hide_source_notes(mask)
-    parts = []
-    position = 0
-    subjects: dict[int, int] = {}
-    for run in _RUN_OF_MARKERS.finditer(mask):
-        before, end = mask[position : run.start()], run.end()
-        if before.endswith(_WRAPPERS) and mask.startswith(before[-1], end):  # **[1]**, <sup>[1]</sup>, ^[1]^
-            closers = mask[end : end + len("</sup>")]
-            before, end = before.rstrip(before[-1]), end + len(closers) - len(closers.lstrip(before[-1]))
-        following = mask[end : end + 2]
-        gap = ""
-        if (
-            before.endswith(". ")
-            and _VERB.match(following)
-            and split_sentences(before[-30:] + "X")[-1] == "X"
-        ):
-            # In "It is old. [2] shows why", the marker opens the next sentence.
-            subjects |= dict.fromkeys(
-                range(masked.start + run.start(), masked.start + end), masked.start + end + 2
-            )
-            before = before[:-1] + "\n"
-        elif not _WORD_START.match(following):
-            before = before.rstrip(" \u00a0")
-        elif before.endswith("."):
-            gap = " "
-        parts += [before, gap.rjust(end - position - len(before), CITE)]
-        position = end
-    masked.mask = "".join(parts) + mask[position:]
-    if subjects:
-        masked.cites = [replace(cite, start=subjects.get(cite.start, cite.start)) for cite in masked.cites]
-
-
-def _hide_source_notes(mask: str) -> str:
-    """One opens the paragraph, or follows the end of a sentence."""
-    parts = []
-    position = 0
-    for start in (0, *(stop.end() for stop in _STOP_AND_AFTERWORD.finditer(mask))):
-        if start >= position and (found := _AFTERWORD.match(mask, start)):
-            parts += [mask[position:start], _as_citation(found)]
-            position = found.end()
-    return "".join(parts) + mask[position:]
-
-
-def _as_citation(found: re.Match[str]) -> str:
-    return CITE * len(found[0])
 
 
 def one_citation_filler(mask: str) -> str:
@@ -157,7 +99,8 @@ def _one_line(text: str) -> str:
 
 def sentences_of(masked: MaskedText) -> list[Sentence]:
     """A citation goes to the last sentence that starts before it, so one after a full stop looks back."""
-    runs = list(_VISIBLE.finditer(_one_filler(_CITED_STOP.sub(_end_line, masked.mask))))
+    mask = _CITED_STOP.sub(_end_line, masked.mask) if masked.cites and "." in masked.mask else masked.mask
+    runs = list(_VISIBLE.finditer(_one_filler(mask)))
     texts = [run[0] for run in runs]
     plain, run_starts = "".join(texts), [0, *accumulate(map(len, texts))]
 

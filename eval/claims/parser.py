@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leadline.agent.common.text.abstention import is_abstention, opens_by_abstaining
+from leadline.agent.common.text.sentences import STOPS
 from leadline.agent.common.text.terms import STOP_WORDS, words
 from leadline.agent.errors import InputError
+from leadline.eval.claims.asides import hide_asides
 from leadline.eval.claims.context import Context, Position
-from leadline.eval.claims.inline import CITE, Cite, MaskedText, mask_markup
+from leadline.eval.claims.inline import CITE, Cite, Dialect, MaskedText, mask_markup
 from leadline.eval.claims.lines import Line, LineKind, read_lines
 from leadline.eval.claims.paragraphs import (
     Sentence,
     cells_of,
-    hide_asides,
     join_wrapped,
     one_citation_filler,
     row_sentence,
@@ -30,6 +31,7 @@ _CONTROLS = tuple(map(chr, range(9)))
 _CITATION_FILLER = re.compile(r"\x01\x01*")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
 _BOLD_OPENING = re.compile(r"(\*\*|__)([^*_]{1,80})\1")
+_FIRST_DOCUMENT = re.compile(r"cite index=.(?:[\d:, -]{0,40}, ?)?0-")  # Claude counts documents from 0
 _LABEL_WORDS = 6
 _GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
@@ -52,6 +54,7 @@ class ParsedReport:
     claims: tuple[Claim, ...]
     listed_urls: tuple[str, ...]
     uncited_references: tuple[str, ...]
+    has_numbered_list: bool
     dangling_markers: int
     prose: str
     cleaned: str
@@ -71,10 +74,12 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
     listed = find_references(lines, references or {})
     body = [line for i, line in enumerate(lines) if i not in listed.lines and line.kind not in _UNREAD]
     blocks = join_wrapped(markdown, body)
-    masks = [mask_markup(block.text, block.start, listed.targets) for block in blocks]
+    if _FIRST_DOCUMENT.search(markdown):
+        listed.count_from_zero()
+    dialect = Dialect(markdown, listed.targets)
+    masks = [mask_markup(block.text, block.start, dialect) for block in blocks]
     mark_unbracketed(blocks, masks, listed)
-    for masked in masks:
-        hide_asides(masked)
+    hide_asides(masks)
 
     sentences, prose = _read_blocks(blocks, masks)
     claims = tuple([_claim(sentence, context, listed) for sentence, context in sentences])
@@ -87,6 +92,7 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         claims=claims,
         listed_urls=listed_urls,
         uncited_references=tuple(u for u in listed_urls if u not in cited and url_key(u) not in cited_keys),
+        has_numbered_list=any(entry.labels for entry in listed.entries),
         dangling_markers=sum(len(claim.dangling) for claim in claims),
         prose=prose,
         cleaned=_clean_report(markdown, masks, [lines[i] for i in listed.lines]),
@@ -153,7 +159,12 @@ def _is_bold_label(block: Line, first: Sentence) -> bool:
 def _announces(block: Line, last: Sentence, is_alone: bool) -> bool:
     """Tell whether a block's last sentence only leads into what follows, as "Key findings:" does."""
     text = last.text
-    if last.cites or text[-1] in ".。!！" or block.kind is LineKind.TABLE_ROW or is_abstention(text):
+    if (
+        last.cites
+        or (text[-1] in STOPS and text[-1] not in "?？")
+        or block.kind is LineKind.TABLE_ROW
+        or is_abstention(text)
+    ):
         return False
     if text[-1] in ":：":
         return True

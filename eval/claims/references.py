@@ -6,34 +6,52 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from leadline.eval.claims.entries import (
+    INNER_MARKER,
     LABEL,
     ONLY_URL,
     ReferenceEntry,
     first_url,
     is_labelled,
     leading_labels,
+    number_items,
+    opens_with_author,
     read_entry,
     url_follows,
 )
 from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import label_key
+from leadline.eval.claims.untitled import find_untitled_lists
 
+# In other languages. A list under any other title is known by its shape.
+_REFERENCES = (
+    "r[eé]f[eéê]r[eéê]n(?:ces|[cz]ias|zen|ties|ser|si|cje)|bibliogra(?:f|ph)[ií][ae]|riferimenti|kaynakça"
+    "|(?:literatur|quellen)verzeichnis|einzelnachweise|obras citadas|daftar pustaka|tài liệu tham khảo"
+    "|список (?:литературы|источников)|참고 ?(?:문헌|자료)|संदर्भ|المراجع"
+)
+_SOURCES = (
+    "quellen|literatura?|fuentes|font(?:es|i)|bronnen|källor|kilder|źródła|zdroje|kaynaklar|sumber|источники"
+    "|литература|джерела|出典|情報源|출처|स्रोत|المصادر"
+)
 _TITLE = re.compile(
-    r"(?:<\w++>|[\W\d_])*+(?:[IVX]++\.|[一二三四五六七八九十]++、|appendix(?: \w)?:|附录\W?)?\W*+"
-    r"(?:(?:key|main|selected|cited|primary|data|full|list of|additional|useful|related|recommended) "
+    r"(?:<\w++[^<>]*+>|[\W\d_])*+(?:[IVX]++\.|[一二三四五六七八九十]++、|appendix(?: \w)?:|附录\W?)?\W*+"
+    r"(?:(?:all|key|main|selected|cited|primary|data|full|list of|additional|useful|related|recommended) "
     r"|主要|核心)?"
     r"(?:(?P<certain>references?|bibliography|works cited|literature cited|citations|(?:foot|end)notes"
-    r"|参考(?:文献|资料|来源|链接)?|參考(?:文獻|資料)|引用(?:的著作|文献|来源|资料)?|脚注)"
-    r"|sources?|notes|links|(?:further )?reading|(?:资料|信息|数据)?来源|注释)"
-    r"(?: (?:list|cited|used|consulted)| (?:and|&) \w++(?: reading)?|列表|[与及和]\w{2,4})?"
+    rf"|参考(?:文献|资料|来源|链接)?|參考(?:文獻|資料)|引用(?:的著作|文献|来源|资料)?|脚注|{_REFERENCES})"
+    rf"|sources?|notes|links|(?:further )?reading|learn more|(?:资料|信息|数据)?来源|注释|{_SOURCES})"
+    r"(?: (?:list|cit\w++|used|consult\w++|biblio\w++)| (?:and|&) \w++(?: reading)?|列表|[与及和]\w{2,4})?"
     r"(?: ?[(（][^()（）]*+[)）])?(?:</\w++>|[\W_])*+",
     re.IGNORECASE,
 )
 _TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
 _RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；])\[\d{1,3}\](?![(\]])")
 _BOLD_TITLE = re.compile(r"\*\*[^*]++(?<![.。])\*\*(?: \([^()]*+\))?")
+_PUBLISHED = re.compile(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.|^[\w-]++, [A-Z].*[.,] (?:19|20)\d\d[.,;]")
 _NAMED_LABEL = re.compile(r"(?:Source|来源) ?\d{1,3}[:：]")
-_INNER_MARKER = re.compile(r"[\[【［]\^?\d{1,3}(?:[,–-] ?\d{1,3})*+[\]】］](?![(\]])")
+_CREDIT = re.compile(
+    r"(?i)\W*+(?:(?:this )?(?:report|answer|response|document) (?:was )?)?"
+    r"(?:answer|generated|powered|exported|created|made|shared|prepared) (?:from|by|with|using|on|via)\b.{0,120}"
+)
 
 
 @dataclass
@@ -48,6 +66,10 @@ class References:
         self.entries.append(entry)
         self.lines.update(range(index, end))
         return end
+
+    def count_from_zero(self) -> None:
+        if "0" not in self.targets:
+            self.targets = {str(int(n) - 1) if n.isdecimal() else n: to for n, to in self.targets.items()}
 
     def resolve(self, label: str, offset: int) -> str | None:
         """Sections may number their lists afresh, so the nearest entry below the marker wins."""
@@ -97,15 +119,18 @@ def find_references(lines: list[Line], given: Mapping[str, str]) -> References:
             index = end
         elif _is_entry_anywhere(lines, index, found):
             index = found.add_entry(lines, index)
-        elif _BOLD_TITLE.fullmatch(line.text) and url_follows(lines, index):
-            found.entries.append(ReferenceEntry([], first_url(lines[index + 1].text), line))
-            found.lines.update((index, index + 1))
-            index += 2
         else:
             index += 1
+    needs_numbers = not given and not any(entry.labels for entry in found.entries)
+    for untitled in find_untitled_lists(lines, found.lines, needs_numbers):
+        found.entries += untitled.entries
+        found.lines.update(untitled.lines)
     if not given and not any(entry.labels for entry in found.entries):
-        _read_untitled_list(lines, found)
         _read_closing_list(lines, found)
+    _read_reading_lists(lines, found)
+    if _ends_with_credit(lines, found):
+        found.lines.add(len(lines) - 1)
+    found.entries.sort(key=lambda entry: entry.line.start)
     for entry in found.entries:
         for label in entry.labels:
             found.targets.setdefault(label, []).append((entry.line.start, entry.url or ""))
@@ -138,22 +163,19 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
             break
     if not listed.entries and not certain:
         return 0
-    # Markdown and HTML number these lists by themselves.
-    if all(e.line.number == "1" or (not e.labels and e.line.text.startswith("<li")) for e in listed.entries):
-        for number, entry in enumerate(listed.entries, 1):
-            entry.labels = [str(number)]
+    number_items(listed.entries)
     found.entries += listed.entries
     found.lines.update(range(title, end))
     return end
 
 
 def _is_subtitle(line: Line, title: Line, is_first: bool) -> bool:
-    if _TITLE.fullmatch(line.text[:70]):
-        return False
     if line.kind is LineKind.HEADING:
         return line.level > title.level > 0
+    if _TITLE.fullmatch(line.text[:70]):
+        return False
     is_bold = line.text.startswith("**") and line.text.endswith("**") and title.kind is LineKind.HEADING
-    introduces = is_first and line.kind is LineKind.TEXT and not _INNER_MARKER.search(line.text)
+    introduces = is_first and line.kind is LineKind.TEXT and not INNER_MARKER.search(line.text)
     return is_bold or introduces or (len(line.text) < 40 and line.text.endswith((":", "：")))
 
 
@@ -163,20 +185,21 @@ def _belongs_in_list(lines: list[Line], index: int, certain: bool) -> bool:
     if labels or line.kind not in (LineKind.TEXT, LineKind.ITEM, LineKind.TABLE_ROW):
         return bool(labels)
     has_url = first_url(rest) is not None or url_follows(lines, index)
-    if _INNER_MARKER.search(rest) and not (has_url and line.number):
+    if INNER_MARKER.search(rest) and not (has_url and line.number):
         return False
     if line.kind is not LineKind.TEXT:
         return certain or (has_url and bool(line.number or not _is_linked_sentence(rest)))
-    is_dated = certain and re.search(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.", rest[:300])
-    return bool(is_dated) or (has_url and not _is_linked_sentence(rest))
+    is_cited_work = certain and (
+        is_labelled(line) or _PUBLISHED.search(rest[:300]) or opens_with_author(rest)
+    )
+    return bool(is_cited_work) or (has_url and not _is_linked_sentence(rest))
 
 
 def _is_linked_sentence(text: str) -> bool:
     """Tell a closing remark that holds a link from a bibliography entry."""
     opening = text.partition("[")[0].partition("http")[0]
-    return text.endswith((".", "。")) and bool(
-        re.match(r"\w+(?: [a-z]+,?){3}|[^\x00-\x7f]{12}", opening[:200])
-    )
+    reads_on = re.match(r"\w+(?: [a-z]+,?){3}|[^\x00-\x7f]{12}", opening[:200])
+    return text.endswith((".", "。")) and bool(reads_on) and not opens_with_author(text)
 
 
 def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool:
@@ -189,25 +212,24 @@ def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool
     if label["colon"] and (label[1].startswith("^") or ONLY_URL.match(line.text[label.end() :].lstrip())):
         return True
     labels, rest = leading_labels(line.text)
-    if not labels or line.text.startswith("(", label.end()):
-        return False
+    if not labels or line.text.startswith("(", label.end()) or "://" in label[0]:  # a link may just cite
+        return bool(labels) and url_follows(lines, index)
     return first_url(rest) is not None or url_follows(lines, index) or index - 1 in found.lines
 
 
-def _read_untitled_list(lines: list[Line], found: References) -> None:
-    """Take the last numbered list of links for the references, if markers need one or it ends the report."""
-    end = len(lines)
-    while end and not (lines[end - 1].number and first_url(lines[end - 1].text)):
-        end -= 1
-    start = end
-    while start and lines[start - 1].number and not _INNER_MARKER.search(lines[start - 1].text):
-        start -= 1
-        if lines[start].number == "1":
-            break
-    only_links = start and end == len(lines) and all(ONLY_URL.fullmatch(line.text) for line in lines[start:])
-    if start < end and (only_links or _has_markers(lines[:start])):
-        while start < end:
-            start = found.add_entry(lines, start)
+def _read_reading_lists(lines: list[Line], found: References) -> None:
+    """A bold title above a URL is a source, wherever it stands."""
+    for index, line in enumerate(lines):
+        if _BOLD_TITLE.fullmatch(line.text) and index not in found.lines and url_follows(lines, index):
+            found.entries.append(ReferenceEntry([], first_url(lines[index + 1].text), line, line.text))
+            found.lines.update((index, index + 1))
+
+
+def _ends_with_credit(lines: list[Line], found: References) -> bool:
+    """Exporters sign below a rule or the list: "Answer from Perplexity"."""
+    if len(lines) < 3 or not _CREDIT.fullmatch(lines[-1].text) or INNER_MARKER.search(lines[-1].text):
+        return False
+    return lines[-2].kind is LineKind.RULE or len(lines) - 2 in found.lines
 
 
 def _read_closing_list(lines: list[Line], found: References) -> None:
@@ -222,4 +244,4 @@ def _read_closing_list(lines: list[Line], found: References) -> None:
 
 
 def _has_markers(lines: list[Line]) -> bool:
-    return any(_INNER_MARKER.search(line.text) for line in lines if line.kind is not LineKind.CODE)
+    return any(INNER_MARKER.search(line.text) for line in lines if line.kind is not LineKind.CODE)

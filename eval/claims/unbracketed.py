@@ -1,4 +1,4 @@
-"""Markers with no brackets of their own: bare digits, superscripts, (1) and (Smith, 2020).
+"""Markers with no brackets of their own: bare digits, superscripts and (1).
 
 Each could be ordinary text, so it counts only where a reference list bears it out.
 """
@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 
 from leadline.agent.common.text.terms import HAN, STOP_WORDS, fold
-from leadline.eval.claims.inline import CITE, Cite, MaskedText, is_power
+from leadline.eval.claims.authors import mark_author_years
+from leadline.eval.claims.inline import Cite, MaskedText, hide_spans, is_power
 from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import labels_in
 from leadline.eval.claims.paragraphs import SOURCE_COLUMN, cells_of
@@ -20,24 +21,24 @@ _CHEMISTRY = re.compile(r"[A-Z]\b|[⁺⁻]")  # ¹⁴C, Ca²⁺
 _IN_PARENTHESES = re.compile(r"[(（]((?:(?i:sources?|refs?\.?) |来源)?\d[\d,，、 –-]{0,40}+)[)）]")
 _BARE = re.compile(r"[1-9](?<![A-Za-z\d].)\d{0,2}+(?:,[1-9]\d?+(?!\d)){0,20}+(?![\d%]|[.,]\d)")
 _AFTER_STOP = re.compile(
-    r"(?:(?:[^\W\d]|[)%\"”’\]])\x00*[.!?,;:]|(?<![\d.])(?:1[89]|20)\d\d\x00*\.|[)”])[\"”’)\x00]*$|[。！？；][”）\x00]*$"
+    r"(?:(?:[^\W\d]|[)%\"”’\]])\x00*[.!?,;:]|(?<![\d.])(?:1[89]|20)\d\d\x00*\.|[)”])[\"”’)\x00]*$|[。！？；।؟][”）」\x00]*$"
 )
 _NUMBERING_WORD = re.compile(
     r"(?i)\b(?:figs?|no|vol|pp?|v|ver|ch|sec|eq|art|approx|ca|rs)\.$|\b(?-i:[A-Z])[.:]$"
 )
+_WIDE_MARKS = ("。", "，", "；", "।")
 _STARTS_ANEW = re.compile(r"\x00*+(?:\s|$|[,.;:)|。，；])")
 _COUNTED = re.compile(r" ?[年月日个种名位次项倍万亿千百元岁人家台条吨米点号%、]")
-_CHINESE_WORD = re.compile(rf"(?:(?![为是达至到约第于有了共近超过和与或图表])[{HAN}]|[）”%])\x00* ?$")
-_WORD_AND_SPACE = re.compile(r"(?:\b([a-z]{3,})|[)\x00”]) $")
+_CHINESE_WORD = re.compile(
+    rf"(?:(?![为是达至到约第于有了共近超过和与或图表約図はがを])[{HAN}ぁ-ー\u0900-\u0963]|[）”」%])\x00* ?$"
+)
+_WORD_AND_SPACE = re.compile(r"(?:\b([a-zß-ÿа-я]{3,})|[)\x00”다]) $")
 _TAKES_A_NUMBER = STOP_WORDS | frozenset(
     """about age aged around approximately chapter day equals exactly figure grade just least level most
     nearly number only page perhaps phase possibly reached roughly score section stage step table tier type
     version week year""".split()  # noqa: SIM905
 )
 _BEFORE_PUNCTUATION = re.compile(r" ([1-9]\d{0,2}+)(?=[,.;:)](?!\d)| ?\||$)")
-_AUTHOR_YEAR = re.compile(r"[(（]([^()（）\x01-\x03]{2,200}?\d{4}[a-z]?)[)）]")
-_NAME_AND_YEAR = re.compile(r"\W*+(?:see )?([^\W\d]{2,40}+).{0,200}?\b((?:19|20)\d\d[a-z]?)\b")
-
 
 Offsets = tuple[int, int]
 
@@ -56,9 +57,13 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
         )
         for style, blocks_found in candidates.items()
     }
+    if known and not any(counts.values()):  # "ten turbines 1." shows the style only if most entries get one
+        weak = {text for masked in masks for _, text in _find_bare_in_mid_sentence(masked.mask)}
+        if len(cited := weak.intersection(known)) >= max(2, len(known) / 2):
+            counts[_find_bare] = len(cited)
     # A stray "(1)" or two does not turn a long bibliography into cited sources.
     if not known or max(counts.values()) * 10 < len(known):
-        _mark_author_years(masks, references)
+        mark_author_years(masks, references.entries)
         return
     style = max(counts, key=counts.__getitem__)
     header: list[str] = []
@@ -70,7 +75,9 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
         if style is _find_bare:
             found += [(span, text) for span, text in _find_bare_in_mid_sentence(masked.mask) if text in known]
         labelled = [(span, labels_in(text, known)) for span, text in sorted(found)]
-        _mark(masked, [(span, None, labels) for span, labels in labelled if labels])
+        marked = [(span, tuple(labels)) for span, labels in labelled if labels]
+        masked.cites += [Cite(masked.start + a, masked.start + b, None, labels) for (a, b), labels in marked]
+        masked.mask = hide_spans(masked.mask, [span for span, _ in marked])
 
 
 def _find_superscripts(mask: str) -> Iterator[tuple[Offsets, str]]:
@@ -83,19 +90,20 @@ def _find_superscripts(mask: str) -> Iterator[tuple[Offsets, str]]:
 
 def _find_parenthesised(mask: str) -> Iterator[tuple[Offsets, str]]:
     for found in _IN_PARENTHESES.finditer(mask) if "(" in mask or "（" in mask else ():
+        follows_stop = mask.endswith(".", 0, found.start())
         # "(1) plan and (2) write" enumerates, while a citation closes its clause.
-        if found.start() and mask[found.end() : found.end() + 1] in ".,;(。，；（":
+        if found.start() and (mask[found.end() : found.end() + 1] in ".,;(。，；（" or follows_stop):
             yield found.span(), found[1]
 
 
 def _find_bare(mask: str) -> Iterator[tuple[Offsets, str]]:
     """Find digits set against punctuation: "debate.2 Next" and "争论 2。"."""
-    has_chinese_stop = "。" in mask or "，" in mask or "；" in mask
+    has_chinese_stop = any(stop in mask for stop in _WIDE_MARKS)
     for found in _BARE.finditer(mask):
         if not has_chinese_stop and mask[found.start() - 1] == " ":
             continue
         before = mask[max(found.start() - 8, 0) : found.start()]
-        if mask.startswith(("。", "，", "；"), found.end()) and _CHINESE_WORD.search(before):
+        if mask.startswith(_WIDE_MARKS, found.end()) and _CHINESE_WORD.search(before):
             yield found.span(), found[0]
         elif before[-1:] != " " and _AFTER_STOP.search(before) and not _NUMBERING_WORD.search(before):
             if before.rstrip("\x00”）")[-1:] in "。！？；":
@@ -117,29 +125,3 @@ def _find_in_source_column(mask: str, header: list[str]) -> Iterator[tuple[Offse
     for name, cell in zip(header, re.finditer(r"[^|]+", mask), strict=False):
         if SOURCE_COLUMN.fullmatch(name):
             yield cell.span(), cell[0].strip()
-
-
-def _mark_author_years(blocks: list[MaskedText], references: References) -> None:
-    works: dict[tuple[str, ...], set[str]] = {}
-    for entry in references.entries:
-        if entry.url and (work := _NAME_AND_YEAR.match(entry.line.text)):
-            works.setdefault((fold(work[1]), work[2]), set()).add(entry.url)
-    for block in blocks if works else ():
-        found: list[tuple[Offsets, str | None, list[str]]] = []
-        for aside in _AUTHOR_YEAR.finditer(block.mask):
-            for work in filter(None, map(_NAME_AND_YEAR.match, re.split("[;；]", aside[1]))):
-                urls = works.get((fold(work[1]), work[2]), set())
-                if len(urls) == 1:
-                    found.append((aside.span(), min(urls), []))
-        _mark(block, found)
-
-
-def _mark(block: MaskedText, found: list[tuple[Offsets, str | None, list[str]]]) -> None:
-    parts = []
-    position = 0
-    for (start, end), url, labels in found:
-        block.cites.append(Cite(block.start + start, block.start + end, url, tuple(labels)))
-        if end > position:
-            parts += [block.mask[position:start], CITE * (end - max(start, position))]
-            position = end
-    block.mask = "".join(parts) + block.mask[position:]

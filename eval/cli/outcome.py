@@ -66,6 +66,7 @@ def _show_run(folder: RunFolder, summary: Summary, path: Path) -> None:
     notes = [_IMPORTED] if folder.info.kind == "imported" else [*_spend(summary), *_caveats(summary)]
     show(
         metric_table(folder, summary),
+        *filter(None, [summary.citation_warning]),
         *_progress(summary),
         *notes,
         f"\nThe run is in {path}",

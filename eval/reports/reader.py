@@ -13,12 +13,16 @@ from leadline.agent.common.files.rows import ROW_SUFFIXES, explain_read_errors
 from leadline.agent.common.records import Record, digest
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
+from leadline.agent.search.formats.limits import Unreadable
+from leadline.agent.search.formats.markdown import read_as_markdown
 from leadline.eval.claims.parser import MAX_REPORT_CHARS
 from leadline.eval.reports.report import OutsideReport
 from leadline.eval.reports.rows import join_excerpts, report_rows
 from leadline.eval.store.folder import holds_a_run
 
 _TEXT_SUFFIXES = (".md", ".markdown", ".txt")
+_DOCUMENT_SUFFIXES = (".docx", ".doc", ".odt", ".rtf", ".pdf", ".html", ".htm")
+_SUFFIXES = (*_TEXT_SUFFIXES, *_DOCUMENT_SUFFIXES, *ROW_SUFFIXES)
 _NOT_REPORTS = ("readme", "license", "tasks", "corpus")
 _STORM_SOURCES = "url_to_info.json"
 _STORM_ARTICLES = ("storm_gen_article_polished.txt", "storm_gen_article.txt")
@@ -65,7 +69,7 @@ def read_reports(path: Path) -> Iterator[OutsideReport]:
             yield report
     if not places:
         raise InputError(
-            f"{path} holds no reports. Give Markdown or text files, or rows with an article column."
+            f"{path} holds no reports. Give Markdown, Word, PDF or HTML files, or rows with an article column."
         )
 
 
@@ -77,21 +81,27 @@ def _files_in(folder: Path) -> Iterator[Path]:
         if entry.name.startswith((".", "~$", "__MACOSX")):
             continue
         if entry.is_dir():
-            if not (entry.is_symlink() or holds_a_run(entry)):
+            if not (entry.is_symlink() or _holds_page_assets(entry) or holds_a_run(entry)):
                 yield from _files_in(entry)
-        elif (
-            entry.suffix.lower() in (*_TEXT_SUFFIXES, *ROW_SUFFIXES)
-            and entry.stem.lower() not in _NOT_REPORTS
-        ):
+        elif entry.suffix.lower() in _SUFFIXES and entry.stem.lower() not in _NOT_REPORTS:
             yield entry
+
+
+def _holds_page_assets(folder: Path) -> bool:
+    """A browser saves `report.html` with its frames and scripts in `report_files`."""
+    page = folder.name.removesuffix("_files")
+    return page != folder.name and any((folder.parent / f"{page}.{s}").is_file() for s in ("html", "htm"))
 
 
 def _reports_in(file: Path, name: str, prefix: str) -> Iterator[OutsideReport]:
     if file.suffix.lower() in _TEXT_SUFFIXES:
-        yield _document(file, name)
+        yield _text_report(file, name)
+        return
+    if file.suffix.lower() in _DOCUMENT_SUFFIXES:
+        yield _converted_report(file, name)
         return
     if file.suffix.lower() not in ROW_SUFFIXES:
-        kinds = ", ".join((*_TEXT_SUFFIXES, *ROW_SUFFIXES))
+        kinds = ", ".join(_SUFFIXES)
         raise InputError(f"{file} cannot be read as reports. Give a folder, or one of {kinds}.")
     asked: Counter[str] = Counter()
     for number, report in enumerate(report_rows(file), 1):
@@ -103,7 +113,15 @@ def _reports_in(file: Path, name: str, prefix: str) -> Iterator[OutsideReport]:
         yield replace(report, id=prefix + (own or f"report-{number}"))
 
 
-def _document(file: Path, name: str) -> OutsideReport:
+def _converted_report(file: Path, name: str) -> OutsideReport:
+    try:
+        with explain_read_errors(file):
+            return OutsideReport(str(file), cell_text(read_as_markdown(file)), name)
+    except Unreadable as error:
+        raise InputError(f"{file} cannot be read: {error}. Save the report again, or as Markdown.") from None
+
+
+def _text_report(file: Path, name: str) -> OutsideReport:
     with explain_read_errors(file):
         if file.stat().st_size > 4 * MAX_REPORT_CHARS:
             raise InputError(f"{file} has over {MAX_REPORT_CHARS:,} characters. Give one report a file.")

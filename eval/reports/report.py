@@ -55,4 +55,6 @@ def with_references(result: Result) -> str:
     if not result.references:
         return result.report
     entries = sorted(result.references.items(), key=lambda entry: (len(entry[0]), entry[0]))
-    return "\n\n".join([result.report, "## References", *(f"[{marker}] {url}" for marker, url in entries)])
+    return "\n\n".join(
+        [result.report, "## References", *(f"[{marker}] {url}" for marker, url in entries if url)]
+    )

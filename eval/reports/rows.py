@@ -8,6 +8,7 @@ from leadline.agent.common.files.cells import cell_text, is_blank
 from leadline.agent.common.files.columns import quote_names
 from leadline.agent.common.files.rows import Columns, InputRow, name_rows, read_rows
 from leadline.agent.search.base import Page
+from leadline.eval.claims.parser import MAX_REPORT_CHARS, parse_report
 from leadline.eval.reports.report import OutsideReport
 
 # Best first: beside a `report`, an `answer` is the gold answer and a `text` may be anything.
@@ -23,6 +24,9 @@ _COLUMNS = Columns(
         "prompt": ("question", "query"),
         "input": ("task", "instruction"),
         "sources": ("retrieved sources", "source texts"),
+        "citations": (),  # Perplexity
+        "search_results": (),
+        "references": (),
         "source_text": (),  # GPT Researcher
         "ctxs": (),  # ScholarQABench
         "sources_known": (),  # a run's own results.jsonl
@@ -32,6 +36,7 @@ _SOURCE_COLUMNS = Columns(
     {
         "url": ("link", "href", "uri", "source"),
         "title": (),
+        "id": ("index",),
         "text": ("raw content", "page content", "body"),
         "content": (),
         "snippet": (),
@@ -63,21 +68,57 @@ def _report(row: InputRow) -> OutsideReport:
     field = next((field for field in _ARTICLE_FIELDS if field in row.values), None)
     if field is None:
         raise _COLUMNS.missing("article", [*row.values, *row.others], row.where)
+    article = row.text(field)
     pages, references = _sources(row)
     return OutsideReport(
         where=row.where,
-        article=row.text(field),
+        article=article,
         id=row.text("id") or row.text("name"),
         prompt=row.text("prompt") or row.text("input"),
         pages=join_excerpts(pages or ()),
         sources_known=pages is not None,
-        references=references,
+        references=references or _separate_list(row, article),
     )
+
+
+def _separate_list(row: InputRow, article: str) -> dict[str, str] | None:
+    """Return what the markers point to, where a column has the list that the report lacks."""
+    for field in ("citations", "search_results", "references", "sources"):
+        if (urls := _numbered_urls(row.data(field), row)) and len(article) <= MAX_REPORT_CHARS:
+            break
+    else:
+        return None
+    alone = parse_report(article)
+    if alone.has_numbered_list:
+        return None
+    counts_from_zero = any("0" in claim.dangling for claim in parse_report(article, {"0": ""}).claims)
+    references = {label or str(n): url for n, (label, url) in enumerate(urls, int(not counts_from_zero))}
+    resolved = parse_report(article, references).claims
+    return references if [c.urls for c in resolved] != [c.urls for c in alone.claims] else None
+
+
+def _numbered_urls(given: object, row: InputRow) -> list[tuple[str, str]]:
+    """Return each URL after its own number, if it has one. A gap keeps its place in the list."""
+    if isinstance(given, dict):
+        numbered = {key: value for key, value in given.items() if str(key).strip("[]").isdigit()}
+        given = [{"id": key, **(v if isinstance(v, dict) else {"url": v})} for key, v in numbered.items()]
+    elif isinstance(given, str):
+        given = re.split(r"[,;]?[\s|]+|,(?=http)", given)
+        given = given if all(map(_ADDRESS.fullmatch, given)) else None
+    urls = []
+    for item in given if isinstance(given, list) else ():
+        fields = item if isinstance(item, dict) else {"url": item}
+        source = next(name_rows(iter([(1, fields)]), _SOURCE_COLUMNS, f"{row.where}, a source"), None)
+        label, url = (cell_text(source and source.values.get(name)) for name in ("id", "url"))
+        urls.append((label if label.strip("[]").isdigit() else "", url if _ADDRESS.fullmatch(url) else ""))
+    return urls if any(url for _, url in urls) else []
 
 
 def _sources(row: InputRow) -> tuple[list[Page] | None, dict[str, str] | None]:
     """Return what was retrieved, if the row says, and what its markers point to, if it has no list."""
     if (given := row.data("sources")) is not None:
+        if isinstance(given, dict) and all(str(key).strip("[]").isdigit() for key in given):
+            given = list(given.values())
         if isinstance(given, dict):
             return [_page(text, row, cell_text(url)) for url, text in given.items()], None
         return [

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
+from leadline.agent.common.files.columns import quote_names
+from leadline.agent.common.wording import pluralize
 from leadline.agent.runtime.journal import Journal
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.scoring.stats.intervals import Ratio
 from leadline.eval.store.folder import RunFolder
-from leadline.eval.store.records import Estimate, RunUsage, Score, Summary, TaskCounts
+from leadline.eval.store.records import Estimate, RunUsage, Score, Summary, Tally, TaskCounts
 
 
 class Totals:
@@ -45,8 +47,11 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
     failures: Counter[str] = Counter()
     seen: Counter[str] = Counter()
     served: defaultdict[str, set[str]] = defaultdict(set)
+    unread: list[str] = []
 
     def noted(score: Score) -> Score:
+        if "agent" not in folder.info.settings and _has_unread_style(score):
+            unread.append(score.task_id)
         seen.update(scored=1, judge_lost=score.judge_lost, without_criteria=not score.has_criteria)
         failures.update([score.failure.type] if score.failure else [])
         for role, names in score.served_models.items():
@@ -74,10 +79,31 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
         failures=dict(failures.most_common()),
         stops=dict(stops.most_common()),
         judged_without_criteria=seen["without_criteria"],
+        citation_warning=_citation_warning(unread),
         judge=folder.info.judge,
         published=folder.info.published,
         self_checked=folder.info.self_checked,
         served_models={role: tuple(sorted(names)) for role, names in sorted(served.items())},
+    )
+
+
+def _has_unread_style(score: Score) -> bool:
+    """Tell whether most markers lead nowhere, or a reference list has no citation at all."""
+    accuracy, dangling, uncited = (
+        score.metrics.get(name, Tally(0, 0))
+        for name in ("citation_accuracy", "dangling_markers", "uncited_references")
+    )
+    citations = accuracy.n + accuracy.unscored
+    return 2 * dangling.total > citations if citations else uncited.total > 0
+
+
+def _citation_warning(task_ids: list[str]) -> str:
+    if not task_ids:
+        return ""
+    return (
+        f"The citation style of {pluralize(len(task_ids), 'report')} ({quote_names(task_ids, 3)}) was probably "
+        "not read: most markers lead nowhere, or nothing cites the reference list. The citation scores may be "
+        "too low. Check that each report has its list of URLs, in a style that docs/claims.md shows."
     )
 
 

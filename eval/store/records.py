@@ -219,6 +219,7 @@ class Summary(Record):
     failures: dict[str, int] = Field(default_factory=dict)
     stops: dict[str, int] = Field(default_factory=dict)
     judged_without_criteria: int = 0
+    citation_warning: str = ""  # names the outside reports whose citation style was probably not read
     judge: JudgeInfo | None = None
     published: dict[str, Method] = Field(default_factory=dict)
     self_checked: bool = False

@@ -28,7 +28,7 @@ _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "是"), True) | dic
 class BrokenCell:
     """A spreadsheet's `#REF!` or the like, which matters only if the cell is read."""
 
-    shown: str
+    problem: str
 
 
 def is_blank(value: object) -> bool:
@@ -38,6 +38,7 @@ def is_blank(value: object) -> bool:
 def cell_text(value: object) -> str:
     """Spell a single value as a person would have typed it."""
     if isinstance(value, str):
+        value = value.replace("_x000D_", "\r")  # as Excel stores a carriage return
         # Half a surrogate pair is valid in JSON, and cannot be stored or sent.
         return value.encode(errors="replace").decode().replace("\r\n", "\n").replace("\xa0", " ").strip()
     if isinstance(value, bool):
@@ -102,7 +103,8 @@ class InputRow:
 
     def data(self, field: str) -> object:
         """Return the cell, with a list or mapping that was saved as text read back. Empty is None."""
-        return cell_data(self.values.get(field))
+        value = self.values.get(field)
+        return self._single(field, value) if isinstance(value, BrokenCell) else cell_data(value)
 
     def flag(self, field: str, default: bool) -> bool:
         text = self.text(field)
@@ -121,7 +123,7 @@ class InputRow:
         if isinstance(value, str):
             return cell_text(value)
         if isinstance(value, BrokenCell):
-            raise self.error(f"{field} is the spreadsheet error {value.shown}. Fix the cell's formula.")
+            raise self.error(f"{field} {value.problem}")
         if isinstance(value, list | dict | bytes):
             raise self.error(f"{field} holds a {type(value).__name__} where text belongs. Give plain text.")
         return cell_text(value)

@@ -18,6 +18,11 @@ from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
 
 HEADER_WITHIN_ROWS = 30
+_EXCEL_CELL_CHARS = 32_767
+_CUT_CELL = BrokenCell(
+    f"has {_EXCEL_CELL_CHARS:,} characters, where Excel cuts a cell, so its end is lost. "
+    "Save the whole text from its source as JSONL."
+)
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
 
 Cells = Sequence[object]
@@ -82,13 +87,22 @@ def _sheet_rows(sheet: Any) -> Iterator[Cells]:
 def _display_value(cell: Any) -> object:
     """Excel stores 007, 1.10 and 15% as plain numbers with a format."""
     if cell.data_type == "e":
-        return BrokenCell(cell.value)
+        return BrokenCell(f"is the spreadsheet error {cell.value}. Fix the cell's formula.")
     if type(cell.value) in (int, float) and (digits := _FIXED_DIGITS.fullmatch(cell.number_format)):
         _, decimals, percent = digits.groups("")
         value = cell.value * 100 if percent else cell.value
         shown = f"{value:0{len(digits[0]) - len(percent)}.{len(decimals)}f}"
         return (shown if float(shown) == round(value, 10) else cell_text(float(value))) + percent
     return cell.value
+
+
+def _unless_cut(cell: object) -> object:
+    """Writers count characters or UTF-16 units, and before or after they escape carriage returns."""
+    if not isinstance(cell, str) or len(cell) < _EXCEL_CELL_CHARS // 2:
+        return cell
+    spellings = (cell, cell.replace("_x000D_", "\r"), cell.replace("\n", "\r\n"))
+    lengths = [n for text in spellings for n in (len(text), len(text.encode("utf-16-le", "replace")) // 2)]
+    return _CUT_CELL if _EXCEL_CELL_CHARS in lengths else cell
 
 
 def _header(rows: Iterable[Cells], columns: Columns) -> tuple[int, tuple[int, int]]:
@@ -133,5 +147,5 @@ def _below_header(
             )
         # Files that were joined repeat their header.
         elif any(cell_text(cell) != name for cell, name in zip(cells, header, strict=False)):
-            padded = [*cells, *[None] * (len(header) - len(cells))]
+            padded = [*map(_unless_cut, cells), *[None] * (len(header) - len(cells))]
             yield number, {name: cell for name, cell in zip(header, padded, strict=False) if name}

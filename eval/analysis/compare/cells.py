@@ -55,6 +55,7 @@ def read_runs(
             context_by_step=_context_by_step(folder, scores) if scores.finished else {},
             judge=folder.info.judge,
             self_checked=folder.info.self_checked,
+            citation_warning=summary.citation_warning if summary else "",
         )
         runs.append(ComparedRun(cell, scores))
     return runs

@@ -189,3 +189,4 @@ def _judges(runs: Sequence[ComparedRun]) -> Iterator[str]:
         yield judge.caveat
     if checked := [run.cell.label for run in runs if run.cell.self_checked]:
         yield f"{list_some(checked)}: {SELF_CHECKED}"
+    yield from (f"{run.cell.label}: {run.cell.citation_warning}" for run in runs if run.cell.citation_warning)

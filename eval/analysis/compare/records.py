@@ -25,6 +25,7 @@ class ComparedCell(Record):
     context_by_step: dict[int, float] = Field(default_factory=dict)  # mean tokens of its largest prompt
     judge: JudgeInfo | None = None
     self_checked: bool = False
+    citation_warning: str = ""
 
     def value(self, metric: str | None) -> float | None:
         return self.metrics[metric].value if metric in self.metrics else None

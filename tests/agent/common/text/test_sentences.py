@@ -47,3 +47,23 @@ def test_sentences_are_slices_that_lose_nothing():
             assert not text[position:start].strip()
             position = start + len(sentence)
         assert not text[position:].strip()
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Er wurde am 3. Oktober 1987 eröffnet. |Im 19. Jahrhundert war er klein. |Es waren 12. |Der Rest fehlt.",
+        "Er kostete 900 Mio. Euro bzw. 1 Mrd. Mark. |Es gibt z. B. Hechte, u. a. Barsche usw. |Die Zahl steigt.",
+        "Vom 1. bis 3. Mai feierte er seinen 80. Geburtstag. |Stand: 2. April 2020. |Siehe Nr. 4, d. h. Teil B.",
+        "It rose to 12. |April was dry. |The value is x. |Y is larger.",
+        "Mme. Roy et M. Éric Blanc sont là. |Élise compte env. 40 espèces. |La Sra. Díaz llegó.",
+        "А. С. Пушкин жил в г. Москва в 1830 г. |Озеро стоит 5 млн. руб., т. е. много. |Оно старое.",
+        "डॉ. शर्मा आए। |झील गहरी है॥ |क्या यह सच है? |हाँ।",
+        "댐은 1987. 10. 3. 개통되었다. |호수는 깊다. |길이는 3.5km이다.",
+        "ダムは古い．|湖は３．５キロある。|「深い。」と言った。|『本』は良い！|はい",
+        "هل هو قديم؟ |نعم. |یہ پرانا ہے۔ |ہاں",
+        "Otevřena 3. října 1987. |Jezero je hluboké.",
+    ],
+)
+def test_other_languages(marked):
+    assert split_sentences(marked.replace("|", "")) == [part.strip() for part in marked.split("|")]
