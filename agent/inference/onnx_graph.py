@@ -143,7 +143,7 @@ def _deberta(graph: _Graph) -> str:
     longest = graph.config["max_position_embeddings"]
     gaps = op("Sub", op("Unsqueeze", graph.positions(), np.array([1])), graph.positions())
     buckets = op(
-        "Gather", _buckets(longest, graph.config["position_buckets"]), op("Add", gaps, np.array(longest))
+        "Gather", distance_rows(longest, graph.config["position_buckets"]), op("Add", gaps, np.array(longest))
     )
     # A short text needs only the middle of the table of distances.
     low, high = (op("Reshape", op(kind, buckets), np.array([1])) for kind in ("ReduceMin", "ReduceMax"))
@@ -178,7 +178,7 @@ def _deberta(graph: _Graph) -> str:
     return graph.linear(op("Gelu", graph.linear(x, "pooler.dense")), "classifier")
 
 
-def _buckets(longest: int, count: int) -> Array:
+def distance_rows(longest: int, count: int) -> Array:
     """Map each distance from -longest up to its row: near ones exactly, far ones on a log scale."""
     gaps, near = np.arange(-longest, longest), count // 2
     far = np.ceil(np.log(np.abs(gaps).clip(near) / near) / math.log((longest - 1) / near) * (near - 1)) + near

@@ -16,6 +16,4 @@ def onnx_session(model: Path) -> Any:
     options.intra_op_num_threads = model_threads()
     # Idle threads must not spin while a chat model needs the cores.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Without VNNI, the fastest 8-bit product can overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
