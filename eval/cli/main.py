@@ -23,6 +23,7 @@ COMMANDS = {
     "promote": "Make a run a baseline",
     "mine": "Turn failures into a task set",
     "calibrate": "Measure a judge against human labels",
+    "correct": "Correct a run's citation accuracy with labels on a random sample",
     "export": "Write a run for other tools",
     "log": "Log a run or sweep to MLflow",
     "history": "Plot each metric over commits, from MLflow",

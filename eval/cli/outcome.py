@@ -134,6 +134,8 @@ def _spend(summary: Summary) -> Iterator[str]:
 def _caveats(summary: Summary) -> Iterator[str]:
     if judge := summary.judge:
         yield judge.caveat
+    if summary.correction:
+        yield summary.correction.note
     for name, method in summary.published.items():
         standing = {True: "comparable", False: "not comparable", None: "not known to be comparable"}
         yield (

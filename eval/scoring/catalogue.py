@@ -7,6 +7,8 @@ from typing import Literal, get_args
 Layer = Literal["result", "process", "cost", "published"]
 Unit = Literal["rate", "count", "seconds", "usd"]
 
+CORRECTED = "citation_accuracy_corrected"  # of a whole run, and of none of its tasks
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -41,7 +43,7 @@ METRICS = {
     metric.name: metric
     for metric in (
         *_group("result", "rate", True, "task_completion answer_match key_point_recall rubric_score"),
-        *_group("result", "rate", True, "citation_accuracy citation_recall"),
+        *_group("result", "rate", True, f"citation_accuracy {CORRECTED} citation_recall"),
         *_group("result", "count", True, "effective_citations"),
         *_group("result", "rate", True, "source_recall retrieval_recall"),
         *_group("result", "rate", False, "quoted_share error_propagation"),

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from leadline.agent.runtime.journal import Journal
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Page
 from leadline.eval.claims.urls import url_key
@@ -52,6 +53,13 @@ class Sources:
 def retrieved_id(result: Result, url: str) -> str | None:
     retrieved = result.sources
     return retrieved.get(url) or next((i for u, i in retrieved.items() if url_key(u) == url_key(url)), None)
+
+
+def find_stored_page(journal: Journal, result: Result, url: str) -> Page | None:
+    """Return a cited page as the judge read it."""
+    page_id = retrieved_id(result, url)
+    page = journal.page(page_id) if page_id else journal.page_at(url)
+    return page if page and page.text.strip() else None
 
 
 def with_title(page: Page) -> str:

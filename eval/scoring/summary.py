@@ -7,7 +7,8 @@ from itertools import groupby
 from leadline.agent.common.files.columns import quote_names
 from leadline.agent.common.wording import pluralize
 from leadline.agent.runtime.journal import Journal
-from leadline.eval.scoring.catalogue import describe, in_order
+from leadline.eval.scoring.catalogue import CORRECTED, describe, in_order
+from leadline.eval.scoring.sample import ClaimSample
 from leadline.eval.scoring.stats.intervals import Ratio
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Estimate, RunUsage, Score, Summary, Tally, TaskCounts
@@ -70,7 +71,7 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
     if seen["judge_lost"]:
         stopped = stopped or f"The judge's provider failed on {seen['judge_lost']} of the reports."
     finished = seen["scored"] == total and not seen["judge_lost"]
-    return Summary(
+    summary = Summary(
         status="finished" if finished else "incomplete",
         stopped="" if finished else stopped,
         tasks=TaskCounts(total=total, pending=total - statuses.total(), **statuses),
@@ -85,6 +86,16 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
         self_checked=folder.info.self_checked,
         served_models={role: tuple(sorted(names)) for role, names in sorted(served.items())},
     )
+    return add_correction(summary, folder) if finished else summary
+
+
+def add_correction(summary: Summary, folder: RunFolder) -> Summary:
+    """Add the citation accuracy that the run's sample labels give, if it has enough of them."""
+    if not folder.sample_labels.path.exists() or not (found := ClaimSample(folder).estimate()):
+        return summary
+    metrics = summary.metrics | {CORRECTED: found[0]}
+    ordered = {name: metrics[name] for name in in_order(metrics)}
+    return summary.model_copy(update={"metrics": ordered, "correction": found[1]})
 
 
 def _has_unread_style(score: Score) -> bool:

@@ -13,7 +13,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.runtime.journal import Journal
 from leadline.eval.data.task import Task
 from leadline.eval.store.files import RowFile, make_folder, read_json, replace_file, write_json
-from leadline.eval.store.records import FORMAT, CheckedClaim, Result, RunInfo, Score, Summary
+from leadline.eval.store.records import FORMAT, CheckedClaim, Result, RunInfo, SampleLabel, Score, Summary
 
 INFO = "run.json"
 SWEEP = "sweep.json"
@@ -21,9 +21,10 @@ TASKS = "tasks.jsonl"
 RESULTS = "results.jsonl"
 CLAIMS = "claims.jsonl"
 SCORES = "scores.jsonl"
+SAMPLE_LABELS = "sample-labels.jsonl"
 SUMMARY = "summary.json"
 _JOURNAL = "journal.sqlite"
-_OWN_FILES = (INFO, SWEEP, TASKS, RESULTS, CLAIMS, SCORES, SUMMARY, _JOURNAL)
+_OWN_FILES = (INFO, SWEEP, TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS, SUMMARY, _JOURNAL)
 
 
 class _Versioned(BaseModel):
@@ -36,6 +37,7 @@ class RunFolder:
         self.results = RowFile(path / RESULTS, Result)
         self.claims = RowFile(path / CLAIMS, CheckedClaim)
         self.scores = RowFile(path / SCORES, Score)
+        self.sample_labels = RowFile(path / SAMPLE_LABELS, SampleLabel)
 
     @classmethod
     def open(cls, path: Path) -> Self:

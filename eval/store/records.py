@@ -184,6 +184,31 @@ class Estimate(Record):
     unscored: int = 0
 
 
+class SampleLabel(Row):
+    """A row of sample-labels.jsonl: a trusted label on one claim of the run's random sample."""
+
+    id: str
+    correct: int | None  # how many of its judged citations are; None where the labeller could not tell
+    by: str
+
+
+class Correction(Record):
+    """What `citation_accuracy_corrected` rests on."""
+
+    labels: int
+    claims: int  # that they were drawn from
+    labelled_by: tuple[str, ...]
+    disagreements: int
+    labels_alone: Estimate
+
+    @property
+    def note(self) -> str:
+        return (
+            f"citation_accuracy_corrected rests on labels for a random {self.labels:,} of {self.claims:,} claims, "
+            f"from {' and '.join(self.labelled_by)}. They differ from the judge on {self.disagreements:,}."
+        )
+
+
 class TaskCounts(Record):
     """Every repeat of a task counts."""
 
@@ -220,6 +245,7 @@ class Summary(Record):
     stops: dict[str, int] = Field(default_factory=dict)
     judged_without_criteria: int = 0
     citation_warning: str = ""  # names the outside reports whose citation style was probably not read
+    correction: Correction | None = None
     judge: JudgeInfo | None = None
     published: dict[str, Method] = Field(default_factory=dict)
     self_checked: bool = False

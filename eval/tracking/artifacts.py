@@ -8,14 +8,25 @@ from typing import Any
 import orjson
 import yaml
 
-from leadline.eval.store.folder import CLAIMS, INFO, RESULTS, SCORES, SUMMARY, SWEEP, TASKS, RunFolder
+from leadline.eval.scoring.catalogue import CORRECTED
+from leadline.eval.store.folder import (
+    CLAIMS,
+    INFO,
+    RESULTS,
+    SAMPLE_LABELS,
+    SCORES,
+    SUMMARY,
+    SWEEP,
+    TASKS,
+    RunFolder,
+)
 from leadline.eval.store.records import Summary
 
 TABLE = "per_task.json"
 VERDICT = "gate.json"
 VERDICT_REPORT = "gate.md"
 # Named one by one, since `out` may be a folder with other files in it.
-_FILES = (INFO, SWEEP, SUMMARY, TASKS, RESULTS, CLAIMS, SCORES)
+_FILES = (INFO, SWEEP, SUMMARY, TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS)
 _PATTERNS = (*_FILES, VERDICT, VERDICT_REPORT, "comparison.*", "plots/*")
 _QUESTION_CHARS = 300
 
@@ -38,7 +49,9 @@ def upload_views(client: Any, run_id: str, folder: RunFolder, summary: Summary |
         config = yaml.safe_dump(folder.info.settings, sort_keys=False, allow_unicode=True)
         Path(scratch, "config.yaml").write_text(config, "utf-8")
         if summary:
-            _write_table(Path(scratch, TABLE), folder, list(summary.metrics))
+            _write_table(
+                Path(scratch, TABLE), folder, [name for name in summary.metrics if name != CORRECTED]
+            )
         client.log_artifacts(run_id, scratch)
     if summary:
         client.set_tag(

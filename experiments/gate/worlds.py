@@ -35,7 +35,7 @@ class World:
         moves = self.run_sd * random.standard_normal(traits.shape)
 
         def chance(trait: int, mean: float, task_sd: float) -> np.ndarray:
-            centre = _centre(mean, float(np.hypot(task_sd, self.run_sd)))
+            centre = find_centre(mean, float(np.hypot(task_sd, self.run_sd)))
             return expit(centre + task_sd * traits[trait] + moves[trait])
 
         def judged(truth: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ class World:
 
 
 @cache
-def _centre(mean: float, sd: float) -> float:
+def find_centre(mean: float, sd: float) -> float:
     """The logit around which tasks must spread for their mean rate to be `mean`."""
     points, weights = np.polynomial.hermite_e.hermegauss(60)
     return brentq(lambda centre: np.average(expit(centre + sd * points), weights=weights) - mean, -20, 20)

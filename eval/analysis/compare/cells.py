@@ -54,6 +54,7 @@ def read_runs(
             by_tag={tag: _estimate(scores, quality, tag) for tag in tags} if quality else {},
             context_by_step=_context_by_step(folder, scores) if scores.finished else {},
             judge=folder.info.judge,
+            correction=summary.correction if summary else None,
             self_checked=folder.info.self_checked,
             citation_warning=summary.citation_warning if summary else "",
         )

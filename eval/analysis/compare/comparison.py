@@ -187,6 +187,9 @@ def _sharing(folders: Sequence[RunFolder]) -> Iterator[str]:
 def _judges(runs: Sequence[ComparedRun]) -> Iterator[str]:
     for judge in dict.fromkeys(run.cell.judge for run in runs if run.cell.judge):
         yield judge.caveat
+    for run in runs:
+        if run.cell.correction:
+            yield f"{run.cell.label}: {run.cell.correction.note} The tests use the judge's own verdicts."
     if checked := [run.cell.label for run in runs if run.cell.self_checked]:
         yield f"{list_some(checked)}: {SELF_CHECKED}"
     yield from (f"{run.cell.label}: {run.cell.citation_warning}" for run in runs if run.cell.citation_warning)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from leadline.agent.common.records import Record
 from leadline.eval.analysis.compare.difference import Difference
-from leadline.eval.store.records import Estimate, JudgeInfo, TaskCounts
+from leadline.eval.store.records import Correction, Estimate, JudgeInfo, TaskCounts
 
 CellStatus = Literal["finished", "incomplete"]
 
@@ -24,6 +24,7 @@ class ComparedCell(Record):
     by_tag: dict[str, Estimate] = Field(default_factory=dict)  # of the comparison's `quality`
     context_by_step: dict[int, float] = Field(default_factory=dict)  # mean tokens of its largest prompt
     judge: JudgeInfo | None = None
+    correction: Correction | None = None
     self_checked: bool = False
     citation_warning: str = ""
 

@@ -100,7 +100,7 @@ def _read_report(row: InputRow) -> LabelledReport:
     criteria = [each for each in given if each.answers or each.text]
     if len(criteria) != 1:
         raise row.error("a response is labelled on one thing. Give one of answers, key_point and rubric.")
-    return LabelledReport(row.text("question"), row.text("response"), criteria[0], _label(row), row.where)
+    return LabelledReport(row.text("question"), row.text("response"), criteria[0], read_label(row), row.where)
 
 
 def _read_labelled(row: InputRow) -> LabelledClaim:
@@ -110,10 +110,10 @@ def _read_labelled(row: InputRow) -> LabelledClaim:
     if not (claim := row.text("claim")):
         raise row.error("the claim is empty. Fill it in or remove the row.")
     context = Context(row.text("question"), row.text("heading"), row.text("before"))
-    return LabelledClaim(ClaimInContext(claim, context), _evidence(row), _label(row), row.where)
+    return LabelledClaim(ClaimInContext(claim, context), _evidence(row), read_label(row), row.where)
 
 
-def _label(row: InputRow) -> Label:
+def read_label(row: InputRow) -> Label:
     spelling = row.text("label")
     # A sign or a decimal point is part of a number: -1 is not 1.
     label = _LABELS.get(spelling.removesuffix(".0") if re.search(r"\d", spelling) else plain_name(spelling))

@@ -9,7 +9,7 @@ from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
 from leadline.eval.judges.spans import SourceText
-from leadline.eval.scoring.sources import retrieved_id, with_title
+from leadline.eval.scoring.sources import find_stored_page, with_title
 from leadline.eval.store.records import CheckedClaim, CheckedCriterion, CitationCheck
 from leadline.eval.web.highlight import Piece, as_prose, highlight
 from leadline.eval.web.labels import LabelFile
@@ -52,11 +52,9 @@ class Attempt:
         pages = {}
         with self.run.folder.journal() as journal:
             for url, check in checks.items():
-                if self.result and check.verdict not in ("unretrieved", "gone"):
-                    page_id = retrieved_id(self.result, url)
-                    page = journal.page(page_id) if page_id else journal.page_at(url)
-                    if page and page.text.strip():
-                        pages[url] = page
+                is_known = check.verdict not in ("unretrieved", "gone")
+                if self.result and is_known and (page := find_stored_page(journal, self.result, url)):
+                    pages[url] = page
         return pages
 
     @cached_property
