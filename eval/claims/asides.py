@@ -6,6 +6,7 @@ from dataclasses import replace
 from leadline.agent.common.text.sentences import STOPS, split_sentences
 from leadline.agent.common.text.terms import STOP_WORDS
 from leadline.eval.claims.inline import CITE, LINK_CLOSE, LINK_OPEN, STYLE, MaskedText, hide_spans
+from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import SOURCE
 
 _SOURCE_WORD = (
@@ -29,7 +30,8 @@ _NEW_SENTENCE = re.compile(r"(\s*+)[\x00\"“„«¿¡]*+(\w{1,2})")
 _LINK_TEXT = re.compile(r"\x02(?<!\x02\x02)\x02*+([^\x01-\x03]*+)\x03++")
 _CLAUSE_END = re.compile(rf"[ \x00]?(?:[{STOPS};；，|\x01]|,? ?\x02|$)")
 _SOURCE_NAME = re.compile(
-    r"[\w.-]+\.(?:com|org|net|gov|edu|io|cn|uk|de|fr|jp)|.*\+\d+|[A-Z][^,]{1,40}, (?:19|20)\d\d[a-z]?|.+ [-–—|] .+"
+    r"[\w.-]+\.(?:com|org|net|gov|edu|io|cn|uk|de|fr|jp)"
+    r"|.*\+\d+|\(.+\)|[A-Z][^,]{1,40}, (?:19|20)\d\d[a-z]?|.+ [-–—|] .+"
 )
 _LEADS_TO_NAME = STOP_WORDS | frozenset(
     """see include includes like via use uses von vom bei mit der die das dem den und ist par les des dans est
@@ -41,7 +43,14 @@ _WORD_START = re.compile(r"[A-Za-zÀ-ӿ\d(]")
 _RUN_OF_MARKERS = re.compile(r"\x01\x01*+(?:[ \x00]*+[,;，；、–-]?[ \x00]*+\x01++)*+")
 
 
-def hide_asides(masks: list[MaskedText]) -> None:
+def hide_asides(blocks: list[Line], masks: list[MaskedText]) -> None:
+    for block, masked in zip(blocks[1:], masks[1:], strict=True):
+        if (
+            block.kind is LineKind.TEXT
+            and masked.mask.startswith(LINK_OPEN)
+            and _only_names_sources(masked.mask)
+        ):
+            masked.mask = CITE * len(masked.mask)
     citing = [masked for masked in masks if CITE in masked.mask or masked.cites]
     for masked in citing:
         masked.mask = _ASIDE.sub(_as_citation, masked.mask)
@@ -50,6 +59,13 @@ def hide_asides(masks: list[MaskedText]) -> None:
     _hide_titles([masked for masked in citing if LINK_OPEN in masked.mask])
     for masked in citing:
         _close_gaps(masked)
+
+
+def _only_names_sources(mask: str) -> bool:
+    """A line of links cites the sentence above it, unless their text is a sentence itself."""
+    texts = _LINK_TEXT.findall(mask)
+    is_short = all(len(text.encode(errors="replace")) < 25 or _SOURCE_NAME.fullmatch(text) for text in texts)
+    return is_short and not _LINK_TEXT.sub("", mask).strip(f" ,;·|{CITE}{STYLE}")
 
 
 def _hide_afterwords(mask: str) -> str:
@@ -71,7 +87,7 @@ def _looks_back(link: re.Match[str], is_habit: bool) -> bool:
     """In "It is old. [Tesla](URL) CEO Musk agrees" it does not, unless the paragraph also ends with a link."""
     following = _NEW_SENTENCE.match(link.string, link.end())
     if not following:
-        return bool(_CLOSES.match(link.string, link.end()))
+        return bool(_CLOSES.match(link.string, link.end())) or link.string.startswith(". ", link.end())
     space, letters = following.groups()
     if letters[0].islower():
         return is_habit and letters[1:].isupper()  # "iPhone"
@@ -129,7 +145,7 @@ def _close_gaps(masked: MaskedText) -> None:
             )
             before = before[:-1] + "\n"
         elif not _WORD_START.match(following):
-            before = before.rstrip(" \u00a0")
+            before = before.rstrip(" \u00a0,–—-" if following[:1] in tuple(STOPS) else " \u00a0")
         elif before.endswith("."):
             gap = " "
         parts += [before, gap.rjust(end - position - len(before), CITE)]

@@ -2,29 +2,34 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from leadline.agent.common.text.terms import fold
 from leadline.eval.claims.entries import SURNAME_FIRST, ReferenceEntry
-from leadline.eval.claims.inline import Cite, MaskedText, hide_spans
+from leadline.eval.claims.inline import LINK_OPEN, Cite, MaskedText, hide_spans
 
 _YEAR = re.compile(r"(?<![\d/.-])(?:1[6-9]|20)\d\d[a-z]?(?![\d/])|n\.d\.")
-_ASIDE = re.compile(r"[(（\[]([^()（）\[\]\x01-\x03]{2,300}+)[)）\]]")
+_ASIDE = re.compile(r"[(（\[]((?:[^()（）\[\]\x01]|\[[A-Z]{2,9}\]){2,300}+)[)）\]]")
 _PART = re.compile(r"[^;；]+")
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_LEAD_IN = re.compile(r"(?i)^\W*+(?:see(?: also)?|cf|vgl|sources?)\b|等人?|ら|['’]s\b")
+_LEAD_IN = re.compile(
+    r"(?i)[\x00\x02\x03]|\[\w++\]|^\W*+(?:see(?: also)?|cf|vgl|sources?)\b|等人?|ら|['’]s\b"
+)
 _JOINS_NAMES = ("et", "al", "and", "und", "van", "von", "de", "der", "of", "for", "colleagues")
 _NAME_AND_PAGE = re.compile(r"\s*+\w++(?: and \w++| et al\.)?(?: \d[\d–-]*+)?")
 _CLEARLY_CITES = re.compile(
     r"\s*+[A-Z][\w-]++(?:(?: (?:&|and) [\w-]++)?,| et al\.,?) \d{4}[a-z]?(?:, pp?\..*)?"
 )
+_FIRST_AUTHOR_END = re.compile(r",|(?<=\w\w)\. | and |\(")
 _MOST_NAMESAKES = 20
 
 
 @dataclass(frozen=True, slots=True)
 class _Work:
-    names: list[str]
+    size: int  # how many words its authors' names have
+    names: set[str]
     url: str | None
 
 
@@ -34,33 +39,27 @@ Works = dict[tuple[str, str], list[_Work]]  # by a name that it is cited under, 
 def mark_author_years(masks: list[MaskedText], entries: list[ReferenceEntry]) -> None:
     """Once one citation has found its entry, those that find none are dangling."""
     works = _index(entries)
-    found = [
-        [
-            (aside, [(part, _cited(part, works)) for part in _parts(aside)])
-            for aside in _ASIDE.finditer(m.mask)
-        ]
-        for m in (masks if works else ())
-    ]
-    if not any(cited for block in found for _, parts in block for _, cited in parts):
+    found = [(masked, list(_asides(masked))) for masked in masks if works]
+    if not any(_cited(part, works) for _, asides in found for aside in asides for part in _parts(aside)):
         return
-    for masked, block in zip(masks, found, strict=True):
-        hidden = []
-        for aside, parts in block:
-            citing = [
-                (part, cited or [None]) for part, cited in parts if cited or _CLEARLY_CITES.fullmatch(part[0])
-            ]
-            for part, urls in citing:
-                start, end = (
-                    aside.span()
-                    if len(citing) == len(parts)
-                    else (part.start() - (part is not parts[0][0]), part.end())
-                )
-                hidden.append((start, end))
-                label = (part[0].strip(),)
-                masked.cites += [
-                    Cite(masked.start + start, masked.start + end, url, () if url else label) for url in urls
-                ]
-        masked.mask = hide_spans(masked.mask, hidden)
+    for masked, asides in found:
+        cites = [cite for aside in asides for cite in _read_aside(aside, works)]
+        masked.mask = hide_spans(masked.mask, [(cite.start, cite.end) for cite in cites])
+        masked.cites += [replace(c, start=masked.start + c.start, end=masked.start + c.end) for c in cites]
+
+
+def _asides(masked: MaskedText) -> Iterator[re.Match[str]]:
+    """A link that leads to a source needs no entry."""
+    return (aside for aside in _ASIDE.finditer(masked.mask) if not (masked.cites and LINK_OPEN in aside[0]))
+
+
+def _read_aside(aside: re.Match[str], works: Works) -> Iterator[Cite]:
+    """The parts that cite nothing stay in the claim, as in "(built 1987; Lee, 2020)"."""
+    parts = _parts(aside)
+    cited = [_cited(part, works) or ([None] if _CLEARLY_CITES.fullmatch(part[0]) else []) for part in parts]
+    for number, (part, urls) in enumerate(zip(parts, cited, strict=True)):
+        start, end = aside.span() if all(cited) else (part.start() - (number > 0), part.end())
+        yield from (Cite(start, end, url, () if url else (part[0].strip(),)) for url in urls)
 
 
 def _parts(aside: re.Match[str]) -> list[re.Match[str]]:
@@ -84,16 +83,18 @@ def _index(entries: list[ReferenceEntry]) -> Works:
             "".join(name[0] for name in names),
             *_names(" ".join(re.findall(r"[(\[]([A-Z]+)[)\]]", text))),
         }
+        surnames = [name[:2] for name in names if name >= "\u3400"]  # 山田 of 山田太郎
+        keys.update(surnames[:1], _names(_FIRST_AUTHOR_END.split(text)[0])[:3])  # or "Ann Lee"
         years = ([year[0]] if year else []) + ([""] if SURNAME_FIRST.match(text) else [])
         for key in ((name, year) for name in keys for year in years):
             if len(works[key]) < _MOST_NAMESAKES:
-                works[key].append(_Work([*names, *keys], entry.url))
+                works[key].append(_Work(len(names), {*names, *keys, *surnames}, entry.url))
     return dict(works)
 
 
 def _cited(part: re.Match[str], works: Works) -> list[str | None]:
     """Return the URL of each work that this part of an aside names; None where it has none, or is unclear."""
-    text = _LEAD_IN.sub("", part[0].replace("\x00", ""))
+    text = _LEAD_IN.sub("", part[0])
     year = _YEAR.search(text)
     if not year:
         return _find(_names(text), [""], works) if _NAME_AND_PAGE.fullmatch(text) else []
@@ -112,9 +113,9 @@ def _cited(part: re.Match[str], works: Works) -> list[str | None]:
 def _find(names: list[str], years: list[str], works: Works, is_group: bool = False) -> list[str | None]:
     urls: list[str | None] = []
     for year in years if names else ():
-        named = [work for work in works.get((names[0], year), ()) if set(names) <= set(work.names)]
+        named = [work for work in works.get((names[0], year), ()) if set(names) <= work.names]
         # Of "Lee (2020)" and "Lee and Wu (2020)", the citation means the one with as many names.
-        best = (max if is_group else min)((len(work.names) for work in named), default=0)
-        if fitting := {work.url for work in named if len(work.names) == best}:
+        best = (max if is_group else min)((work.size for work in named), default=0)
+        if fitting := {work.url for work in named if work.size == best}:
             urls.append(fitting.pop() if len(fitting) == 1 else None)
     return urls

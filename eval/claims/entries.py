@@ -15,9 +15,10 @@ LABEL = re.compile(
 )
 INNER_MARKER = re.compile(r"[\[【［]\^?\d{1,3}(?:[,–-] ?\d{1,3})*+[\]】］](?![(\]])")
 SURNAME_FIRST = re.compile(r"[\w'’ -]{2,30}+(?:, [^\W\da-zа-я]|(?<= [A-Z])[.,])")
+_FIELD = re.compile(r"\**+\w{1,12}+(?: \w{1,8}+)?\**+[:：]\**+ ")  # "Published: 2020"
 _KEY = re.compile(r"0|\d{4,5}|[A-Za-z]+\d+[a-z]?")
 _LOOSE_LABEL = re.compile(
-    rf"{_MARKUP}(?:[(（^]|{SOURCE} ?)?(\d{{1,3}}(?=[\s)）:：.|<*^\\])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{{1,3}}|[①-⑳])",
+    rf"{_MARKUP}(?:[(（^]|{SOURCE} ?|S(?=\d++[:.]))?(\d{{1,3}}(?=[\s)）:：.|<*^\\])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{{1,3}}|[①-⑳])",
     re.IGNORECASE,
 )
 _TARGET = re.compile(
@@ -92,7 +93,8 @@ def _continues(line: Line, first: Line, url: str | None) -> bool:
         or leading_labels(line.text)[0]
     ):
         return False
-    if line.indent > first.indent:
+    is_field = _FIELD.match(line.text) and (first.number or is_labelled(first)) and not is_labelled(line)
+    if line.indent > first.indent or (is_field and (not line.after_blank or first.kind is LineKind.HEADING)):
         return True
     if line.kind is not LineKind.TEXT:
         return False
@@ -128,7 +130,9 @@ def url_follows(lines: list[Line], index: int) -> bool:
     following = lines[index + 1] if index + 1 < len(lines) else None
     if following is None or following.number or leading_labels(following.text)[0]:
         return False
-    is_nested = following.kind is LineKind.TEXT or following.indent > lines[index].indent
+    is_nested = (
+        following.kind is LineKind.TEXT or following.indent > lines[index].indent or lines[index].level > 0
+    )
     return is_nested and bool(ONLY_URL.fullmatch(following.text))
 
 

@@ -29,12 +29,22 @@ _TAGS = (
     "|blockquote|details|summary|section|caption|figcaption|figure|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
 )
 # A choice of literals is found several times faster than a token, and faster still if none is a word.
-_MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200", "![")
+_MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200\u200b\u2060", "![")
 _URL_STARTS = ("http", "ftp:", "file:", "corpus:", "www.")
-_RESIDUE_STARTS = ("cite", "filecite", "iturn", "navlist", "entity[", "image_group{", ":contentReference[")
+_RESIDUE_STARTS = (
+    "(cite ",
+    '({"attr',
+    "cite",
+    "filecite",
+    "iturn",
+    "navlist",
+    "entity[",
+    "image_group{",
+    ":contentReference[",
+)
 _MARKUP_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS)))
 _TOKEN_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS)))
-_RESIDUE_HINTS = ("entity[", "image_group{", "oaicite")
+_RESIDUE_HINTS = ("(cite ", '({"attribution', "entity[", "image_group{", "oaicite")
 _RESIDUE_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS + _RESIDUE_STARTS)))
 _TURN = r"turn\d++[a-z]++\d++"  # ChatGPT's name for a search result
 _TOKEN = re.compile(
@@ -43,12 +53,12 @@ _TOKEN = re.compile(
     r"|(?P<math>\$\$[^$]++\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)|\\\((?:[^\\\n]|\\[^()])*+\\\))"
     rf"|(?P<image>!\[(?![\d^]){_LINK_TEXT}\]\({_DESTINATION}\)|<!--[^<>]*+>)"
     # What a chat product shows as a widget, or not at all, and leaves in a copy.
-    r"|(?P<hidden>\[cite_(?:start|end)\]|\[span_\d++\]\(\w++\)|\ue200?image_group\ue202?\{[^{}]*+\}\ue201?"
+    r"|(?P<hidden>[\u200b\u2060]++|&#8203;|\(\{\"attribution\":[^()]*+\)|\[cite_(?:start|end)\]|\[span_\d++\]\(\w++\)|\ue200?image_group\ue202?\{[^{}]*+\}\ue201?"
     rf"|\ue200(?:i|navlist|video)\ue202[^\ue200\ue201]*+\ue201|(?:i|navlist[^\n]{{0,100}}?)(?:{_TURN},?)++"
     r"|<(?:span|div|p|sup)\s[^<>]{0,80}?(?:display: ?none|hidden(?=[\s>]))[^<>]*+>[^<]*+(?:</\w++>)?)"
     r"|(?P<entity_name>\ue200?entity\ue202?\[\"\w++\", ?\"(?P<name>[^\"]++)\"[^\[\]]*+\]\ue201?)"
-    rf"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201|(?:file)?cite(?:\ue202?{_TURN}(?:L\d++-L\d++)?)++"
-    r"|:contentReference\[oaicite:\d++\](?:\{index=\d++\})?|\\cite[pt]?\{[^{}]*+\}|\[@[^\[\]]++\](?!\())"
+    rf"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201|(?:(?:file)?cite|【)(?:[\ue202 ]?{_TURN}(?:L\d++-L\d++)?)++】?"
+    r"|(?::contentReference)?\[oaicite:\d++\](?:\{index=\d++\})?|\\cite[pt]?\{[^{}]*+\}|\[@[^\[\]]++\](?!\())"
     r"|(?P<card><grok[:-][^<>]*+>(?:\s*+<argument[^<>]*+>(?P<card_id>[^<]*+)</argument>)?(?:\s*+</grok[^<>]*+>)?)"
     rf"|(?P<link>{LINK})"
     r"|(?P<marker>\\?(?:\[\[|[\[【［〔])(?P<content>[^\[\]【】［］〔〕\\]*+)\\?(?:(?<=[^\[])\]\]|[\]】］〕]))"
@@ -56,9 +66,9 @@ _TOKEN = re.compile(
     r"|(?P<autolink><[a-zA-Z][\w+.-]*+://[^<>\n]*+>)"
     r"|(?P<anchor><a\s(?>[^<>]*?href=[\"'])(?>(?P<href>[^\"<>]*?)[\"'](?=[\s>]))[^<>]*+>"
     r"(?P<anchor_text>(?:[^<]++|<(?!/?a\b))*+)</a>)"
-    r"|(?P<cite_tag><(?:\w++:)?cite\s++(?P<attribute>ids?|index)=[\"'](?P<ids>[^\"'<>]*+)[\"'][^<>]*+>"
-    r"(?:(?P<cited>(?:[^<]++|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
-    r"|(?P<superscript><sup(?:\s[^<>]*+)?>(?P<raised>[\d,;\s–-]++)</sup>)"
+    r"|(?P<cite_tag>[<(](?:\w++:)?cite\s++(?P<attribute>ids?|index)=[\"'](?P<ids>[^\"'<>]*+)[\"'][^<>]*+>"
+    r"(?:(?P<cited>(?:[^<(]++|\((?!cite )|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
+    r"|(?P<superscript><(?:sup(?:\s[^<>]*+)?|cite|citation)>(?P<raised>[\d,;\s–-]++)</\w++>)"
     rf"|(?P<tag></?(?:{_TAGS})(?:\s++[\w-]++=[^<>]*+|\s*+/?)>)"
     rf"|(?P<url>{URL_IN_PROSE})"
     r"|(?P<entity>&#?\w{2,8};)",
@@ -71,7 +81,7 @@ _TITLE = re.compile(r"\s(?:\"[^\"]*+\"|'[^']*+')$")
 _IS_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*+:\S|www\.|[\w./-]*[./]\w")
 _NAMES_NOTHING = re.compile(
     rf"[\W_]*+(?:(?:{SOURCE}|link|链接|原文)(?: ?\d{{1,3}})?|\d{{1,3}}|\w++://\S++|www\.\S++)[\W_]*+"
-    rf"|(?:oai_)?(?:{SOURCE}|cite) ?\d*+[:：].*",
+    rf"|\W{{1,3}}|(?:oai_)?(?:{SOURCE}|cite) ?\d*+[:：].*",
     re.IGNORECASE,
 )
 _LINK_MARKUP = re.compile(r"[*`]|\\(?=[^\w\s]|_)|</?\w++>")

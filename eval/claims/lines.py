@@ -43,13 +43,16 @@ class Line:
 
 _PREFIX = re.compile(
     r"(?P<quote>(?:[ \t]*+>(?![\d=]))*+)(?P<indent>[\s\ufeff]*+)"
+    r"(?:<(?:a|span) (?:id|name)=[^<>]*+></\w++>\s*+|\[\]\{#[^{}]*+\})*+"  # an anchor for links to land on
     r"(?P<bullet>(?:(?:[-*+]\s++|[•◦▪●·]\s*+)(?:\[[ xX]\]\s++)?"
     r"|(?P<number>\d{1,3})(?:\\?[.)]\s++|[、．）](?!\d)\s*+|\.(?=[\[\u4e00-\u9fff]|http)))*+)"
     r"(?:(?P<hashes>#{1,6})(?:\s++|$|(?=[\u4e00-\u9fff]))|<h(?P<tag_level>[1-6])\b[^<>]*+>)?"
 )
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _LINE_FEED = re.compile("\n")  # a literal is found several times faster
-_RULE = re.compile(r"([-*_=])(?:[ \t]*+\1){2,}+|Page \d++(?: of \d++)?|- \d++ -")
+_RULE = re.compile(  # and the like: a page number, or a chat product's status line
+    r"([-*_=])(?:[ \t]*+\1){2,}+|Page \d++(?: of \d++)?|- \d++ -|(?:Thought for|Research completed in) \d.{0,60}"
+)
 _TABLE_RULE = re.compile(r"\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?")
 _HTML_ROW = re.compile(r"<tr\b(?:[^<]++|<(?!/?tr\b))*+")
 _DIAGRAM = re.compile(
@@ -86,6 +89,8 @@ def read_lines(markdown: str) -> list[Line]:
             after_blank = True
             continue
         line = _read_line(raw, start, position, after_blank)
+        if not line.text and line.kind is LineKind.TEXT:
+            continue
         after_blank = False
         if fence:
             line.kind = LineKind.CODE

@@ -26,15 +26,21 @@ _CODE_NAME = re.compile(
 )
 _COMMON_NAME = re.compile(
     r"(?:array|buffer|cell|col|column|data|element|field|grid|item|key|line|list|match|matrix|output|part"
-    r"|record|result|row|shape|token|tuple|value|vector|word)s?|[a-z]{2,}[A-Z][a-z]+\w*"
+    r"|record|result|row|shape|token|tuple|value|vector|word)s?|[a-z]{2,}[A-Z][a-z]+\w*|[A-Z]|[a-z]+\d"
 )
 _CODE_TALK = re.compile(
     r"(?i)`|\w\(\)| = |\b(?:access|call|code|element|expression|function|index|loop|print|read|return|script"
     r"|variable|python|javascript)(?:e?s|ing)?\b"
 )
-_SUBSCRIPTS = re.compile(r"(?:\[\d{1,3}\])++")
-_SPACED, _ATTACHED = re.compile(r"\[(?<=[^\n\s*-] \[)\d"), re.compile(r"\[(?<=[^\s\]\[]\[)\d")
-_INTERVAL = re.compile(r"(?:\b(?:in|on|over|within|to) the (?:range|interval)(?: of)?|∈|=|区间) ?$")
+_CODE_AFTER = re.compile(r" ?=|\.?[a-z_]")  # also a chemical name: calix[4]arene
+_VERB = re.compile(r" (?:is|[a-z]{3,}s) ")
+_SUBSCRIPTS = re.compile(r"(?:\[(?:\d{1,3}|[ijkn]|\"\w++\"|'\w++')\])++")
+_SPACED = re.compile(r"\[(?<=[^\s*-] \[)\d")
+_ATTACHED = re.compile(r"\[(?<=[.,。]\[)\d|\[(?<=\w\[)\d++\](?:\[\d++\])*+[.,;。]")  # at a clause's end
+_INTERVAL = re.compile(
+    r"(?:\b(?:in|on|over|within|to) the (?:range|interval)(?: of)?"
+    r"|\b(?:between|[Tt]he list|(?:array|vector|tuple)(?: is)?)|∈|=|区间) ?$"
+)
 
 
 @lru_cache(maxsize=1024)
@@ -52,7 +58,7 @@ def labels_in(content: str, known: Container[str], before: str = "") -> list[str
     if len(content) > 400:
         return []
     labels = [content] if content in known or _PLAIN.fullmatch(content) else _listed_labels(content, known)
-    return [] if len(labels) == 2 and content[:1].isdigit() and _INTERVAL.search(before) else labels
+    return [] if "," in content and content[:1].isdigit() and _INTERVAL.search(before) else labels
 
 
 def spaces_its_markers(markdown: str) -> bool:
@@ -65,18 +71,18 @@ def subscripts_at(text: str, start: int, is_spaced: bool) -> str:
 
     A name that only code has settles it. Any other needs two more signs, since "dam[1]" is a citation.
     """
-    if not "a" <= text[start - 1 : start] <= "z" or not (found := _SUBSCRIPTS.match(text, start)):
+    if not text[start - 1 : start].isalnum() or not (found := _SUBSCRIPTS.match(text, start)):
         return ""
     before, after = text[max(start - 60, 0) : start], text[found.end() : found.end() + 60]
     backwards = _NAME.match(before[::-1])
     name = backwards[0][::-1] if backwards else ""
-    if not name[0].islower() or before.removesuffix(name)[-1:] not in " (=*":
+    if not (name[:1].islower() or len(name) == 1) or before.removesuffix(name)[-1:] not in " (=*":
         return ""
-    if _CODE_NAME.fullmatch(name) or after.startswith((" = ", " == ", "=")):
+    if _CODE_NAME.fullmatch(name) or _CODE_AFTER.match(after) or not found[0][1].isdigit():
         return found[0]
     sentence = before.rpartition(". ")[2] + " " + after.partition(". ")[0]
     signs = [_COMMON_NAME.fullmatch(name), _CODE_TALK.search(sentence)]
-    is_index = any(signs) if is_spaced else all(signs) and after.startswith(" ")
+    is_index = (any(signs) or _VERB.match(after)) if is_spaced else all(signs) and after.startswith(" ")
     return found[0] if is_index else ""
 
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 from operator import attrgetter
 
 from leadline.agent.common.text.sentences import STOPS, split_sentences
+from leadline.eval.claims.entries import INNER_MARKER
 from leadline.eval.claims.inline import CITE, LINK_CLOSE, LINK_OPEN, STYLE, Cite, MaskedText
 from leadline.eval.claims.lines import BAR_IN_CELL, Line, LineKind
 
@@ -64,7 +65,9 @@ def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
     if line.text[:1].islower() or above.text.endswith((",", "，", "、")):
         return True
     ends_on_small_word = re.search(r" (?:the|an?|of|in|by|to|and|at|for|with|from|is|was)$", above.text[-6:])
-    continues = is_full or bool(ends_on_small_word)
+    if INNER_MARKER.match(line.text) and above.text.endswith(".") and not INNER_MARKER.match(above.text):
+        return True
+    continues = is_full or bool(ends_on_small_word) or (is_open and ". " in above.text)
     return continues and not line.text.startswith("**") and not _ENDS_A_THOUGHT.search(above.text[-300:])
 
 

@@ -79,7 +79,7 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
     dialect = Dialect(markdown, listed.targets)
     masks = [mask_markup(block.text, block.start, dialect) for block in blocks]
     mark_unbracketed(blocks, masks, listed)
-    hide_asides(masks)
+    hide_asides(blocks, masks)
 
     sentences, prose = _read_blocks(blocks, masks)
     claims = tuple([_claim(sentence, context, listed) for sentence, context in sentences])

@@ -25,7 +25,8 @@ from leadline.eval.claims.untitled import find_untitled_lists
 # In other languages. A list under any other title is known by its shape.
 _REFERENCES = (
     "r[eé]f[eéê]r[eéê]n(?:ces|[cz]ias|zen|ties|ser|si|cje)|bibliogra(?:f|ph)[ií][ae]|riferimenti|kaynakça"
-    "|(?:literatur|quellen)verzeichnis|einzelnachweise|obras citadas|daftar pustaka|tài liệu tham khảo"
+    "|(?:literatur|quellen)(?:verzeichnis|angaben|liste|nachweise?)"
+    "|einzelnachweise|obras citadas|daftar pustaka|tài liệu tham khảo"
     "|список (?:литературы|источников)|참고 ?(?:문헌|자료)|संदर्भ|المراجع"
 )
 _SOURCES = (
@@ -48,6 +49,7 @@ _RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；])\[\d{1,3}\](?![(\]])")
 _BOLD_TITLE = re.compile(r"\*\*[^*]++(?<![.。])\*\*(?: \([^()]*+\))?")
 _PUBLISHED = re.compile(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.|^[\w-]++, [A-Z].*[.,] (?:19|20)\d\d[.,;]")
 _NAMED_LABEL = re.compile(r"(?:Source|来源) ?\d{1,3}[:：]")
+_PRODUCT = re.compile(r".{0,60}\b(?:Perplexity|ChatGPT|Gemini|Claude|Copilot|Grok)\b[^\[\]]{0,60}")
 _CREDIT = re.compile(
     r"(?i)\W*+(?:(?:this )?(?:report|answer|response|document) (?:was )?)?"
     r"(?:answer|generated|powered|exported|created|made|shared|prepared) (?:from|by|with|using|on|via)\b.{0,120}"
@@ -127,6 +129,7 @@ def find_references(lines: list[Line], given: Mapping[str, str]) -> References:
         found.lines.update(untitled.lines)
     if not given and not any(entry.labels for entry in found.entries):
         _read_closing_list(lines, found)
+        _restore_numbers(lines, found.entries)
     _read_reading_lists(lines, found)
     if _ends_with_credit(lines, found):
         found.lines.add(len(lines) - 1)
@@ -183,7 +186,7 @@ def _belongs_in_list(lines: list[Line], index: int, certain: bool) -> bool:
     line = lines[index]
     labels, rest = leading_labels(line.text)
     if labels or line.kind not in (LineKind.TEXT, LineKind.ITEM, LineKind.TABLE_ROW):
-        return bool(labels)
+        return bool(labels) or (line.level > 0 and is_labelled(line) and url_follows(lines, index))
     has_url = first_url(rest) is not None or url_follows(lines, index)
     if INNER_MARKER.search(rest) and not (has_url and line.number):
         return False
@@ -207,12 +210,14 @@ def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool
     line = lines[index]
     if line.kind is LineKind.TEXT and _NAMED_LABEL.match(line.text):
         return first_url(line.text) is not None
-    if line.kind not in (LineKind.TEXT, LineKind.ITEM) or not (label := LABEL.match(line.text)):
+    if line.kind not in _TITLE_KINDS or not (label := LABEL.match(line.text)):
         return False
     if label["colon"] and (label[1].startswith("^") or ONLY_URL.match(line.text[label.end() :].lstrip())):
         return True
     labels, rest = leading_labels(line.text)
-    if not labels or line.text.startswith("(", label.end()) or "://" in label[0]:  # a link may just cite
+    if (
+        not labels or line.level or line.text.startswith("(", label.end()) or "://" in label[0]
+    ):  # it may just cite
         return bool(labels) and url_follows(lines, index)
     return first_url(rest) is not None or url_follows(lines, index) or index - 1 in found.lines
 
@@ -227,9 +232,12 @@ def _read_reading_lists(lines: list[Line], found: References) -> None:
 
 def _ends_with_credit(lines: list[Line], found: References) -> bool:
     """Exporters sign below a rule or the list: "Answer from Perplexity"."""
-    if len(lines) < 3 or not _CREDIT.fullmatch(lines[-1].text) or INNER_MARKER.search(lines[-1].text):
+    if len(lines) < 3 or INNER_MARKER.search(lines[-1].text):
         return False
-    return lines[-2].kind is LineKind.RULE or len(lines) - 2 in found.lines
+    is_ruled = lines[-2].kind is LineKind.RULE
+    if len(lines) - 2 - is_ruled in found.lines:
+        return bool(_CREDIT.fullmatch(lines[-1].text) or _PRODUCT.fullmatch(lines[-1].text))
+    return is_ruled and bool(_CREDIT.fullmatch(lines[-1].text))
 
 
 def _read_closing_list(lines: list[Line], found: References) -> None:
@@ -241,6 +249,18 @@ def _read_closing_list(lines: list[Line], found: References) -> None:
     if labels and labels == [[str(n + 1)] for n in range(len(labels))] and _has_markers(lines[:start]):
         while start < len(lines):
             start = found.add_entry(lines, start)
+
+
+def _restore_numbers(lines: list[Line], entries: list[ReferenceEntry]) -> None:
+    """A copied list loses its numbers. Count its entries only if the highest marker is the last of them."""
+    if not entries or any(entry.labels for entry in entries):
+        return
+    markers = (
+        found for line in lines if line.kind is not LineKind.CODE for found in INNER_MARKER.findall(line.text)
+    )
+    if max((int(n) for marker in markers for n in re.findall(r"\d+", marker)), default=0) == len(entries):
+        for number, entry in enumerate(sorted(entries, key=lambda entry: entry.line.start), 1):
+            entry.labels = [str(number)]
 
 
 def _has_markers(lines: list[Line]) -> bool:

@@ -36,8 +36,9 @@ _WORD_AND_SPACE = re.compile(r"(?:\b([a-zß-ÿа-я]{3,})|[)\x00”다]) $")
 _TAKES_A_NUMBER = STOP_WORDS | frozenset(
     """about age aged around approximately chapter day equals exactly figure grade just least level most
     nearly number only page perhaps phase possibly reached roughly score section stage step table tier type
-    version week year""".split()  # noqa: SIM905
+    version week year abbildung artikel auf bei kapitel klasse platz rund seite stufe tabelle teil und von""".split()  # noqa: SIM905
 )
+_GERMAN = re.compile(r"(?:[Dd](?:er|ie|as) [A-ZÄÖÜ]| und )")
 _BEFORE_PUNCTUATION = re.compile(r" ([1-9]\d{0,2}+)(?=[,.;:)](?!\d)| ?\||$)")
 
 Offsets = tuple[int, int]
@@ -115,8 +116,12 @@ def _find_bare(mask: str) -> Iterator[tuple[Offsets, str]]:
 
 def _find_bare_in_mid_sentence(mask: str) -> Iterator[tuple[Offsets, str]]:
     """Find "well established 19, but": too weak to show a report's style, and read once that is known."""
+    is_german = _GERMAN.search(
+        mask
+    )  # its nouns have capitals, so one is no sign of a name such as "Apollo 11"
     for found in _BEFORE_PUNCTUATION.finditer(mask):
-        word = _WORD_AND_SPACE.search(mask[max(found.start() - 25, 0) : found.start(1)])
+        before = mask[max(found.start() - 25, 0) : found.start(1)]
+        word = _WORD_AND_SPACE.search(before.lower() if is_german else before)
         if word and word[1] not in _TAKES_A_NUMBER:
             yield found.span(1), found[1]
 

@@ -35,6 +35,7 @@ _UNBRACKETED = re.compile(
 _BIBLIOGRAPHIC = re.compile(
     r"^[\w-]++,? [A-Z]{1,2}[.,]|[(,.] ?(?:19|20)\d\d[).,;]|\w [-–—|] [A-Z][\w ]{1,30}\.$"
 )
+_SHORT_TITLE = re.compile(r"(?:^|\. )(?:(?!(?:is|are|was|has) )[\w-]{1,20}+[ .]){1,3}(?<=\.)$")
 _FOOTER_LINES = 2
 
 
@@ -54,9 +55,12 @@ def find_untitled_lists(lines: list[Line], taken: Container[int], needs_numbers:
     cited = {url_key(trim_url(url)) for url in _URL.findall(above)}
     for run in closing:
         only_links = all(ONLY_URL.fullmatch(entry.text) for entry in run.entries)
-        repeats = _mostly([url_key(entry.url) in cited for entry in run.entries if entry.url])
+        repeats = not _mostly([url_key(entry.url) not in cited for entry in run.entries if entry.url])
+        first = run.entries[0].line
         is_set_off = run.has_title or lines[run.lines.start - 1].kind is LineKind.RULE
-        if is_set_off and (only_links or repeats) and _mostly(list(map(_sets_url_apart, run.entries))):
+        opens_with_link = first.text.startswith("[") and (first.kind is LineKind.ITEM or is_labelled(first))
+        is_listed = (only_links or repeats) if is_set_off else (opens_with_link and repeats)
+        if is_listed and _mostly(list(map(_sets_url_apart, run.entries))):
             found.append(run)
     if needs_numbers:
         found += _numbered(runs, lines)
@@ -170,4 +174,5 @@ def _sets_url_apart(entry: ReferenceEntry) -> bool:
         return False
     if before[-1:].isalnum():  # nothing sets it apart, but a link's text may be the title
         return bool(text) and before.count(" ") < 8 and after[:1] not in tuple(STOPS)
-    return not before.endswith(("(", *STOPS)) or bool(_BIBLIOGRAPHIC.search(before[:400]))
+    is_title = (not text and _SHORT_TITLE.search(before[-60:])) or _BIBLIOGRAPHIC.search(before[:400])
+    return bool(is_title) or not before.endswith(("(", *STOPS))

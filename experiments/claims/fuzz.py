@@ -18,6 +18,8 @@ FRAGMENTS = (
     '<sup>¦</sup>¦<a href="¦">¦</a>¦<qwen:cite id="id_1">¦(cite index="1">¦</cite>¦<!--¦'
     "<tr>¦<td>¦</td>¦</table>¦<br>¦<code>¦<b ¦"
     "\n## References\n¦\nSources:¦Source: ¦参考文献¦(Lee, 2020)¦Lee (2020). ¦(1)¦word.1 ¦"
+    'citeturn0search1¦turn1view2¦navlist¦entity["a","b"]¦image_group{¦<grok:render>¦[@a¦\\cite{¦<span hidden>¦'
+    '<a id="a"></a>¦rows[1]¦Lee, A. (2020). ¦Lee ¦; ¦2020¦\n\n## Pages\n¦\nURL: ¦am 3. ¦z. B. ¦।¦\u200b¦'
     "It is old¦ and ¦The sources ¦I could not find ¦no ¦未找到¦资料¦Dr. ¦A. ¦1,¦00"
 )
 PIECES = [

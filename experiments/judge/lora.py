@@ -26,16 +26,30 @@ class UpperLayers:
     def __init__(self, config: Mapping, weight: Callable[[str], torch.Tensor], first: int) -> None:
         self.config, self.heads = config, config["num_attention_heads"]
         self.layers = [f"deberta.encoder.layer.{at}" for at in range(first, config["num_hidden_layers"])]
-        self.rows = torch.from_numpy(distance_rows(config["max_position_embeddings"], config["position_buckets"]))
+        self.rows = torch.from_numpy(
+            distance_rows(config["max_position_embeddings"], config["position_buckets"])
+        )
         self.frozen, self.adapter, self.distances = {}, {}, {}
-        for name in [*(f"{layer}.{part}" for layer in self.layers for part in _ADAPTED), "pooler.dense", "classifier"]:
+        for name in [
+            *(f"{layer}.{part}" for layer in self.layers for part in _ADAPTED),
+            "pooler.dense",
+            "classifier",
+        ]:
             self.frozen[name] = weight(f"{name}.weight").bfloat16(), weight(f"{name}.bias").bfloat16()
             outputs, inputs = self.frozen[name][0].shape
             self.adapter[f"{name}.down"] = (torch.randn(inputs, RANK) / math.sqrt(inputs)).requires_grad_()
             self.adapter[f"{name}.up"] = torch.zeros(RANK, outputs, requires_grad=True)
-        for name in ["deberta.encoder", *(f"{at}.{part}" for at in self.layers for part in ("attention.output", "output"))]:
-            self.frozen[name] = weight(f"{name}.LayerNorm.weight").float(), weight(f"{name}.LayerNorm.bias").float()
-        table = self._norm(weight("deberta.encoder.rel_embeddings.weight").float(), "deberta.encoder").bfloat16()
+        for name in [
+            "deberta.encoder",
+            *(f"{at}.{part}" for at in self.layers for part in ("attention.output", "output")),
+        ]:
+            self.frozen[name] = (
+                weight(f"{name}.LayerNorm.weight").float(),
+                weight(f"{name}.LayerNorm.bias").float(),
+            )
+        table = self._norm(
+            weight("deberta.encoder.rel_embeddings.weight").float(), "deberta.encoder"
+        ).bfloat16()
         for name in (f"{layer}.{part}" for layer in self.layers for part in _ADAPTED[:2]):
             self.distances[name] = self._by_head(functional.linear(table, *self.frozen[name])).contiguous()
 
@@ -52,7 +66,8 @@ class UpperLayers:
 
     def export(self) -> dict[str, torch.Tensor]:
         return {
-            name: (value.detach() * (GAIN if name.endswith(".up") else 1)).half() for name, value in self.adapter.items()
+            name: (value.detach() * (GAIN if name.endswith(".up") else 1)).half()
+            for name, value in self.adapter.items()
         }
 
     def _layer(self, x: torch.Tensor, layer: str, rows: torch.Tensor) -> torch.Tensor:
@@ -68,8 +83,12 @@ class UpperLayers:
             + (self.distances[to_query][:, used] @ key.mT).gather(1, index)
         )
         mixed = (scores / math.sqrt(3 * key.shape[-1])).softmax(-1).bfloat16() @ value
-        x = self._norm(x + self._linear(mixed.transpose(0, 1).flatten(1), to_output), f"{layer}.attention.output")
-        return self._norm(x + self._linear(functional.gelu(self._linear(x, to_wide)), to_narrow), f"{layer}.output")
+        x = self._norm(
+            x + self._linear(mixed.transpose(0, 1).flatten(1), to_output), f"{layer}.attention.output"
+        )
+        return self._norm(
+            x + self._linear(functional.gelu(self._linear(x, to_wide)), to_narrow), f"{layer}.output"
+        )
 
     def _linear(self, x: torch.Tensor, name: str) -> torch.Tensor:
         x = x.bfloat16()

@@ -13,7 +13,7 @@ _MARKERS = r"(?: ?\[\^?(?:[a-z]{1,8}+_)?\d[a-z\d_, –-]{0,80}+\](?!\())*+"
 _CANDIDATE = re.compile(
     rf"[\n{STOPS}\"“(（「《](?:(?<=\n)"
     r"|(?P<plain>(?<=[a-z]{3}\.)(?= [A-Z]))"
-    rf"|(?<=[{STOPS}])(?P<stop>[{STOPS}]*+[{_CLOSERS}]*+){_MARKERS}"
+    rf"|(?<=[{STOPS}])(?P<stop>[{STOPS}]*+(?:\s»(?!\w))?[{_CLOSERS}]*+){_MARKERS}"
     # A short quotation or aside stays whole. The bound keeps a stray mark from swallowing a page.
     r"|(?P<enclosed>(?<=\")(?<![A-Za-z\d.!?,]\")(?!\s)[^\"\n]{1,300}+\"|(?<=“)[^“”\n]{1,300}+”"
     r"|(?<=[(（])[^()（）\n]{1,300}+[)）]|(?<=「)[^「」\n]{1,300}+」|(?<=《)[^《》\n]{1,100}+》)"
@@ -27,7 +27,7 @@ _LAST_WORD = re.compile(r"[A-Za-zÀ-ɏͰ-ӿ\u0900-\u0963\d.'’°]*+")
 _TITLES = frozenset(
     """Mr Mrs Ms Dr Drs Prof Rev Hon Gen Col Lt Maj Capt Sgt Adm Gov Sen Rep Pres Mt Ft Messrs Fr
     v vs Vs cf Cf e.g E.g i.e I.e viz approx Approx incl excl esp a.k.a
-    bzw vgl Vgl sog inkl zzgl ggf evtl insb bspw Hr Dipl Ing Mme Mlle MM Sra Srta Dra Dña Lic ej Sig Dott
+    EE gem bzw vgl Vgl sog inkl zzgl ggf evtl insb bspw Hr Dipl Ing Mme Mlle MM Sra Srta Dra Dña Lic ej Sig Dott
     dr prof dhr mevr bijv np tzw ул им проф акад см напр डॉ प्रो रु""".split()  # noqa: SIM905
 )
 # These go on before a number: "No. 5", but "The answer is no. It failed."
@@ -59,6 +59,7 @@ _AFTER_ORDINAL = re.compile(
     r"(?:Januar|Jänner|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Jh|Jahrhunderts?|Quartal|Auflage)\b"
 )
 _DAY_AND_MONTH = re.compile(r"[1-3]?\d\. (?:April|August|September|November) \d{4}\b(?!,| was| saw)")
+_DOTTED = re.compile(r"\.[^\W\d]$|^[a-z]\.[a-z]{2}$")  # "U.S", "m.in"
 _NUMERIC_DATE = re.compile(r"\b(?:\d{4}\. \d\d?\. \d\d?\. (?=[가-힣])|\d\d?\. \d\d?\. \d{4})")
 
 
@@ -115,6 +116,8 @@ def _ends_sentence(text: str, start: int, candidate: re.Match[str]) -> bool:
     is_list_number = before.isdigit() and len(before) < 3 and stop - start < 8
     if is_list_number and text[start:stop].strip() == before:
         return False
+    if text.endswith("p. ex", 0, stop):
+        return False
     if before.isdigit():
         return not _is_ordinal(text, stop - len(before), stop, word)
     if len(before) == 1 and before.islower():
@@ -146,9 +149,9 @@ def _full_stop_ends(before: str, after: str) -> bool:
     if before in _TITLES:
         return False
     lowered = before.lower()
-    if lowered in _NUMBERING and any(map(str.isdigit, after)):
+    if (lowered in _NUMBERING or lowered.endswith("str")) and any(map(str.isdigit, after)):
         return False
-    is_initials = (len(before) == 1 and before.isupper()) or (before[-2:-1] == "." and before[-1].isalpha())
+    is_initials = (len(before) == 1 and before.isupper()) or _DOTTED.search(before)
     if is_initials or lowered in _AMBIGUOUS:
         return after in _OPENERS
     return True
