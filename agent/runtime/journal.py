@@ -89,7 +89,7 @@ class Journal:
     def sum_payments(self, role: str | None = None) -> Paid:
         calls, tokens, estimated, usd, unpriced = self._db.execute(
             "SELECT TOTAL(is_model), TOTAL(tokens * (1 - estimated)), TOTAL(tokens * estimated), TOTAL(usd),"
-            " COUNT(*) - COUNT(usd) FROM payments WHERE :role IS NULL OR role = :role",
+            " COUNT(*) - COUNT(usd) FROM payments WHERE :role IS NULL OR role || '/' LIKE :role || '/%'",
             {"role": role},
         ).fetchone()
         return Paid(int(calls), int(tokens), int(estimated), None if unpriced else usd, usd)

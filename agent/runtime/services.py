@@ -20,6 +20,11 @@ from leadline.agent.runtime.trace import Listener
 from leadline.agent.search.base import Search
 
 
+def is_judge(role: str) -> bool:
+    """A scorer's own model has a role such as `judge/race`."""
+    return role.partition("/")[0] == "judge"
+
+
 class Parallel(Options):
     tasks: PositiveInt | None = None  # unset: as many as `calls`, or one on an embedded model
     queries: PositiveInt = 4

@@ -17,7 +17,7 @@ from leadline.agent.model.usage import Usage
 from leadline.agent.model.wire import Reply, request_body
 from leadline.agent.runtime.circuit_breaker import Breakers, Outcomes
 from leadline.agent.runtime.journal import Call
-from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.services import Services, is_judge
 from leadline.agent.runtime.tool_calls import ToolSpec, run_tool
 from leadline.agent.runtime.trace import Event, Span, Trace
 from leadline.agent.search.base import Hit, Page, Search
@@ -25,12 +25,22 @@ from leadline.agent.search.base import Hit, Page, Search
 T = TypeVar("T")
 R = TypeVar("R")
 
+_SPARE_HITS = 4  # asked for in case some are blocked
+
 
 class Session:
-    def __init__(self, services: Services, task_id: str, repeat: int = 0) -> None:
+    def __init__(
+        self,
+        services: Services,
+        task_id: str,
+        repeat: int = 0,
+        blocks: Callable[[str, str], bool] | None = None,
+    ) -> None:
+        """`blocks` takes a URL and a title, and says whether the task must not see that page."""
         self.services = services
         self.task_id = task_id
         self.repeat = repeat
+        self._blocks = blocks
         self.trace = Trace(self._notify_listeners)
         self.pages: dict[str, Page] = {}  # all that this task retrieved, by URL
         self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
@@ -63,7 +73,7 @@ class Session:
     async def complete(self, role: str, name: str, request: Json) -> tuple[Reply, Span]:
         """Make one model call. Agents use `dialogue`, which validates and repairs on top of this."""
         services, client = self.services, self.services.models[role]
-        if services.limits.tokens and self._tokens >= services.limits.tokens and role != "judge":
+        if services.limits.tokens and self._tokens >= services.limits.tokens and not is_judge(role):
             raise TaskFailed(
                 "token_limit", f"The task reached its limit of {services.limits.tokens:,} tokens."
             )
@@ -105,6 +115,14 @@ class Session:
         return answer
 
     async def search(self, query: str, top_k: int = 5) -> list[Hit]:
+        if not self._blocks:
+            return await self._search(query, top_k)
+        hits = await self._search(query, top_k + _SPARE_HITS)
+        if blocked := [hit.url for hit in hits if self._blocks(hit.url, hit.title)]:
+            self.trace.note("blocked", pages=blocked)
+        return [hit for hit in hits if hit.url not in blocked][:top_k]
+
+    async def _search(self, query: str, top_k: int) -> list[Hit]:
         engine = self._engine()
 
         async def run() -> list[Json]:
@@ -121,7 +139,10 @@ class Session:
         engine = self._engine()
 
         async def run() -> Json:
-            return (await engine.read(url)).model_dump()
+            self._refuse_blocked(url)
+            page = await engine.read(url)
+            self._refuse_blocked(page.url, page.title)  # after a redirect, or a copy elsewhere
+            return page.model_dump()
 
         tool = ToolSpec("read", engine.identity, engine.remote)
         page = await run_tool(self, tool, {"url": url}, run, lambda page: {"characters": len(page["text"])})
@@ -149,6 +170,10 @@ class Session:
         done = [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
         self.breakers.join(calls for _, calls in done)
         return [result for result, _ in done]
+
+    def _refuse_blocked(self, url: str, title: str = "") -> None:
+        if self._blocks and self._blocks(url, title):
+            raise ToolError("The task does not allow this page. Use another source.")
 
     def _engine(self) -> Search:
         if self.services.search is None:

@@ -5,3 +5,4 @@ race:
   prompts: own  # or benchmark, to read them from `path`
   extraction: parser  # or model: what removes the citations
   swap: true  # judge again with the reference first
+  model: null  # a chat model of its own; null uses the judge's

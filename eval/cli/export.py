@@ -50,6 +50,8 @@ def _export(arguments: argparse.Namespace) -> int:
     """Return the number of rows or views written."""
     run, out = arguments.run.expanduser(), arguments.out.expanduser()
     check_destination(out)
+    for folder in runs_at(run):
+        folder.check_shareable()
     match arguments.format:
         case "csv":
             return write_chunks(out, csv_lines(runs_at(run))) - 1  # without the header

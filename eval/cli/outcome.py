@@ -137,11 +137,7 @@ def _caveats(summary: Summary) -> Iterator[str]:
     if summary.correction:
         yield summary.correction.note
     for name, method in summary.published.items():
-        standing = {True: "comparable", False: "not comparable", None: "not known to be comparable"}
-        yield (
-            f"{name}: {method.prompts} prompts and {method.extraction} extraction; "
-            f"{standing[method.comparable]} with the published figures."
-        )
+        yield f"{name}: {method.caveat}"
     if summary.self_checked:
         yield SELF_CHECKED
 

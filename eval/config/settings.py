@@ -29,7 +29,7 @@ from leadline.eval.config.component import TARGET, Component, Configured
 from leadline.eval.config.errors import explain
 from leadline.eval.data.task import Dataset
 from leadline.eval.judges.base import Judge, UsesChatModel
-from leadline.eval.scoring.case import Scorer
+from leadline.eval.scoring.case import HasModels, Scorer
 
 ROLES = ("planner", "reader", "writer")
 
@@ -129,7 +129,11 @@ class Settings(Options):
 
     def list_judge_models(self) -> dict[str, tuple[ModelSettings, str]]:
         model = judge.model if isinstance(judge := self.judge.built, UsesChatModel) else None
-        return {"judge": (model, "judge.model")} if isinstance(model, ModelSettings) else {}
+        models = {"judge": (model, "judge.model")} if isinstance(model, ModelSettings) else {}
+        for name, scorer in self.scorers.items():
+            own = scorer.built.list_models() if isinstance(scorer.built, HasModels) else {}
+            models |= {role: (each, f"scorers.{name}.model") for role, each in own.items()}
+        return models
 
     def dump(self) -> dict[str, Any]:
         """Return the settings as plain values with no secret, for storing or showing."""

@@ -15,13 +15,19 @@ from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus_file import fingerprint_of
 from leadline.eval.data.selection import SelectedDataset
-from leadline.eval.data.task import TaskSet
+from leadline.eval.data.task import BenchmarkItem, Task, TaskSet
 from leadline.eval.data.task_file import tasks_from
 
 _log = logging.getLogger(__name__)
 
 _DRB_QUERIES = Columns(
     {"id": (), "question": ("prompt",), "language": (), "tags": ("topic",)}, ("id", "question")
+)
+DRB2_DIMENSIONS = ("info_recall", "analysis", "presentation")
+_DRB2_TASKS = Columns(
+    {"idx": (), "question": ("prompt",), "language": (), "tags": ("theme",), "rubric": (), "blocked": ()},
+    required=("idx", "question", "rubric"),
+    wrappers=("content",),
 )
 _WILDGRAPH_QUESTIONS = Columns(
     dict.fromkeys(("question", "question_type", "answer", "gold_statements", "ref_urls"), ()), ("question",)
@@ -39,15 +45,46 @@ class DeepResearchBench(SelectedDataset):
         return TaskSet("drb", tasks_from(read_rows(queries, _DRB_QUERIES), str(queries)))
 
     def query_file(self) -> Path:
-        path = self.path.expanduser()
-        places = (path, path / "data" / "prompt_data" / "query.jsonl", path / "query.jsonl")
-        queries = next((place for place in places if place.is_file()), None)
-        if queries is None:
-            raise InputError(
-                f"{path} has no data/prompt_data/query.jsonl. "
-                "Set dataset.path to a clone of DeepResearch Bench, or to that file."
-            )
-        return queries
+        return find_benchmark_file(
+            self.path, "DeepResearch Bench", "data/prompt_data/query.jsonl", "query.jsonl"
+        )
+
+
+class DeepResearchBench2(SelectedDataset):
+    """`path` is a clone or its `tasks_and_rubrics.jsonl`. Ids are the names that it gives to report files."""
+
+    path: Path
+
+    def read(self) -> TaskSet:
+        file = find_benchmark_file(self.path, "DeepResearch Bench II", "tasks_and_rubrics.jsonl")
+        rows = list(read_rows(file, _DRB2_TASKS))
+        plain = (
+            InputRow({**row.values, "id": f"idx-{row.text('idx')}", "rubric": None}, {}, row.where)
+            for row in rows
+        )
+        tasks = tasks_from(plain, str(file))
+        return TaskSet("drb2", tuple(map(_add_rubric, tasks, rows)))
+
+
+def _add_rubric(task: Task, row: InputRow) -> Task:
+    rubric = row.data("rubric")
+    if not isinstance(rubric, dict) or not any(rubric.values()) or not rubric.keys() <= set(DRB2_DIMENSIONS):
+        raise row.error(f"content.rubric must hold lists under {quote_names(DRB2_DIMENSIONS)}.")
+    if not row.text("idx") or task.blocked is None:
+        raise row.error("it needs its idx and content.blocked, as the benchmark writes them.")
+    lists = InputRow(rubric, {}, row.where)
+    items = {item: dimension for dimension in DRB2_DIMENSIONS for item in lists.texts(dimension)}
+    benchmark = BenchmarkItem(name="drb2", dimensions=tuple(items.values()))
+    return task.model_copy(update={"rubric": tuple(items), "benchmark": benchmark})
+
+
+def find_benchmark_file(path: Path, benchmark: str, *names: str) -> Path:
+    """`path` is the file, or a folder that holds it under one of `names`."""
+    path = path.expanduser()
+    for place in (path, *(path / name for name in names)):
+        if place.is_file():
+            return place
+    raise InputError(f"{path} has no {names[0]}. Set dataset.path to a copy of {benchmark}, or to that file.")
 
 
 class WildGraphBench(SelectedDataset):

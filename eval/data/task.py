@@ -6,6 +6,7 @@ from typing import Protocol
 
 from leadline.agent.common.records import Record, digest
 from leadline.agent.search.base import Corpus
+from leadline.eval.data.blocked import BlockedSource
 
 
 class MinedFailure(Record):
@@ -22,6 +23,14 @@ class MinedFailure(Record):
     fix: str = ""
 
 
+class BenchmarkItem(Record):
+    """What a public benchmark's own scorer needs to know of a task."""
+
+    name: str
+    dimensions: tuple[str, ...] = ()  # one for each item of the rubric
+    canary: str = ""  # marks a task whose makers keep it out of public text
+
+
 class Task(Record):
     id: str
     question: str
@@ -33,7 +42,13 @@ class Task(Record):
     tags: tuple[str, ...] = ()
     answerable: bool = True
     turns: tuple[str, ...] = ()
+    blocked: BlockedSource | None = None
+    benchmark: BenchmarkItem | None = None
     failure: MinedFailure | None = None
+
+    @property
+    def is_private(self) -> bool:
+        return bool(self.benchmark and self.benchmark.canary)
 
     @property
     def has_criteria(self) -> bool:
@@ -42,8 +57,9 @@ class Task(Record):
     @cached_property
     def fingerprint(self) -> str:
         """Covers what is asked and what counts as right; tags and notes may change freely."""
-        # An empty rubric is left out, so that runs from before there were rubrics still compare.
-        return digest(self.model_dump(exclude={"tags", "failure", *(() if self.rubric else ("rubric",))}))
+        # Newer fields are left out where empty, so that runs from before them still compare.
+        empty = (name for name in ("rubric", "blocked", "benchmark") if not getattr(self, name))
+        return digest(self.model_dump(exclude={"tags", "failure", *empty}))
 
 
 @dataclass(frozen=True)

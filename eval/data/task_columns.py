@@ -40,6 +40,7 @@ TASK_COLUMNS = Columns(
         "answerable": ("is answerable",),
         "unanswerable": ("is impossible",),
         "turns": ("earlier questions", "previous questions"),
+        "blocked": (),
         "failure": (),
     },
     required=("question",),
@@ -114,6 +115,8 @@ def is_named_as_gold(column: str) -> bool:
 
 def check_unread_columns(row: InputRow, has_assertions: bool) -> None:
     """Gold data under an unknown name would leave a task that any supported claim completes."""
+    if "canary" in row.others and re.fullmatch(r"[\w+/]{40,}=*", str(row.values["question"])):
+        raise row.error("it is encrypted, as BrowseComp is. Use dataset=browsecomp.")
     for column in unread_columns(row):
         name, meant = plain_name(column), _misspelt_field(column)
         is_output = name == "response" and _has_outputs(row)

@@ -16,6 +16,7 @@ from leadline.agent.common.text.language import language_of
 from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
 from leadline.eval.data.assertions import is_assertion, read_assertions
+from leadline.eval.data.blocked import BlockedSource
 from leadline.eval.data.choices import Choices, read_choices, resolve_gold
 from leadline.eval.data.task import MinedFailure, Task
 from leadline.eval.data.task_cells import (
@@ -54,7 +55,7 @@ def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
 
 
 def task_row(task: Task) -> dict[str, object]:
-    row = task.model_dump(exclude_defaults=True)
+    row = task.model_dump(exclude_defaults=True, exclude={"benchmark"})
     if task.language != language_of(task.question, other="en"):
         row["language"] = task.language
     if task.failure:  # its empty fields are for a person to fill in
@@ -127,6 +128,7 @@ def _task(row: InputRow, choices: Choices | None, warn: Warn) -> Task:
         sources=tuple(dict.fromkeys(url for cell in sources for url in _NEXT_URL.split(cell))),
         tags=read_items(row, "tags", warn),
         turns=turns,
+        blocked=read_blocked(row),
         failure=_failure(row),
         **_criteria(row, choices is not None, warn),
     )
@@ -167,6 +169,15 @@ def _criteria(row: InputRow, has_choices: bool, warn: Warn) -> Json:
         "rubric": (*rubric, *asserted),
         "answerable": row.flag("answerable", default=not row.flag("unanswerable", default=has_none)),
     }
+
+
+def read_blocked(row: InputRow) -> BlockedSource | None:
+    """A column of this name that holds no mapping is the user's own note."""
+    blocked = row.data("blocked")
+    try:
+        return BlockedSource.model_validate(blocked) if isinstance(blocked, dict) and blocked else None
+    except ValidationError:
+        raise row.error("blocked needs a title as text, and urls as a list.") from None
 
 
 def _failure(row: InputRow) -> MinedFailure | None:

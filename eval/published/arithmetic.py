@@ -75,6 +75,25 @@ def nugget_metrics(nuggets: Sequence[tuple[bool, float]]) -> dict[str, Tally]:
     return dict(zip(NUGGET_METRICS, map(Tally, means), strict=True))
 
 
+def drb2_metrics(marks: Sequence[tuple[str, int]]) -> dict[str, Tally]:
+    """Each item has its dimension and 1 (met), 0 (not met) or -1 (met from a blocked source)."""
+    every = [mark for _, mark in marks]
+    groups = {name: [mark for own, mark in marks if own == name] for name, _ in marks} | {"total": every}
+    shares = {f"drb2/{name}": Tally(group.count(1) / len(group)) for name, group in groups.items()}
+    return shares | {"drb2/blocked_rate": Tally(every.count(-1) / len(every))}
+
+
+def simpleqa_metrics(correct: bool, attempted: bool) -> dict[str, Tally]:
+    """The harmonic mean of C/N and C/A is 2C/(N + A), so it too is a ratio of sums, and has an interval."""
+    return {
+        "simpleqa/correct": Tally(correct),
+        "simpleqa/incorrect": Tally(attempted and not correct),
+        "simpleqa/not_attempted": Tally(not attempted),
+        "simpleqa/correct_given_attempted": Tally(correct, attempted),
+        "simpleqa/f_score": Tally(2 * correct, 1 + attempted),
+    }
+
+
 def _share(part: float, whole: float) -> float:
     """These protocols define a share of nothing as 0."""
     return part / whole if whole else 0.0

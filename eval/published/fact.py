@@ -8,23 +8,23 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from leadline.agent.common.records import Options, digest
+from leadline.agent.common.records import digest
 from leadline.agent.common.text.terms import estimate_tokens
 from leadline.agent.dialogue.actions import Arguments, FormatError
 from leadline.agent.dialogue.turns import UnusableReply, parse
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
+from leadline.agent.model.settings import ModelSettings
 from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge, Verdict
 from leadline.eval.judges.excerpts import excerpts
 from leadline.eval.judges.prompting import fence, number_lines
 from leadline.eval.published.arithmetic import fact_metrics, unscored_fact
+from leadline.eval.published.leaderboards import LeaderboardScorer
 from leadline.eval.published.prompts import (
     PUBLISHED_PROMPTS,
     BenchmarkPrompt,
     benchmark_prompts,
-    is_leaderboard_judge,
     json_reply,
-    llm_judge,
 )
 from leadline.eval.reports.report import with_references
 from leadline.eval.scoring.case import Case
@@ -48,11 +48,11 @@ class _Validation(Arguments):
     result: Literal["supported", "unsupported", "unknown"]
 
 
-class Fact(Options):
-    prompts: Literal["own", "benchmark"] = "own"
-    extraction: Literal["parser", "model"] = "parser"
+class Fact(LeaderboardScorer):
     path: Path | None = None  # a clone of the benchmark, for its prompts
-    leaderboard_judge: str = "gemini-2.5-flash"
+
+    def list_models(self) -> dict[str, ModelSettings]:
+        return {"judge/fact": self.model} if self.model else {}
 
     @cached_property
     def _benchmark(self) -> dict[str, BenchmarkPrompt]:
@@ -64,17 +64,17 @@ class Fact(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.extraction, self._benchmark or PUBLISHED_PROMPTS.fingerprint)
+        return digest(
+            self.extraction, self._benchmark or PUBLISHED_PROMPTS.fingerprint, *self.model_fingerprints()
+        )
 
     def prepare(self, tasks: TaskSet, judge: Judge) -> Method:
-        model = llm_judge(judge, "fact").model
-        if self.path and self.prompts == "own":
+        if self.prompts == "own" and (self.path or self.model):
             raise InputError(
-                "scorers.fact.path is read only for its prompts. Add scorers.fact.prompts=benchmark."
+                f"scorers.fact.{'path' if self.path else 'model'} is used only with the benchmark's prompts. "
+                "Add scorers.fact.prompts=benchmark."
             )
-        exact = bool(self._benchmark) and self.extraction == "model"
-        comparable = exact and is_leaderboard_judge(model.name, self.leaderboard_judge)
-        return Method(prompts=self.prompts, extraction=self.extraction, comparable=comparable)
+        return self.describe_method(judge, "fact")
 
     async def score(self, case: Case) -> dict[str, Tally]:
         dangling: Marks = [None for claim in case.claims for _ in claim.dangling]
@@ -111,7 +111,9 @@ class Fact(Options):
             prompt = self._benchmark["extract"].filled(case.task.language, report_text=report)
         else:
             prompt = PUBLISHED_PROMPTS.render("extract", report_text=fence("report", report))
-        cited = await parse(case.session, "judge", "extract", prompt, json_reply(TypeAdapter(list[_Cited])))
+        cited = await parse(
+            case.session, self.role("fact"), "extract", prompt, json_reply(TypeAdapter(list[_Cited]))
+        )
         return [((item.url or "").partition("#:~:text=")[0], _LINK.sub(r"[\1]", item.fact)) for item in cited]
 
     async def _check_page(self, case: Case, url: str, statements: list[str]) -> Marks:
@@ -135,7 +137,7 @@ class Fact(Options):
         )
         try:
             kept = await parse(
-                case.session, "judge", "deduplicate", prompt, json_reply(TypeAdapter(list[int]))
+                case.session, self.role("fact"), "deduplicate", prompt, json_reply(TypeAdapter(list[int]))
             )
         except UnusableReply:
             return statements
@@ -144,7 +146,7 @@ class Fact(Options):
 
     async def _validate(self, case: Case, text: str, statements: list[str]) -> Marks:
         listing = number_lines(statements)
-        room = case.session.model("judge").prompt_tokens - estimate_tokens(listing) - _FRAME_TOKENS
+        room = case.session.model(self.role("fact")).prompt_tokens - estimate_tokens(listing) - _FRAME_TOKENS
         if estimate_tokens(text) > room > 0:
             text = excerpts([text], statements, room)[0]
 
@@ -155,4 +157,4 @@ class Fact(Options):
             return [None if item.result == "unknown" else item.result == "supported" for item in found]
 
         prompt = self._benchmark["validate"].filled(case.task.language, reference=text, statements=listing)
-        return await parse(case.session, "judge", "validate", prompt, convert)
+        return await parse(case.session, self.role("fact"), "validate", prompt, convert)

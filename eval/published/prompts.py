@@ -111,8 +111,3 @@ def llm_judge(judge: Judge, scorer: str) -> LlmJudge:
             "or with judge.model.base_url and judge.model.name."
         )
     return judge
-
-
-def is_leaderboard_judge(model: str, wanted: str) -> bool:
-    """A provider's prefix and a dated preview are the same model. A `-lite` is not."""
-    return bool(re.fullmatch(rf"(.*/)?{re.escape(wanted)}(-preview[\d-]*)?", model, re.IGNORECASE))

@@ -4,33 +4,38 @@ import json
 import logging
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from pydantic import TypeAdapter
 
-from leadline.agent.common.records import Options, digest
+from leadline.agent.common.records import digest
 from leadline.agent.common.text.terms import estimate_tokens
 from leadline.agent.common.wording import pluralize
 from leadline.agent.dialogue.actions import Arguments, FormatError
+from leadline.agent.dialogue.formats import user
+from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.dialogue.turns import UnusableReply, parse
 from leadline.agent.errors import InputError, TaskFailed, TaskLost
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.wire import OVERFLOW
 from leadline.eval.data.task import TaskSet
 from leadline.eval.judges.base import Judge
 from leadline.eval.judges.prompting import fence
 from leadline.eval.published.arithmetic import RACE_PARTS, Scored, criterion_weight, race_scores
+from leadline.eval.published.leaderboards import LeaderboardScorer
 from leadline.eval.published.prompts import (
     PUBLISHED_PROMPTS,
     BenchmarkPrompt,
     benchmark_prompts,
-    is_leaderboard_judge,
     json_reply,
-    llm_judge,
 )
 from leadline.eval.published.race_data import Criterion, RaceReference, read_references
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Method, Tally
 
 _log = logging.getLogger(__name__)
+
+_CLEANED_AT_ONCE_TOKENS = 50_000
+_MOST_SPLITS = 3
 
 
 class _Grade(Arguments):
@@ -46,12 +51,21 @@ class _Grades(Arguments):
     readability: list[_Grade]
 
 
-class Race(Options):
+class Race(LeaderboardScorer):
     path: Path  # a clone of the benchmark
-    prompts: Literal["own", "benchmark"] = "own"
-    extraction: Literal["parser", "model"] = "parser"  # what removes the citations
     swap: bool = True  # judge again with the reference first
-    leaderboard_judge: str = "gemini-2.5-pro"
+    cleaning_effort: str | None = (
+        None  # the reasoning effort at which `model` removes citations; unset: its own
+    )
+
+    def list_models(self) -> dict[str, ModelSettings]:
+        if self.model is None:
+            return {}
+        effort = self.cleaning_effort or self.model.reasoning_effort
+        return {
+            "judge/race": self.model,
+            "judge/clean": self.model.model_copy(update={"reasoning_effort": effort}),
+        }
 
     @cached_property
     def _standards(self) -> dict[str, RaceReference]:
@@ -64,10 +78,18 @@ class Race(Options):
     @cached_property
     def fingerprint(self) -> str:
         data = {prompt: (s.criteria.model_dump(), s.reference) for prompt, s in self._standards.items()}
-        return digest(self.extraction, self.swap, self._benchmark or PUBLISHED_PROMPTS.fingerprint, data)
+        return digest(
+            self.extraction,
+            self.swap,
+            self._benchmark or PUBLISHED_PROMPTS.fingerprint,
+            data,
+            *self.model_fingerprints(),
+        )
 
     def prepare(self, tasks: TaskSet, judge: Judge) -> Method:
-        model = llm_judge(judge, "race").model
+        if self.cleaning_effort and not self.model:
+            raise InputError("scorers.race.cleaning_effort needs scorers.race.model. Or use scorers=[drb].")
+        method = self.describe_method(judge, "race", *["clean"] * (self.extraction == "model"))
         lacking = sum(task.question not in self._standards for task in tasks.tasks)
         if lacking and lacking == len(tasks.tasks):
             raise InputError(
@@ -79,9 +101,7 @@ class Race(Options):
                 f"RACE leaves {pluralize(lacking, 'task')} unscored, for want of a reference "
                 f"or criteria in {self.path}."
             )
-        exact = bool(self._benchmark) and self.extraction == "model"
-        comparable = exact and is_leaderboard_judge(model.name, self.leaderboard_judge)
-        return Method(prompts=self.prompts, extraction=self.extraction, comparable=comparable)
+        return method
 
     async def score(self, case: Case) -> dict[str, Tally]:
         families = ("race", "race_swapped") if self.swap else ("race",)
@@ -106,17 +126,25 @@ class Race(Options):
             return self._benchmark[step].filled(case.task.language, **values)
         return PUBLISHED_PROMPTS.render(step, **{name: fence(name, text) for name, text in values.items()})
 
-    async def _clean(self, case: Case, text: str) -> str:
-        """The reply is as long as the text, so one that the model could not finish is cleaned in halves."""
-        if estimate_tokens(text) <= case.session.model("judge").max_tokens:
-            return await parse(case.session, "judge", "clean", self._prompt("clean", case, article=text), str)
+    async def _clean(self, case: Case, text: str, splits: int = _MOST_SPLITS) -> str:
+        """The reply is as long as the text, so a text that is too long, or is cut off, is cleaned in halves."""
+        role = self.role("clean")
+        model = case.session.model(role)
+        if estimate_tokens(text) <= min(model.max_tokens, model.prompt_tokens, _CLEANED_AT_ONCE_TOKENS):
+            request = {"messages": [user(self._prompt("clean", case, article=text))]}
+            reply, _ = await case.session.complete(role, "clean", request)
+            if reply.finish_reason in ("content_filter", "refusal") or reply.message.get("refusal"):
+                raise TaskFailed("refusal", "The judge refused to remove the report's citations.")
+            if reply.finish_reason not in ("length", OVERFLOW):
+                return visible_text(reply.message.get("content"))  # empty for a list of references
+            if not splits:
+                raise UnusableReply("context", "The report without its citations was cut off, even in parts.")
+            splits -= 1
         middle = len(text) // 2
-        cut = (
-            max(text.rfind("\n", middle // 2, middle), 0)
-            or max(text.rfind(" ", middle // 2, middle), 0)
-            or middle
+        cut = next(
+            (at for gap in ("\n\n", "\n", " ") if (at := text.rfind(gap, middle // 2, middle)) > 0), middle
         )
-        return "\n".join([await self._clean(case, half) for half in (text[:cut], text[cut:])])
+        return "\n".join([await self._clean(case, half, splits) for half in (text[:cut], text[cut:])])
 
     async def _judge(
         self, case: Case, article: str, standard: RaceReference, family: str
@@ -149,7 +177,7 @@ class Race(Options):
                 )
             return scored
 
-        scored = await parse(case.session, "judge", family, prompt, convert)
+        scored = await parse(case.session, self.role("race"), family, prompt, convert)
         asked = {name: len(criteria.criterions[name]) for name in scored}
         omitted = sum(max(asked[name] - len(items), 0) for name, items in scored.items())
         scores = race_scores(criteria.dimension_weight, scored)

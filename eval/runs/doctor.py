@@ -51,7 +51,7 @@ async def run_checks(batch: Batch, settings: Settings) -> list[Check]:
     probes |= {name: partial(_check_model, model, name, batch) for model, name in reversed(distinct.values())}
     if (reader := settings.list_agent_models().get("reader")) and reader[0].limits.reranks:
         probes["reranker"] = _check_reranker
-    if not settings.list_judge_models():
+    if "judge" not in settings.list_judge_models():
         probes["judge"] = partial(_check_judge, settings)
     checks = []
     for name, probe in probes.items():

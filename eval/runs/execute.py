@@ -10,6 +10,7 @@ from typing import TypeVar
 from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import LeadlineError, RunStopped
 from leadline.agent.model.budget import OverBudget
+from leadline.agent.runtime.services import is_judge
 from leadline.agent.runtime.trace import Span
 from leadline.eval.runs.batch import Batch, Interrupted
 from leadline.eval.runs.research import describe_error, ping_models, research
@@ -126,7 +127,8 @@ class _TaskLoop:
         self._batch.observer.scored(score)
 
     async def _ping_judge(self) -> bool:
-        return "judge" in self._services.models and await ping_models(self._services, ["judge"])
+        roles = list(filter(is_judge, self._services.models))
+        return bool(roles) and await ping_models(self._services, roles)
 
     async def _work(
         self,

@@ -13,7 +13,7 @@ from leadline.agent.common.secrets import conceal, redact
 from leadline.agent.contract import Agent, Question, Report
 from leadline.agent.errors import LeadlineError, RunStopped, TaskFailed, TaskLost
 from leadline.agent.runtime.injected_faults import InjectedFaults
-from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.services import Services, is_judge
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.trace import Span
 from leadline.agent.search.base import task_language
@@ -27,7 +27,7 @@ async def research(
 ) -> tuple[Result, list[Span]]:
     """`losses` is how often the task was lost before this resume. Only RunStopped escapes."""
     started = datetime.now(UTC)
-    session = Session(services, task.id, repeat)
+    session = Session(services, task.id, repeat, task.blocked.covers if task.blocked else None)
     outcome = await _attempt(agent, task, session)
     latency_s = session.trace.elapsed_s
     match session.trace.interruption or outcome:
@@ -92,7 +92,7 @@ def describe_error(error: BaseException) -> str:
 
 async def _ping_providers(services: Services) -> bool:
     """Return whether the models and search answer. If they do, a task that was lost twice is itself at fault."""
-    if not await ping_models(services, services.models.keys() - {"judge"}):
+    if not await ping_models(services, (role for role in services.models if not is_judge(role))):
         return False
     with suppress(LeadlineError):
         if services.search and services.search.remote:

@@ -130,5 +130,5 @@ def find_changed_inputs(info: RunInfo, run: Run, has_begun: bool = True) -> list
     then = info.fingerprints | {f"{role} model": identity for role, identity in info.models.items()}
     checked = now if has_begun else ["tasks"]
     if info.kind != "agent":  # the reports are given, and the rest describes the run that made them
-        checked = [name for name in checked if name in ("tasks", "judge", "scorer", "judge model")]
+        checked = [name for name in checked if name in ("tasks", "scorer") or name.startswith("judge")]
     return [name for name in checked if now[name] != then.get(name)]

@@ -16,11 +16,13 @@ from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.call_cache import CallCache
 from leadline.agent.runtime.journal import Journal
 from leadline.agent.runtime.search_cache import SearchCache
-from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.services import Services, is_judge
 from leadline.agent.search.base import Corpus, Search
 from leadline.agent.search.corpus import CorpusSearch, IndexedCorpus
+from leadline.eval.config.component import Component
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
+from leadline.eval.published.benchmark_scorers import find_benchmark_scorers
 from leadline.eval.runs.batch import Batch
 from leadline.eval.scoring.case import HasFingerprint, PreparesTasks
 from leadline.eval.scoring.scorer import SCORER_VERSION
@@ -61,6 +63,8 @@ class Run:
         if researches and isinstance(agent, ChecksBeforeRun):
             agent.before_run()
         self.tasks = tasks or self._load_tasks()
+        own = {name: Component.of(scorer) for name, scorer in find_benchmark_scorers(self.tasks).items()}
+        self.settings = settings = settings.model_copy(update={"scorers": own | settings.scorers})
         self._published = {
             name: method
             for name, scorer in settings.scorers.items()
@@ -111,7 +115,7 @@ class Run:
 
     @property
     def is_embedded(self) -> bool:
-        return any(client.settings.weights for role, client in self.models.items() if role != "judge")
+        return any(client.settings.weights for role, client in self.models.items() if not is_judge(role))
 
     def fingerprints(self) -> dict[str, str | None]:
         extra = {
@@ -136,7 +140,7 @@ class Run:
         name, overrides = self._cell.name, self._cell.overrides
         stored, typed, workdir = settings.dump(), tuple(conceal(list(overrides))), str(Path.cwd())
         models = dict.fromkeys(
-            client.settings.name for role, client in self.models.items() if role != "judge"
+            client.settings.name for role, client in self.models.items() if not is_judge(role)
         )
         reused = {
             i for run in self._recordings for i in (run.info.id, run.info.generated_by, *run.info.reuses)

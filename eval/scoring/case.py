@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+from leadline.agent.model.settings import ModelSettings
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.trace import Span
 from leadline.eval.claims.parser import ParsedReport
@@ -49,3 +50,9 @@ class HasFingerprint(Protocol):
     @property
     def fingerprint(self) -> str:
         """Optional in a scorer. It stands in for the scorer's settings when runs are compared."""
+
+
+@runtime_checkable
+class HasModels(Protocol):
+    def list_models(self) -> Mapping[str, ModelSettings]:
+        """Optional in a scorer. Its own chat models by role, each named `judge/...`."""

@@ -60,6 +60,12 @@ METRICS = {
         *_group("published", "rate", True, "fact/valid_rate alce/recall alce/precision key_points/recall"),
         *_group("published", "rate", False, "key_points/contradiction_rate pairwise/failed_calls"),
         *_group("published", "rate", False, "race/omitted_criteria race_swapped/omitted_criteria"),
+        *_group("published", "rate", True, "drb2/total drb2/info_recall drb2/analysis drb2/presentation"),
+        *_group(
+            "published", "rate", True, "simpleqa/correct simpleqa/correct_given_attempted simpleqa/f_score"
+        ),
+        *_group("published", "rate", False, "simpleqa/incorrect simpleqa/not_attempted drb2/blocked_rate"),
+        *_group("published", "rate", True, "frames/accuracy browsecomp/accuracy"),
     )
 }
 

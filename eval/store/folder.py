@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -25,6 +26,7 @@ SAMPLE_LABELS = "sample-labels.jsonl"
 SUMMARY = "summary.json"
 _JOURNAL = "journal.sqlite"
 _OWN_FILES = (INFO, SWEEP, TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS, SUMMARY, _JOURNAL)
+TEXT_FILES = (TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS)  # those that can quote a task or a report
 
 
 class _Versioned(BaseModel):
@@ -85,8 +87,23 @@ class RunFolder:
             raise InputError(f"{path} is missing or damaged.") from None
 
     def write_tasks(self, tasks: Iterable[Task]) -> None:
+        tasks = list(tasks)
+        if any(task.is_private for task in tasks):
+            _hide_from_git(self.path)
         lines = (task.model_dump_json(exclude_defaults=True).encode() + b"\n" for task in tasks)
         replace_file(self.path / TASKS, lines)
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its questions were published encrypted. They, and reports on them, stay in this folder."""
+        return (self.path / TASKS).is_file() and any(task.is_private for task in islice(self.each_task(), 1))
+
+    def check_shareable(self) -> None:
+        if self.is_private:
+            raise InputError(
+                f"{self.path} holds {self.info.dataset}'s questions, which its makers ask to keep out of public "
+                f"text, so they are not copied out of it. Share its {SUMMARY}, a comparison or a baseline."
+            )
 
     def journal(self, *, write: bool = False) -> "closing[Journal]":
         """A run that has made no call, such as an import, has an empty one."""
@@ -102,6 +119,14 @@ class RunFolder:
                 return False
         except InputError:
             return True
+
+
+def _hide_from_git(folder: Path) -> None:
+    """Name the files one by one, since `out` may be a folder with other files in it."""
+    file = folder / ".gitignore"
+    kept = file.read_bytes().splitlines() if file.is_file() else []
+    names = (f"/{name}*".encode() for name in (*TEXT_FILES, _JOURNAL, "notes/", ".shards/"))
+    replace_file(file, (line + b"\n" for line in [*kept, *(name for name in names if name not in kept)]))
 
 
 def check_format(path: Path) -> None:

@@ -42,6 +42,16 @@ class Method(Record):
     prompts: Literal["own", "benchmark"] = "own"
     extraction: Literal["parser", "model"] = "parser"
     comparable: bool | None = False  # with the benchmark's leaderboard; None where it cannot be known
+    leaderboard: str = ""  # the one that it is comparable with
+    differences: tuple[str, ...] = ()  # what keeps it from being comparable
+
+    @property
+    def caveat(self) -> str:
+        if self.differences:
+            return f"not comparable with the published figures: {'; '.join(self.differences)}."
+        standing = {True: "comparable", False: "not comparable", None: "not known to be comparable"}
+        figures = f"the leaderboard of {self.leaderboard}" if self.leaderboard else "the published figures"
+        return f"{self.prompts} prompts and {self.extraction} extraction; {standing[self.comparable]} with {figures}."
 
 
 class RunInfo(Record):

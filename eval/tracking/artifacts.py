@@ -18,6 +18,7 @@ from leadline.eval.store.folder import (
     SUMMARY,
     SWEEP,
     TASKS,
+    TEXT_FILES,
     RunFolder,
 )
 from leadline.eval.store.records import Summary
@@ -34,6 +35,8 @@ _QUESTION_CHARS = 300
 def files_of(folder: Path) -> list[Path]:
     """Leave out links, with which someone else's folder could upload any file of this user's."""
     found = [file for pattern in _PATTERNS for file in sorted(folder.glob(pattern))]
+    if RunFolder(folder).is_private:
+        found = [file for file in found if file.name not in TEXT_FILES]
     root = folder.resolve()
     return [file for file in found if file.is_file() and file.resolve() == root / file.relative_to(folder)]
 
@@ -70,7 +73,9 @@ def _write_table(path: Path, folder: RunFolder, metrics: list[str]) -> None:
 
 def _rows(folder: RunFolder, metrics: list[str]) -> Iterator[list[Any]]:
     """Every task and repeat has a row, scored or not."""
-    questions = {task.id: task.question[:_QUESTION_CHARS] for task in folder.each_task()}
+    questions = {
+        task.id: "" if task.is_private else task.question[:_QUESTION_CHARS] for task in folder.each_task()
+    }
     missing = dict.fromkeys((task_id, n) for task_id in questions for n in range(folder.info.repeats))
     for score in folder.scores:
         missing.pop(score.key, None)

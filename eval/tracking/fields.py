@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from leadline.agent.common.records import digest
+from leadline.agent.runtime.services import is_judge
 from leadline.eval.config.flat import flatten
 from leadline.eval.store.records import RunInfo, Summary
 
@@ -59,7 +60,7 @@ def tags(info: RunInfo, summary: Summary | None) -> dict[str, str]:
         role: (info.settings.get("roles", {}).get(role) or info.settings.get("model", {})).get("name")
         or identity
         for role, identity in info.models.items()
-        if role != "judge"
+        if not is_judge(role)
     }
     measured_by = [info.fingerprints.get(name) for name in ("tasks", "corpus", "judge", "scorer")]
     variant = sorted(override for override in info.overrides if _VARIANT.match(override))

@@ -35,6 +35,8 @@ class Traces:
         self._folder = folder
 
     def log(self, count: int) -> None:
+        if self._folder.is_private:
+            return
         questions = {task.id: task.question for task in self._folder.each_task()}
         places = {task_id: place for place, task_id in enumerate(questions)}
         chosen = heapq.nsmallest(

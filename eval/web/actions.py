@@ -58,6 +58,7 @@ def action_routes(site: Site) -> APIRouter:
     @router.post("/runs/{key}/labels")
     def label(key: str, given: Labelling) -> dict[str, str]:
         attempt = Attempt(site.run_index.run(key), given.task, given.repeat)
+        attempt.run.folder.check_shareable()
         claim = attempt.claim(given.claim)
         if not (evidence := attempt.evidence(claim)):
             raise InputError("This claim has no source text, so there is nothing to label it against.")

@@ -28,7 +28,8 @@ SavedPages = dict[str, Callable[[], View]]
 
 def saved_html(path: Path) -> Iterator[bytes]:
     """Yield the file's opening, then each view, then its end."""
-    runs_at(path)  # says what is wrong with a path that holds neither
+    for folder in runs_at(path):
+        folder.check_shareable()
     run_index, urls = RunIndex(path), Links()
     pages: SavedPages = {}
     links, key = SavedLinks(pages), run_index.key_of(run_index.root)

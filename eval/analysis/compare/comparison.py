@@ -5,6 +5,7 @@ from itertools import combinations
 from pathlib import Path
 
 from leadline.agent.errors import InputError
+from leadline.agent.runtime.services import is_judge
 from leadline.eval.analysis.compare.cells import ComparedRun, read_runs
 from leadline.eval.analysis.compare.conclusion import conclude
 from leadline.eval.analysis.compare.costs import DOLLARS, have_same_models, price_at_one_date, share_one_price
@@ -87,7 +88,7 @@ def choose_cost(runs: Sequence[tuple[RunFolder, Snapshot]]) -> tuple[str | None,
     """Return the measure by which every run's cost can be compared, if there is one, and a sentence on it."""
     snapshots = [scores for _, scores in runs]
     models = [
-        identity for folder, _ in runs for role, identity in folder.info.models.items() if role != "judge"
+        identity for folder, _ in runs for role, identity in folder.info.models.items() if not is_judge(role)
     ]
     # A model that is chosen by its own file has its own price, even if it is another's too.
     files = {next((o for o in folder.info.overrides if o.startswith("model=")), "") for folder, _ in runs}

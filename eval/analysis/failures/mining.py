@@ -104,6 +104,7 @@ def add_task(run: RunFolder, task_id: str, out: Path) -> MiningResult:
 
 
 def _check_contained(folder: RunFolder) -> RunFolder:
+    folder.check_shareable()
     links = (path for path in folder.path.iterdir() if path.is_symlink())
     if not is_own(folder.info) and (link := next(links, None)):
         raise InputError(f"{link} is a link, in a run made elsewhere. Put the file itself in its place.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.agent.errors import InputError
+from leadline.agent.runtime.services import is_judge
 from leadline.eval.config.component import is_built_in
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.task import TaskSet
@@ -101,7 +102,7 @@ def _merge_info(old: RunInfo, new: RunInfo, cell: Cell) -> RunInfo:
             "git": old.git,
             "fingerprints": new.fingerprints | made_with,
             "corpus_copies": (old if "corpus" in made_with else new).corpus_copies,
-            "models": {role: model for role, model in old.models.items() if role != "judge"} | new.models,
+            "models": {role: model for role, model in old.models.items() if not is_judge(role)} | new.models,
             "self_checked": bool(settings.get("agent", {}).get("self_check")) and "judge" not in new.models,
             "generated_by": old.generated_by or old.id,
             "reuses": old.reuses,

@@ -16,7 +16,7 @@ def put(path, *rows):
 
 
 def test_a_clone_of_deep_research_bench(tmp_path):
-    with pytest.raises(InputError, match="clone of DeepResearch Bench"):
+    with pytest.raises(InputError, match="copy of DeepResearch Bench"):
         DeepResearchBench(path=tmp_path).load(0)
     put(
         tmp_path / "data/prompt_data/query.jsonl",

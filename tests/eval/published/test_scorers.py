@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from leadline.eval.store.folder import RunFolder
+from leadline.experiments.loopback.server import Raw
 from support.cli import rows, write_rows
 from support.judging import LEXICAL, JudgeScript, between, judged_by, prompt_of, report, url, values
 
@@ -90,6 +91,12 @@ def test_fact_credits_partial_support_and_costs_no_further_call(score, server):
         "prompts": "own",
         "extraction": "parser",
         "comparable": False,
+        "leaderboard": "",
+        "differences": [
+            "the judge is scripted, not gpt-5.4-mini",
+            "the prompts are not the benchmark's",
+            "a parser, not the judge, reads the citations",
+        ],
     }
 
 
@@ -149,6 +156,71 @@ def test_race_in_both_orders(score, server, clone, exact):
     assert (found["race/insight"], outcome.json["metrics"]["race/overall"]["unscored"]) == (1 / 3, 1)
     assert not any(word in prompt_of(server.requests[-1]) for word in ("example.org", "weight"))
     assert outcome.json["published"]["race"]["comparable"] is bool(exact)
+
+
+@pytest.fixture
+def score_drb(leadline, server, clone, monkeypatch):
+    """Both scorers with the benchmark's judges, whose cleaner is cut off on more than one paragraph."""
+
+    def reply(request):
+        prompt = prompt_of(request)
+        if prompt.startswith("CLEAN"):
+            if "It is red" in prompt and "References" in prompt:
+                return Raw({"choices": [{"message": {"content": "It"}, "finish_reason": "length"}]})
+            return {"content": "It is red." if "It is red" in prompt else ""}
+        facts = {
+            "EXTRACT": [{"fact": "Red.", "url": url(1)}],
+            "VALIDATE": [{"idx": 1, "result": "supported"}],
+        }
+        return (
+            {"content": json.dumps(facts[step])}
+            if (step := prompt.split()[0]) in facts
+            else race_judge(request)
+        )
+
+    server.intercept = reply
+    monkeypatch.setenv("OPENAI_API_KEY", "not-a-key")
+    write_rows("drb/data/prompt_data/query.jsonl", [{"id": 1, "prompt": "Why?"}])
+    write_rows("in.jsonl", [report("It is red, and so on [1].", "It is red.", id=1)])
+    chosen = ["dataset=drb", "dataset.path=drb", "scorers=[drb]", *LEXICAL]
+    chosen += [f"scorers.{name}.model.base_url={server.url}" for name in ("fact", "race")]
+    return lambda *overrides: leadline("score", "in.jsonl", "--json", *chosen, *overrides)
+
+
+def test_one_config_sets_up_the_leaderboards_judges(score_drb, server):
+    outcome = score_drb()
+    assert (values(outcome)["race/overall"], values(outcome)["fact/valid_rate"]) == (
+        pytest.approx(5.8 / 13.8),
+        1,
+    )
+    assert {(prompt_of(r).split()[0], r["model"], r["reasoning_effort"]) for r in server.requests} == {
+        ("EXTRACT", "gpt-5.4-mini", "low"),
+        ("VALIDATE", "gpt-5.4-mini", "low"),
+        ("CLEAN", "gpt-5.5", "low"),
+        ("RACE", "gpt-5.5", "medium"),
+    }
+    assert {key for request in server.requests for key in request} == {
+        *("model", "messages", "reasoning_effort", "max_completion_tokens")
+    }
+    assert sum(prompt_of(request).startswith("CLEAN") for request in server.requests) == 3
+    assert outcome.json["usage"]["judge_calls"] == server.calls
+    for method in outcome.json["published"].values():
+        assert (method["comparable"], method["leaderboard"]) == (True, "GPT-5.5 judges (since May 2026)")
+
+
+@pytest.mark.parametrize(
+    ("change", "difference"),
+    [
+        ("model.name=openai/gpt-5.5-2026-04-23", None),
+        ("model.name=gpt-5.5-pro", "the judge is gpt-5.5-pro, not gpt-5.5"),
+        ("model.reasoning_effort=high", "reasoning_effort is high for the race step, not medium"),
+        ("cleaning_effort=null", "reasoning_effort is medium for the clean step, not low"),
+        ("model.temperature=0", "temperature is 0.0 for the race step, not unset"),
+    ],
+)
+def test_what_decides_whether_race_is_comparable(score_drb, change, difference):
+    method = score_drb(f"scorers.race.{change}").json["published"]["race"]
+    assert (method["comparable"], next(iter(method["differences"]), None)) == (not difference, difference)
 
 
 def test_race_never_judges_a_shortened_report(score, server, clone):
