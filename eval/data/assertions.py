@@ -59,9 +59,14 @@ def read_assertions(row: InputRow, typed: list[str], warn: Warn) -> Assertions:
     default = row.others.get("defaultTest") or {}
     if not isinstance(default, dict):
         raise row.error("defaultTest is in another file, which is not read. Copy it into this one.")
+    given = (default.get("options"), row.others.get("options"))
+    options = {str(key): value for each in given if isinstance(each, dict) for key, value in each.items()}
+    if changing := [key for key in options if key.startswith("transform")]:
+        raise row.error(f"options.{changing[0]} runs code, and cannot be honoured. Remove it.")
+    inherited = None if cell_text(options.get("disableDefaultAsserts")) == "true" else default.get("assert")
     cells = [cell_text(cell) for column, cell in row.others.items() if _COLUMN.fullmatch(column)]
     listed = [
-        *_flatten(default.get("assert"), row),
+        *_flatten(inherited, row),
         *_flatten(cell_data(row.others.get("assert")), row),
         *(_parse_cell(cell) for cell in (*typed, *cells) if cell),
     ]
@@ -108,9 +113,10 @@ def _parse_cell(text: str) -> dict[str, Any]:
 
 
 def _values(assertion: dict[str, Any], kind: str, row: InputRow, default: dict[str, Any]) -> tuple[str, ...]:
+    shared = default["vars"] if isinstance(default.get("vars"), dict) else {}
     cells = {**{row.columns.get(name, name): cell for name, cell in row.values.items()}, **row.others}
     variables = {
-        **default.get("vars", {}),
+        **shared,
         **{name.removeprefix("vars."): cell for name, cell in cells.items()},
     }
 

@@ -59,7 +59,11 @@ class DeepResearchBench2(SelectedDataset):
         file = find_benchmark_file(self.path, "DeepResearch Bench II", "tasks_and_rubrics.jsonl")
         rows = list(read_rows(file, _DRB2_TASKS))
         plain = (
-            InputRow({**row.values, "id": f"idx-{row.text('idx')}", "rubric": None}, {}, row.where)
+            InputRow(
+                {**row.values, "id": f"idx-{row.text('idx').removesuffix('.0')}", "rubric": None},
+                {},
+                row.where,
+            )
             for row in rows
         )
         tasks = tasks_from(plain, str(file))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
 from leadline.agent.common.files.cells import cell_data, cell_text, is_blank
@@ -11,6 +11,7 @@ from leadline.agent.common.text.terms import fold
 from leadline.eval.data.task_columns import field_cells
 
 _LABEL = re.compile(r"(?:option |choice )?\(?(\w)(?:[.):]\s*(.*))?", re.IGNORECASE | re.DOTALL)
+_INLINE_LABEL = re.compile(r"\s\(?([A-Z])[.):]\s")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,19 @@ _READINGS: dict[str, Callable[[Choices, str], str | None]] = {
     "an index from 0": lambda choices, gold: choices.by_index(gold, 0),
     "an index from 1": lambda choices, gold: choices.by_index(gold, 1),
 }
+
+
+def split_inline_choices(row: InputRow) -> InputRow:
+    """Where the gold is a letter and the question lists `A) ... B) ...`, make those the row's choices."""
+    question, gold = row.values.get("question"), row.values.get("answers")
+    if field_cells(row, "choices") or not (isinstance(question, str) and isinstance(gold, str)):
+        return row
+    stem, *parts = _INLINE_LABEL.split(question)
+    options = dict(zip(parts[::2], parts[1::2], strict=True))
+    is_list = len(options) > 1 and ascii_uppercase.startswith("".join(parts[::2]))
+    if not (is_list and stem.strip() and gold.strip(" ().") in options):
+        return row
+    return replace(row, values={**row.values, "question": stem, "choices": options})
 
 
 def read_choices(row: InputRow) -> Choices | None:

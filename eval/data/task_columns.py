@@ -13,7 +13,7 @@ TASK_COLUMNS = Columns(
         "id": ("task id", "question id", "query id", "qid", "uid", "example id", "request id", "编号"),
         "question": (
             *("questions", "prompt", "query", "input", "instruction", "problem", "question text"),
-            *("user input", "问题", "inputs", "request", "messages", "vars"),
+            *("user input", "user query", "user question", "问题", "inputs", "request", "messages", "vars"),
         ),
         "language": ("lang", "语言"),
         "answers": (
@@ -62,6 +62,10 @@ _MORE = {
 # As often as not these say where the question came from, so they count only where they hold a URL.
 _PERHAPS_SOURCES = frozenset(("source", "url", "link", "links", "reference", "references", "citations"))
 _OPENS_WITH_URL = re.compile(r"[-*\s\['\"]*\w+://")
+_PROMPTFOO_OPTIONS = (
+    *("provider", "rubricPrompt", "transform", "transformVars", "prefix", "suffix", "storeOutputAs"),
+    *("runSerially", "disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"),
+)
 _RETRIEVED = frozenset(("contexts", "retrievedcontexts", "retrievedcontext"))  # marks a system's outputs
 _NAMES_A_CHOICE = frozenset(
     ("label", "correct", "answerindex", "answeridx", "correctoption", "correctchoice")
@@ -69,7 +73,7 @@ _NAMES_A_CHOICE = frozenset(
 _SPELLINGS = {"answer": "answers"} | {
     plain_name(field): field for field in ("answers", "key_points", "rubric", "sources", "answerable")
 }
-_NAMED_AS_GOLD = re.compile(r"gold|truth|^expect|^reference.")
+_NAMED_AS_GOLD = re.compile(r"gold|truth|^expect|^reference")
 _SOUNDS_LIKE_GOLD = re.compile(
     r"answer|gold|truth|expect|^reference|solution|rubric|criteria|keypoint|答案|^(?:a|ans|correct|output|response)$"
 )
@@ -78,6 +82,11 @@ _SOUNDS_LIKE_GOLD = re.compile(
 def settle_columns(row: InputRow) -> InputRow:
     """Place the columns whose meaning depends on the others in the row."""
     named = {TASK_COLUMNS.bare_name(column): column for column in row.others if not is_set_aside(column)}
+    options = row.values.get("choices")
+    if isinstance(options, dict) and not options.keys().isdisjoint(_PROMPTFOO_OPTIONS):
+        row = InputRow(
+            {**row.values, "choices": None}, {**row.others, "options": options}, row.where, row.columns
+        )
     if "a" in named and "b" in named and "choices" not in row.values:
         letters = [column for name, column in named.items() if re.fullmatch("[a-j]", name)]
         row = _move(row, "choices", letters, {column: row.others[column] for column in letters})

@@ -13,11 +13,12 @@ from leadline.agent.common.files.columns import quote_names
 from leadline.agent.common.files.rows import InputRow, read_rows
 from leadline.agent.common.records import Json, digest
 from leadline.agent.common.text.language import language_of
+from leadline.agent.common.text.terms import fold
 from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
 from leadline.eval.data.assertions import is_assertion, read_assertions
 from leadline.eval.data.blocked import BlockedSource
-from leadline.eval.data.choices import Choices, read_choices, resolve_gold
+from leadline.eval.data.choices import Choices, read_choices, resolve_gold, split_inline_choices
 from leadline.eval.data.task import MinedFailure, Task
 from leadline.eval.data.task_cells import (
     Warn,
@@ -41,6 +42,7 @@ _log = logging.getLogger(__name__)
 MAX_QUESTION_CHARACTERS = 50_000
 
 _NEXT_URL = re.compile(r"(?<![,;\s])[,;\s]+(?=https?://)")
+_RAGAS_FOUND_NONE = "The answer to given question is not present in context"
 _LANGUAGES = {"english": "en", "eng": "en", "chinese": "zh", "cn": "zh", "zho": "zh", "中文": "zh"}
 
 
@@ -73,7 +75,7 @@ def tasks_from(rows: Iterable[InputRow], source: str) -> tuple[Task, ...]:
     def warn(where: str, message: str) -> None:
         warnings.setdefault(message, {})[where] = None
 
-    for row in map(settle_columns, rows):
+    for row in map(split_inline_choices, map(settle_columns, rows)):
         unread |= dict.fromkeys(unread_columns(row))
         choices = read_choices(row)
         task = _task(row, choices, partial(warn, row.where))
@@ -117,7 +119,7 @@ def _task(row: InputRow, choices: Choices | None, warn: Warn) -> Task:
         check_question(asked, row.where)
     if question.startswith("file://"):
         raise row.error(f"the question is in another file, {question[:60]!r}. Write it out here.")
-    language = re.split("[-_]", row.text("language").lower())[0]
+    language = re.split(r"[\W_]", fold(row.text("language")))[0]
     language = _LANGUAGES.get(language, language) or language_of(question, other="en")
     question = choices.add_to(question) if choices else question
     sources = read_items(row, "sources", warn)
@@ -146,6 +148,9 @@ def _criteria(row: InputRow, has_choices: bool, warn: Warn) -> Json:
         raise row.error(
             "the answer is '<unk>', which a test split has in place of its gold. Use another split."
         )
+    if has_none := answers == (_RAGAS_FOUND_NONE,):
+        warn("ragas found no answer to its question, so the right report abstains.")
+        answers = ()
     if answers and has_system_answer(row):
         warn("'answer' is read as gold. If it is a system's reply, as in ragas, rename it '_answer'.")
 
@@ -162,7 +167,7 @@ def _criteria(row: InputRow, has_choices: bool, warn: Warn) -> Json:
         else:
             warn("the gold answer is prose, so its sentences are scored as key_points.")
             answers, points = (), (*points, *split_points(answers))
-    has_none = assertions.refuses or marks_no_answer(row)
+    has_none = has_none or assertions.refuses or marks_no_answer(row)
     return {
         "answers": answers,
         "key_points": points,

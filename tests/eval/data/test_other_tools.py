@@ -186,6 +186,16 @@ LAYOUTS = {
         ),
         {"rubric": ["The report says: a", "The report says: b", 'The report does not say "c".']},
     ),
+    "promptfoo, options": (
+        "yaml",
+        promptfoo(check("equals", "Ada Quill"), options={"provider": "a", "prefix": "b"}),
+        ADA,
+    ),
+    "ragas, none found": (
+        "csv",
+        "question,ground_truth\nWho?,The answer to given question is not present in context",
+        {"answerable": False},
+    ),
     "promptfoo, refusal": ("csv", "question,__expected\nWho?,is-refusal", {"answerable": False}),
     "promptfoo, plain": ("csv", "question,__expected,__description\nWho?,Ada Quill,x", ADA),
     "promptfoo, similar": ("csv", "question,expected\nWho?,similar(0.8):Ada Quill", ADA),
@@ -233,6 +243,8 @@ def test_layouts(load, suffix, content, gold):
         ),
         ("json", {"input": "Who?", "choices": ["Bo", "Ada"], "label": 2}),
         ("csv", 'input,choices,target\nWho?,"Bo,Ada",B'),
+        ("json", {"question": "Who?\nA. Bo\nB. Ada", "answer": "B"}),
+        ("csv", "question,answer\nWho? (A) Bo (B) Ada,(B)"),
         ("csv", "question,A,B,C,answer\nWho?,Bo,Ada,,B"),
         ("csv", "question,Option 1,Option 2,Correct\nWho?,Bo,Ada,2"),
     ],
@@ -261,6 +273,7 @@ def test_the_whole_file_decides_what_a_number_means(load):
         ("yaml", promptfoo(check("equals", "{{ other }}")), "other"),
         ("yaml", promptfoo(check("equals", "a", transform="x")), "with a transform"),
         ("yaml", promptfoo(check("equals", "a"), check("equals", "b"), threshold=0.5), "threshold"),
+        ("yaml", promptfoo(check("equals", "a"), options={"transform": "x"}), "options.transform"),
         ("yaml", promptfoo({"$ref": "#/a"}), "needs its type"),
         ("yaml", [{"vars": {"topic": "a"}}], "no question: it has 'vars.topic'"),
         (

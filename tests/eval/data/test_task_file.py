@@ -17,7 +17,7 @@ def load(tmp_path):
 def test_a_spreadsheet_of_tasks(load):
     (task,) = load(
         "ID,Prompt,Answer,Answer 2,Key Point 1,Source,Tag,Lang\n"
-        '007,Where?,"Paris, France|Paris",NA,It is there.,"https://a.example/1,2, https://b.example",geo,en-GB'
+        '007,Where?,"Paris, France|Paris",NA,It is there.,"https://a.example/1,2, https://b.example",geo,ＥＮ-GB'
     )
     assert task == Task(
         id="007",
