@@ -59,12 +59,14 @@ def split_inline_choices(row: InputRow) -> InputRow:
 def read_choices(row: InputRow) -> Choices | None:
     """Read a list, `{label: text}`, `{label: [...], text: [...]}`, `[{label, text}]`, or a column each."""
     cells = [cell for cell in field_cells(row, "choices").values() if not is_blank(cell)]
+    if not cells:
+        return None
     value = cell_data(cells[0]) if len(cells) == 1 else cells
     if isinstance(value, dict) and isinstance(value.get("text"), list):
         value = dict(zip(value.get("label") or ascii_uppercase, value["text"], strict=False))
     elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         value = {
-            item.get("label", label): item.get("text")
+            cell_text(item.get("label", label)): item.get("text")
             for label, item in zip(ascii_uppercase, value, strict=False)
         }
     elif isinstance(value, str) and not re.search(r"[|\n]", value):
