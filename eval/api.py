@@ -76,7 +76,9 @@ def score(
         return runs_at(batch.wait(score_path(batch, Path(path), cell)))
 
 
-def compare(*runs: RunFolder | Path | str, margin: float = 0.05, metric: str | None = None) -> "Comparison":
+def compare(
+    *runs: RunFolder | Path | str, margin: float | None = None, metric: str | None = None
+) -> "Comparison":
     """Compare runs, or the cells of a sweep, on the rate `metric`: task_completion unless it is named."""
     from leadline.eval.analysis.compare import comparison
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from leadline.agent.errors import InputError
-from leadline.eval.analysis.compare.comparison import MARGIN, compare_runs
+from leadline.eval.analysis.compare.comparison import compare_runs
 from leadline.eval.analysis.compare.document import for_terminal
 from leadline.eval.analysis.compare.records import Comparison
 from leadline.eval.analysis.compare.report import comparison_blocks
@@ -19,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--margin",
         type=float,
-        default=MARGIN,
         help="the loss that is small enough (default: 0.05, or 5 points)",
     )
     parser.add_argument("--metric", help="the rate to conclude on (default: task_completion)")
@@ -35,7 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     comparison = compare_runs(*arguments.runs, margin=arguments.margin, metric=arguments.metric)
     _print(comparison, arguments.json)
-    if comparison.status == "finished" and len(comparison.cells) > 1 and not comparison.differences:
+    if (
+        comparison.status == "finished"
+        and len(comparison.cells) > 1
+        and not (comparison.differences or comparison.conclusions)
+    ):
         raise InputError(
             "No two of these runs have their tasks, judge, scorer and a metric in common. See the notes."
         )

@@ -14,7 +14,7 @@ from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import print_status, printable, show, show_json
 from leadline.eval.runs.batch import Batch
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.store.folder import RunFolder
+from leadline.eval.store.folder import RunFolder, has_ended
 from leadline.eval.store.records import SELF_CHECKED, Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
 
@@ -30,33 +30,37 @@ def open_batch() -> Iterator[Batch]:
         try:
             yield batch
         except BaseException:
-            if not all(map(_is_finished, display.folders)):
+            if not all(map(has_ended, display.folders)):
                 folder = display.folders[0].path
                 _say_how_to_resume(folder.parent if read_sweep(folder.parent) else folder)
             raise
 
 
 def report(path: Path, as_json: bool) -> int:
-    folders = runs_at(path)
-    summaries = [summary for folder in folders if (summary := folder.summary())]
-    finished = all(map(_is_finished, folders))
     if read_sweep(path):
         from leadline.eval.cli.compare import report_sweep
 
         report_sweep(path, as_json)
-    elif as_json:
-        show_json(summaries[0])
-    else:
-        _show_run(folders[0], summaries[0], path)
-    if not finished:
-        for reason in dict.fromkeys(summary.stopped for summary in summaries if summary.stopped):
+    elif summary := (folder := RunFolder.open(path)).summary():
+        if as_json:
+            show_json(summary)
+        else:
+            _show_run(folder, summary, path)
+    return 0 if say_what_is_left(path) else 1
+
+
+def say_what_is_left(path: Path) -> bool:
+    """Return whether the run or sweep came to its end, which may be an early one."""
+    folders = runs_at(path)
+    summaries = [summary for folder in folders if (summary := folder.summary())]
+    if not all(map(has_ended, folders)):
+        for reason in dict.fromkeys(s.stopped for s in summaries if s.stopped and not s.stopped_early):
             print_status(reason, style="red")
         _say_how_to_resume(path)
-    return 0 if finished else 1
-
-
-def _is_finished(folder: RunFolder) -> bool:
-    return (summary := folder.summary()) is not None and summary.status == "finished"
+        return False
+    if any(summary.stopped_early for summary in summaries):
+        print_status(f"To run the tasks that were left out: leadline resume {shlex.quote(str(path))}")
+    return True
 
 
 def _show_run(folder: RunFolder, summary: Summary, path: Path) -> None:

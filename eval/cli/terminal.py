@@ -6,6 +6,7 @@ import logging
 import re
 import sys
 import textwrap
+from pathlib import Path
 from typing import Any, NoReturn
 
 import orjson
@@ -68,6 +69,14 @@ def show_json(value: Any) -> None:
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def add_gate_options(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--policy", type=Path, metavar="FILE", help="metrics, tolerances, floors and must-pass tasks"
+    )
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the verdict for a pull request")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="write the verdict as JUnit XML")
 
 
 def refuse(message: str) -> NoReturn:

@@ -2,10 +2,10 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import LeadlineError, RunStopped
@@ -18,7 +18,7 @@ from leadline.eval.runs.run import Run
 from leadline.eval.scoring.lookup import PageFinder
 from leadline.eval.scoring.scorer import Scoring
 from leadline.eval.scoring.summary import summarise
-from leadline.eval.store.records import Key, Result, Row, Score
+from leadline.eval.store.records import Key, Result, Row, Score, StoppedEarly
 from leadline.eval.store.sweep import read_sweep
 from leadline.eval.tracking.tracker import track
 
@@ -30,19 +30,53 @@ _LOSSES_IN_A_ROW = 20  # the provider is down, and further tasks would only wait
 _TASKS_PER_COLLECTION = 500
 
 
-async def execute(batch: Batch, path: Path, runs: Sequence[Run], *, tracked: bool = True) -> Path:
+class EarlyStop(NamedTuple):
+    kind: StoppedEarly
+    reason: str
+
+
+class StoppingRule(Protocol):
+    samples: list[list[str]]  # the tasks that are done at each look
+
+    def look(self, runs: Sequence[Run], sample: Sequence[str]) -> dict[Run, EarlyStop]:
+        """Say which of the runs that are still going should stop."""
+
+
+async def execute(
+    batch: Batch, path: Path, runs: Sequence[Run], *, tracked: bool = True, rule: StoppingRule | None = None
+) -> Path:
     """Finish the open runs of the run or sweep at `path`. One that stops leaves the others to go on."""
     settings = runs[0].settings
     if tracked:
         batch.enter_context(track(path, settings.tracking))
     cells = asyncio.Semaphore(settings.parallel.cells)
-    await asyncio.gather(*(_TaskLoop(batch, run).finish(cells) for run in runs))
+    loops = {run: _TaskLoop(batch, run) for run in runs}
+    if rule:
+        await _stop_early(loops, cells, rule)
+    await asyncio.gather(*(loop.finish(cells) for loop in loops.values()))
     await batch.resources.aclose()  # the folders are whole, and the models unloaded, before logging
     if read_sweep(path) and not batch.interrupted:
         from leadline.eval.analysis.plots.saving import save_comparison
 
         save_comparison(path)
     return path
+
+
+async def _stop_early(loops: dict[Run, "_TaskLoop"], cells: asyncio.Semaphore, rule: StoppingRule) -> None:
+    """Take the runs through the rule's samples side by side. Those that it stops are taken out of `loops`."""
+    try:
+        for sample in rule.samples:
+            rounds = (loop.advance(cells, sample) for loop in loops.values())
+            for error in filter(None, await asyncio.gather(*rounds, return_exceptions=True)):
+                raise error
+            # With a task lost or cut short, the rest are no random sample.
+            if loops and all(loop.has_scored(sample) for loop in loops.values()):
+                for run, stop in rule.look(list(loops), sample).items():
+                    loops.pop(run).end(stop)
+    except BaseException:
+        for loop in loops.values():
+            loop.end()
+        raise
 
 
 class _TaskLoop:
@@ -59,6 +93,7 @@ class _TaskLoop:
         self._losses_in_a_row = 0
         self._judge_lost: set[Key] = set()  # before a resume
         self._unscorable: dict[Key, str] = {}
+        self._has_begun = False
 
         settings = run.settings
         fetches = settings.fetch.enabled and not settings.replay
@@ -69,22 +104,43 @@ class _TaskLoop:
 
     async def finish(self, cells: asyncio.Semaphore) -> None:
         async with cells:
+            self._begin()
+            try:
+                await self._do_tasks(self._tasks)
+            finally:
+                self.end()
+
+    async def advance(self, cells: asyncio.Semaphore, task_ids: Iterable[str]) -> None:
+        async with cells:
+            self._begin()
+            await self._do_tasks(task_ids)
+
+    def has_scored(self, task_ids: Iterable[str]) -> bool:
+        return self._scored.issuperset(self._list_keys(task_ids))
+
+    def end(self, early: EarlyStop | None = None) -> None:
+        self._compact(rescore=False)
+        stopped = self._services.limiter.stopped or next(iter(self._unscorable.values()), "")
+        summary = summarise(self._folder, self._journal, conceal(str(stopped)))
+        if early and summary.status != "finished":
+            summary = summary.model_copy(update={"stopped_early": early.kind, "stopped": early.reason})
+        self._folder.write_summary(summary)
+        self._batch.observer.run_ended(self._folder)
+
+    def _begin(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
             self._folder.write_summary(None)
             self._compact(rescore=True)
             self._batch.observer.run_started(self._folder, len(self._researched), len(self._scored))
-            try:
-                await self._do_tasks()
-            finally:
-                self._compact(rescore=False)
-                stopped = self._services.limiter.stopped or next(iter(self._unscorable.values()), "")
-                self._folder.write_summary(summarise(self._folder, self._journal, conceal(str(stopped))))
-                self._batch.observer.run_ended(self._folder)
 
-    async def _do_tasks(self) -> None:
+    def _list_keys(self, task_ids: Iterable[str]) -> Iterator[Key]:
+        return ((task_id, n) for task_id in task_ids for n in range(self._folder.info.repeats))
+
+    async def _do_tasks(self, task_ids: Iterable[str]) -> None:
         run, limiter, parallel = self._run, self._services.limiter, self._run.settings.parallel
         if run.researches:
-            keys = ((task_id, n) for task_id in self._tasks for n in range(run.folder.info.repeats))
-            pending = (key for key in keys if key not in self._researched)
+            pending = (key for key in self._list_keys(task_ids) if key not in self._researched)
             at_once = parallel.tasks or (1 if run.is_embedded else parallel.calls)
             await self._work(self._research, pending, at_once, lambda: limiter.stopped is None)
         # A run that stopped still scores what it has, as far as the judge can go on.

@@ -17,10 +17,10 @@ from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.execute import execute
 from leadline.eval.runs.run import Cell, Run, default_corpus
-from leadline.eval.store.folder import SWEEP, RunFolder, lock_folder
+from leadline.eval.store.folder import SWEEP, RunFolder, has_ended, lock_folder
 from leadline.eval.store.records import RunInfo
 from leadline.eval.store.shards import merge_abandoned
-from leadline.eval.store.sweep import runs_at, sweep_around
+from leadline.eval.store.sweep import read_sweep, runs_at, sweep_around
 from leadline.eval.store.trust import in_workdir, is_own
 
 # These change how a run proceeds, and not what it finds.
@@ -33,7 +33,13 @@ async def resume_runs(batch: Batch, path: Path, changes: dict[str, Any], *, trus
     path = path.resolve()
     folders = runs_at(path)
     with in_workdir(folders[0]):
-        return await execute(batch, path, reopen_runs(batch, folders, changes, trust=trust))
+        runs, rule = reopen_runs(batch, folders, changes, trust=trust), None
+        # A pruning sweep that was cut short goes on pruning. Once it has ended, resuming finishes every cell.
+        if (sweep := read_sweep(path)) and sweep.pruning and not all(map(has_ended, folders)):
+            from leadline.eval.runs.early_stopping import PruningRule
+
+            rule = PruningRule(runs, sweep.pruning)
+        return await execute(batch, path, runs, rule=rule)
 
 
 def reopen_runs(batch: Batch, folders: list[RunFolder], changes: dict[str, Any], *, trust: bool) -> list[Run]:

@@ -134,6 +134,12 @@ def check_format(path: Path) -> None:
         raise InputError(f"{path} has format {version}, and this Leadline reads up to {FORMAT}. Upgrade it.")
 
 
+def has_ended(folder: RunFolder) -> bool:
+    """It is finished, or was stopped early on purpose."""
+    summary = folder.summary()
+    return summary is not None and (summary.status == "finished" or summary.stopped_early is not None)
+
+
 def holds_a_run(path: Path) -> bool:
     """A sweep counts as one."""
     return (path / INFO).exists() or (path / SWEEP).exists()

@@ -18,6 +18,7 @@ Status = Literal["ok", "failed", "lost"]
 FailureType = Literal[
     "parameter", "selection", "timeout", "hallucination", "retrieval", "omission", "context", "loop"
 ]
+StoppedEarly = Literal["sample", "pruned"]  # by `run --against`, and by `run --prune`
 Key = tuple[str, int]  # a task's id and a repeat, from 0
 
 
@@ -248,6 +249,7 @@ class Summary(Record):
 
     status: Literal["finished", "incomplete"]
     stopped: str = ""  # why it is incomplete
+    stopped_early: StoppedEarly | None = None  # on purpose, so that its tasks are a random sample
     tasks: TaskCounts
     metrics: dict[str, Estimate]
     usage: RunUsage = RunUsage()

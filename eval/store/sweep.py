@@ -9,6 +9,15 @@ from leadline.eval.store.files import read_json
 from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_format
 from leadline.eval.store.records import FORMAT
 
+MARGIN = 0.05  # the loss of quality that a comparison takes as small enough
+
+
+class Pruning(Record):
+    """The question by which `--prune` stops cells."""
+
+    margin: float = MARGIN
+    metric: str | None = None
+
 
 class SweepInfo(Record):
     """sweep.json"""
@@ -18,6 +27,7 @@ class SweepInfo(Record):
     name: str
     created: datetime
     cells: tuple[str, ...]  # folder names, in order
+    pruning: Pruning | None = None
 
 
 def read_sweep(path: Path) -> SweepInfo | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from leadline.eval.store.folder import SCORES, RunFolder
+from leadline.eval.store.folder import SCORES, RunFolder, has_ended
 from leadline.eval.store.records import Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.tracking import fields
@@ -128,7 +128,7 @@ class Mirror:
         cells = runs_at(self._path)
         first = fields.tags(cells[0].info, None)
         tags = {key: value for key, value in first.items() if key.startswith("mlflow.source.")}
-        finished = all(_is_finished(cell.summary()) for cell in cells)
+        finished = all(map(has_ended, cells))
         return tags | {"leadline.kind": "sweep", "leadline.status": "finished" if finished else "incomplete"}
 
     def _end(self, run: Any, finished: bool, folders: list[Path]) -> None:

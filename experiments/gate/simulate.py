@@ -7,7 +7,6 @@ import numpy as np
 
 from leadline.eval.analysis.gate.decision import decide_gate
 from leadline.eval.analysis.gate.policy import Policy
-from leadline.eval.judges.local import LocalJudge
 from leadline.experiments.gate.worlds import World
 
 DROP = (0.80, 0.75)
@@ -29,23 +28,27 @@ def false_alarms(trials: int) -> None:
     print("| Tasks | Repeats | Completion | Trials | False alarms | With no tolerance | Cannot tell |")
     print("|--:|---|--:|--:|--:|--:|--:|")
     usual = [(World(tasks, (n, n), run_sd=0.5), trials) for tasks in (20, 50, 200) for n in (1, 3)]
-    uneven = [(World(50, repeats, completion=0.95), trials // 2) for repeats in ((1, 5), (5, 1))]
+    uneven = [(World(50, repeats, completion=(0.95, 0.95)), trials // 2) for repeats in ((1, 5), (5, 1))]
     for world, count in (*usual, *uneven):
         found = outcomes(world, count)
         shares = " | ".join(f"{found[key]:.1%}" for key in ("regression", "rejects", "cannot_tell"))
         repeats = " and ".join(map(str, world.repeats))
-        print(f"| {world.tasks} | {repeats} | {world.completion:.0%} | {count:,} | {shares} |", flush=True)
+        print(f"| {world.tasks} | {repeats} | {world.completion[0]:.0%} | {count:,} | {shares} |", flush=True)
 
 
-def power(trials: int) -> None:
-    print("| Judge | Run-to-run SD | Tasks | Trials | Caught in citation_accuracy | Exits 1 |")
+def power(trials: int, judges: list[list[float]]) -> None:
+    print(
+        "| Sensitivity and specificity | Run-to-run SD | Tasks | Trials | Caught in citation_accuracy | Exits 1 |"
+    )
     print("|---|--:|--:|--:|--:|--:|")
-    worlds = [("perfect", World(100, accuracy=DROP, run_sd=sd)) for sd in (0, 0.5)]
-    for row in LocalJudge().agreement:
-        name = f"local on {row.labels}: sensitivity {row.sensitivity:.0%}, specificity {row.specificity:.0%}"
-        worlds.append(
-            (name, World(100, accuracy=DROP, sensitivity=row.sensitivity, specificity=row.specificity))
+    worlds = [
+        (
+            f"{sensitivity:.1%} and {specificity:.1%}",
+            World(tasks, accuracy=DROP, run_sd=sd, sensitivity=sensitivity, specificity=specificity),
         )
+        for sensitivity, specificity in judges
+        for tasks, sd in ((100, 0), (100, 0.5), (150, 0))
+    ]
     for name, world in worlds:
         found = outcomes(world, trials)
         shares = f"{found['accuracy']:.1%} | {found['regression']:.1%}"
@@ -56,5 +59,16 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=("false-alarms", "power"))
     parser.add_argument("--trials", type=int, default=4000)
+    parser.add_argument(
+        "--judge",
+        nargs=2,
+        type=float,
+        action="append",
+        metavar=("SENSITIVITY", "SPECIFICITY"),
+        help="for power; may be repeated (default: 1 1)",
+    )
     arguments = parser.parse_args()
-    (power if arguments.table == "power" else false_alarms)(arguments.trials)
+    if arguments.table == "power":
+        power(arguments.trials, arguments.judge or [[1, 1]])
+    else:
+        false_alarms(arguments.trials)

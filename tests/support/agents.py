@@ -26,3 +26,20 @@ class Given:
         for url, text in self.sources.items():
             session.keep(Page(url=url, text=text))
         return Report(self.reports[question.text])
+
+
+class Tier:
+    """Makes one call, and answers "What is item N?" unless N is among every `wrong_every`, or `crashes_on`."""
+
+    searches = False
+
+    def __init__(self, wrong_every=0, crashes_on=None, padding=0):
+        self.wrong_every, self.crashes_on, self.padding = wrong_every, crashes_on, padding
+
+    async def research(self, question, session):
+        await say(session, "writer", "answer", [user(question.text + " please" * self.padding)])
+        number = int(question.text.strip("?").split()[-1])
+        if number == self.crashes_on:
+            raise ValueError("broken")
+        is_wrong = self.wrong_every and number % self.wrong_every == 0
+        return Report(f"The answer is {'granite' if is_wrong else 'barley'}.")

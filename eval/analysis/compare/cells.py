@@ -40,13 +40,15 @@ def read_runs(
             metrics.pop("latency_s", None)
         if (stored := metrics.get(DOLLARS)) and stored.value:  # it may have been put at another date's prices
             metrics[DOLLARS] = stored.model_copy(update=_estimate(scores, DOLLARS).model_dump(exclude={"n"}))
+        pruned = summary.stopped if summary and summary.stopped_early == "pruned" else ""
         tags = list(scores.tagged)[:MOST_TAGS]
         cell = ComparedCell(
             label=_label(place),
             name=names[place] if names.count(names[place]) == 1 else folder.path.resolve().name,
             id=folder.info.id,
             folder=folder.path.resolve().name,
-            status="finished" if scores.finished else "incomplete",
+            status="finished" if scores.finished else "pruned" if pruned else "incomplete",
+            stopped=pruned,
             tasks=summary.tasks if summary else TaskCounts(total=total, pending=total),
             settings={key: settings[place].get(key) for key in varied},
             metrics=metrics,

@@ -16,9 +16,8 @@ from leadline.eval.scoring.catalogue import describe
 from leadline.eval.scoring.stats.paired import ALPHA
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import SELF_CHECKED
-from leadline.eval.store.sweep import read_sweep, runs_at
+from leadline.eval.store.sweep import Pruning, read_sweep, runs_at
 
-MARGIN = 0.05
 _QUALITIES = ("task_completion", "race/overall", "citation_accuracy", "fact/valid_rate")
 _TESTED = (
     "task_completion",
@@ -39,29 +38,36 @@ _COSTS = {
 
 
 def compare_runs(
-    *runs: RunFolder | Path | str, margin: float = MARGIN, metric: str | None = None
+    *runs: RunFolder | Path | str, margin: float | None = None, metric: str | None = None
 ) -> Comparison:
-    """Each of `runs` is a run or a sweep. `metric` is the rate that the conclusion rests on."""
-    if not 0 < margin < 1:
-        raise InputError(f"The margin must be between 0 and 1, and is {margin:g}. For 5 points, give 0.05.")
+    """Each of `runs` is a run or a sweep. `metric` is the rate that the conclusion rests on.
+
+    A pruned sweep is compared by the metric and margin that pruned it, unless others are given.
+    """
     paths = [run.path if isinstance(run, RunFolder) else Path(run).expanduser() for run in runs]
+    asked = (len(paths) == 1 and (sweep := read_sweep(paths[0])) and sweep.pruning) or Pruning()
+    margin, metric = asked.margin if margin is None else margin, metric or asked.metric
+    check_margin(margin)
     folders = list({folder.path.resolve(): folder for path in paths for folder in runs_at(path)}.values())
     if not folders:
         raise InputError("Name the runs, or the sweep, to compare.")
     snapshots, repriced = price_at_one_date([Snapshot.of(folder) for folder in folders])
     whole = [(folder, scores) for folder, scores in zip(folders, snapshots, strict=True) if scores.finished]
     quality = choose_quality([scores for _, scores in whole], metric)
-    cost, cost_note = choose_cost(whole)
     read = read_runs(folders, snapshots, quality)
-    groups = _groups([run for run in read if run.scores.finished])
+    ended = [
+        (folder, run) for folder, run in zip(folders, read, strict=True) if run.cell.status != "incomplete"
+    ]
+    cost, cost_note = choose_cost([(folder, run.scores) for folder, run in ended])
+    groups = _groups([run for _, run in ended])
     tested = list(dict.fromkeys(filter(None, (quality, *_TESTED, cost))))
     return Comparison(
-        status="finished" if len(whole) == len(folders) else "incomplete",
+        status="finished" if len(ended) == len(folders) else "incomplete",
         quality=quality,
         cost=cost,
         margin=margin,
         cells=[run.cell for run in read],
-        differences=_differences(groups, tested),
+        differences=_differences([[run for run in group if run.scores.finished] for group in groups], tested),
         conclusions=[
             conclude(group, quality, cost, margin) for group in groups if quality and len(group) > 1
         ],
@@ -73,6 +79,11 @@ def compare_runs(
             *_judges(read),
         ],
     )
+
+
+def check_margin(margin: float) -> None:
+    if not 0 < margin < 1:
+        raise InputError(f"The margin must be between 0 and 1, and is {margin:g}. For 5 points, give 0.05.")
 
 
 def choose_quality(snapshots: Sequence[Snapshot], chosen: str | None) -> str | None:
@@ -146,8 +157,10 @@ def _differences(groups: Sequence[Sequence[ComparedRun]], metrics: Sequence[str]
 
 
 def _warnings(runs: Sequence[ComparedRun], groups: Sequence[Sequence[ComparedRun]]) -> Iterator[str]:
-    if unfinished := [run.cell.label for run in runs if not run.scores.finished]:
+    if unfinished := [run.cell.label for run in runs if run.cell.status == "incomplete"]:
         yield f"Incomplete, and left out of the tests, plots and conclusion: {list_some(unfinished)}."
+    if pruned := [run.cell.label for run in runs if run.cell.status == "pruned"]:
+        yield f"Pruned, so their figures are of a random sample and are not tested: {list_some(pruned)}."
     for group in groups[1:]:
         ours, theirs = (list_some([run.cell.label for run in side]) for side in (group, groups[0]))
         yield f"{ours} cannot be compared with {theirs}. {' '.join(_incompatibilities(groups[0][0], group[0]))}"

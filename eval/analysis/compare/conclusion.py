@@ -22,6 +22,11 @@ def conclude(runs: Sequence[ComparedRun], quality: str, cost: str | None, margin
     """Passing against all rivals needs no correction. Picking one cell of many does."""
     ranked = sorted(runs, key=lambda run: run.cell.value(cost) or 0)
     hardest = _standings(runs, quality, margin)
+    for run in runs:  # it is still a rival on the tasks that it did, and is never the choice
+        if run.cell.status == "pruned":
+            hardest[run.cell.label] = hardest[run.cell.label].model_copy(
+                update={"finding": "pruned", "tasks_needed": None}
+            )
     standings = [hardest[run.cell.label] for run in ranked]
     chosen = next((standing for standing in standings if standing.finding == "within"), None)
     cheaper = standings[: standings.index(chosen)] if chosen and cost else standings
@@ -38,7 +43,9 @@ def conclude(runs: Sequence[ComparedRun], quality: str, cost: str | None, margin
     else:
         titles = (by_label[s.cell].cell.title for s in standings if s.finding == "within")
         sentences = [f"Shown to be {close}: {', '.join(titles)}."]
-    telling = sorted((s for s in cheaper if s.finding != "within"), key=lambda s: not s.tasks_needed)
+    telling = sorted(
+        (s for s in cheaper if s.finding in ("undecided", "behind")), key=lambda s: not s.tasks_needed
+    )
     for standing in telling[:_MOST_EXPLAINED]:
         sentences += _explain(standing, by_label[standing.cell], quality, is_cheaper=bool(chosen and cost))
     return Conclusion(

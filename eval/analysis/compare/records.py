@@ -8,15 +8,14 @@ from leadline.agent.common.records import Record
 from leadline.eval.analysis.compare.difference import Difference
 from leadline.eval.store.records import Correction, Estimate, JudgeInfo, TaskCounts
 
-CellStatus = Literal["finished", "incomplete"]
-
 
 class ComparedCell(Record):
     label: str  # A, B, C...
     name: str
     id: str
     folder: str
-    status: CellStatus
+    status: Literal["finished", "pruned", "incomplete"]
+    stopped: str = ""  # why it was pruned
     tasks: TaskCounts
     settings: dict[str, Any] = Field(default_factory=dict)  # those in which the cells differ
     metrics: dict[str, Estimate] = Field(default_factory=dict)  # with latency_s only if it ran alone
@@ -48,7 +47,7 @@ class Standing(Record):
     """Whether a cell is within the margin of every other. `rival` is the hardest to match."""
 
     cell: str
-    finding: Literal["within", "undecided", "behind"]
+    finding: Literal["within", "undecided", "behind", "pruned"]
     rival: str
     shortfall: float | None = None  # as measured; None where the two cannot be paired
     at_most: float | None = None  # the shortfall that cannot be ruled out
@@ -67,7 +66,7 @@ class Conclusion(Record):
 
 class Comparison(Record):
     format: int = 1
-    status: CellStatus
+    status: Literal["finished", "incomplete"]
     quality: str | None
     cost: str | None
     margin: float

@@ -32,6 +32,8 @@ def comparison_blocks(comparison: Comparison, width: int | None = None) -> Itera
     for conclusion in comparison.conclusions:
         among = f"Among {', '.join(conclusion.cells)}: " if len(conclusion.cells) < len(cells) else ""
         yield among + conclusion.text
+    if pruned := [f"{cell.title}: {cell.stopped}" for cell in cells if cell.status == "pruned"]:
+        yield Bullets(pruned)
     if not comparison.conclusions:
         yield "None: it takes two finished runs that share their tasks, judge and a measure of quality."
 

@@ -4,9 +4,9 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from pathlib import PureWindowsPath
 from typing import Any, Self
 
@@ -18,13 +18,13 @@ from leadline.agent.common.records import Record, digest
 from leadline.agent.errors import InputError
 from leadline.agent.model.usage import find_provider
 from leadline.eval.config.flat import flatten
-from leadline.eval.data.task import MinedFailure
+from leadline.eval.data.task import Task
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.scoring.stats.intervals import Ratio
 from leadline.eval.scoring.stats.paired import Paired, Tallies, pair
 from leadline.eval.store.files import RowFile
 from leadline.eval.store.folder import TASKS, RunFolder
-from leadline.eval.store.records import JudgeInfo, Score
+from leadline.eval.store.records import JudgeInfo, RunInfo, Score, Summary
 
 ROLES = ("planner", "reader", "writer")
 MOST_TAGS = 30  # to break results down by
@@ -62,6 +62,26 @@ class Origin(Record):
         return _model_setting(self.settings, role, key)
 
 
+def describe_origin(info: RunInfo, tasks: Iterable[Task], summary: Summary | None = None) -> Origin:
+    mined = {run.strip() for task in tasks if task.failure for run in task.failure.run.split(",")}
+    settings = flatten(info.settings)
+    return Origin(
+        **info.model_dump(include=set(Origin.model_fields) - {"settings", "name", "dataset"}),
+        name=make_shareable(info.name),
+        dataset=make_shareable(info.dataset),
+        price_providers=dict(_find_providers(settings)),
+        mined_from=sorted(mined - {""}),
+        served_models={
+            role: make_shareable(names) for role, names in (summary.served_models if summary else {}).items()
+        },
+        settings={
+            key: make_shareable(value)
+            for key, value in settings.items()
+            if value is not None and not _UNLISTED.fullmatch(key)
+        },
+    )
+
+
 class _PlainScore(Score):
     """Half the time of reading a score goes on making each tuple a `Tally`."""
 
@@ -83,28 +103,11 @@ class Snapshot:
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
         info, summary = folder.info, folder.summary()
-        failures: dict[str, MinedFailure | None] = {}
-        if summary or (folder.path / TASKS).exists():  # a cell that never began has none
-            failures = {task.id: task.failure for task in folder.each_task()}
-        mined = {run.strip() for failure in failures.values() if failure for run in failure.run.split(",")}
-        origin = Origin(
-            **info.model_dump(include=set(Origin.model_fields) - {"settings", "name", "dataset"}),
-            name=make_shareable(info.name),
-            dataset=make_shareable(info.dataset),
-            price_providers=dict(_find_providers(flatten(info.settings))),
-            mined_from=sorted(mined - {""}),
-            served_models={
-                role: make_shareable(names)
-                for role, names in (summary.served_models if summary else {}).items()
-            },
-            settings={
-                key: make_shareable(value)
-                for key, value in flatten(info.settings).items()
-                if value is not None and not _UNLISTED.fullmatch(key)
-            },
-        )
+        # A cell that never began has no tasks.
+        tasks = folder.tasks() if summary or (folder.path / TASKS).exists() else []
         finished = summary is not None and summary.status == "finished"
-        return cls.from_scores(origin, failures, RowFile(folder.scores.path, _PlainScore), finished=finished)
+        origin, scores = describe_origin(info, tasks, summary), RowFile(folder.scores.path, _PlainScore)
+        return cls.from_scores(origin, (task.id for task in tasks), scores, finished=finished)
 
     @classmethod
     def from_scores(
@@ -143,6 +146,29 @@ class Snapshot:
                 metrics[name][task_places, repeats] = tallies[:, column]
         finished &= bool(places) and bool((stops != "").all())
         return cls(origin, tuple(places), metrics, ok, stops, failures, tags, finished, dict(judged))
+
+    def select(self, task_ids: Iterable[str]) -> Self:
+        """The run as if it had only these tasks."""
+        kept = self._mask(task_ids)
+        return replace(
+            self,
+            task_ids=tuple(compress(self.task_ids, kept)),
+            metrics={name: tallies[kept] for name, tallies in self.metrics.items()},
+            ok=self.ok[kept],
+            stops=self.stops[kept],
+            failures=self.failures[kept],
+            judged={kind: counts[kept] for kind, counts in self.judged.items()},
+        )
+
+    def hide_others(self, task_ids: Iterable[str]) -> Self:
+        """The run as it was when only these tasks were done."""
+        kept = self._mask(task_ids)[:, None]
+        metrics = {name: np.where(kept[..., None], tallies, np.nan) for name, tallies in self.metrics.items()}
+        return replace(self, metrics=metrics, ok=self.ok & kept, stops=np.where(kept, self.stops, ""))
+
+    def _mask(self, task_ids: Iterable[str]) -> NDArray[np.bool_]:
+        wanted = set(task_ids)
+        return np.array([task_id in wanted for task_id in self.task_ids], bool)
 
     def tallies(self, metric: str, *, only_ok: bool = False) -> Tallies:
         """`failure/TYPE` is the share of results with that type of failure."""

@@ -27,8 +27,10 @@ def cannot_tell(check: str, text: str) -> Reason:
     return Reason(check=check, outcome="cannot_tell", text=text)
 
 
-def incompatibilities(baseline: Snapshot, candidate: Snapshot) -> Iterator[Reason]:
-    """Why the two cannot be compared at all."""
+def incompatibilities(
+    baseline: Snapshot, candidate: Snapshot, *, is_planned: bool = False
+) -> Iterator[Reason]:
+    """Why the two cannot be compared at all. With `is_planned`, the candidate has yet to be run."""
     mined_from = {*baseline.origin.mined_from, *candidate.origin.mined_from}
     if mined_from & {baseline.origin.id, baseline.origin.generated_by, *baseline.origin.reuses}:
         yield cannot_tell(
@@ -40,7 +42,7 @@ def incompatibilities(baseline: Snapshot, candidate: Snapshot) -> Iterator[Reaso
         )
         return
     for side, run in (("baseline", baseline), ("candidate", candidate)):
-        if not run.finished:
+        if not run.finished and not (is_planned and run is candidate):
             scored = f"{(run.stops != '').sum():,} of {pluralize(run.stops.size, 'result is', 'results are')} scored"
             yield cannot_tell(
                 "complete", f"The {side} is incomplete: {scored}. Finish it with `leadline resume`."
@@ -49,10 +51,14 @@ def incompatibilities(baseline: Snapshot, candidate: Snapshot) -> Iterator[Reaso
         yield cannot_tell(key, f"{sentence} {_MENDS[key]}")
 
 
-def broken_tasks(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> Iterator[Reason]:
+def find_new_exceptions(baseline: Snapshot, candidate: Snapshot) -> list[str]:
     was_sound = baseline.ok.any(axis=1) & ~(baseline.stops == "exception").any(axis=1)
     crashes = np.flatnonzero(was_sound & (candidate.stops == "exception").any(axis=1))
-    if crashed := [candidate.task_ids[place] for place in crashes]:
+    return [candidate.task_ids[place] for place in crashes]
+
+
+def broken_tasks(baseline: Snapshot, candidate: Snapshot, policy: Policy) -> Iterator[Reason]:
+    if crashed := find_new_exceptions(baseline, candidate):
         yield regression(
             "exceptions",
             f"The agent raised an exception on {len(crashed):,} of the tasks that the baseline finished: "

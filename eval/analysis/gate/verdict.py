@@ -58,6 +58,7 @@ class GateResult(Record):
     reasons: tuple[Reason, ...] = ()
     unseen: tuple[str, ...] = ()  # what the verdict could not see
     metrics: tuple[GuardedMetric, ...] = ()
+    sample_of: int | None = None  # all the tasks, where the verdict was settled on a sample of them
     tasks_needed: int | None = None  # where there were too few to tell
     causes: tuple[str, ...] = ()
     also_moved: tuple[Difference, ...] = ()  # unguarded metrics, and `failure/TYPE`
