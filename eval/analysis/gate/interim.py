@@ -33,7 +33,7 @@ def is_settled(baseline: Snapshot, candidate: Snapshot, policy: Policy, share: f
         return False
     worst = fill_unscored(candidate, baseline, guards)
     return all(
-        excess < -projection.drift(_PASS_RISK) and _is_clear_of_limits(name, guards[name], worst)
+        excess <= -projection.drift(_PASS_RISK) and _is_clear_of_limits(name, guards[name], worst)
         for name, excess, projection in _project(baseline, worst, policy, share)
     )
 
