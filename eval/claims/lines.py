@@ -50,8 +50,9 @@ _PREFIX = re.compile(
 )
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _LINE_FEED = re.compile("\n")  # a literal is found several times faster
-_RULE = re.compile(  # and the like: a page number, or a chat product's status line
+_RULE = re.compile(  # and the like: a printed page's header or footer, a chat product's status line
     r"([-*_=])(?:[ \t]*+\1){2,}+|Page \d++(?: of \d++)?|- \d++ -|(?:Thought for|Research completed in) \d.{0,60}"
+    r"|©.{0,100}|(?:\w++://\S++|about:blank) \d++/\d++|\d\d?[/.]\d\d?[/.]\d++, \d\d?:\d\d[^.\[]{0,100}"
 )
 _TABLE_RULE = re.compile(r"\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?")
 _HTML_ROW = re.compile(r"<tr\b(?:[^<]++|<(?!/?tr\b))*+")

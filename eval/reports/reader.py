@@ -37,6 +37,7 @@ _TOTALS = {
     ): "raw_results.jsonl",
     ("total_citations", "total_valid_citations", "valid_rate"): "validated.jsonl",
 }
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # left by an agent whose output was redirected
 _TOTAL = re.compile(r"([\w ]+): *[\d.e+-]+\s*")
 
 
@@ -125,7 +126,7 @@ def _text_report(file: Path, name: str) -> OutsideReport:
     with explain_read_errors(file):
         if file.stat().st_size > 4 * MAX_REPORT_CHARS:
             raise InputError(f"{file} has over {MAX_REPORT_CHARS:,} characters. Give one report a file.")
-        report = OutsideReport(str(file), cell_text(file.read_text("utf-8-sig")), name)
+        report = OutsideReport(str(file), cell_text(_COLOUR_CODE.sub("", file.read_text("utf-8-sig"))), name)
     _refuse_totals(file, report.article)
     listing = file.with_name(_STORM_SOURCES)
     if file.name not in _STORM_ARTICLES or not listing.is_file():

@@ -59,7 +59,7 @@ def _convert_html(source: str) -> str:
     from markdownify import MarkdownConverter
 
     soup = BeautifulSoup(source, "lxml")
-    for hidden in soup.select("head, nav, template, noscript, svg, button, img"):
+    for hidden in soup.select("head, nav, template, noscript, svg, button, img, span[style*='display:none']"):
         hidden.decompose()
     converter = MarkdownConverter(
         heading_style="atx",

@@ -55,6 +55,7 @@ def read(template):
         "$1 1. $2 2.\n\n#### Works cited\n\n1. Dam, accessed May 2, 2025, @1\n2. Lake, accessed May 2, 2025, @2",
         "$1 (1). $2 (2).\n\nLähteet\n\n1. Quill A. Dams. Lancet. 2020;4:1-9. Available from: @1\n"
         "2. Renn B. Lakes [Internet]. 2019 [cited 2025 May 2]. Available from: @2",
+        "1/2/25, 9:57 AM Dams\n\n$1 [1].\n\nhttps://c.org/chat 1/2\n\n$2 [2]." + LIST + "\n\n© 2025 Acme",
         "$1\n[1]. $2\n[2]." + LIST,
         "The Orlin dam has ten tur-\nbines [1]. Lake Varn holds forty\n\nPage 1 of 2\n\nspecies of fish [2].\n"
         "\nPage 2 of 2" + LIST,

@@ -11,6 +11,7 @@ from support.cli import rows, write_rows
 from support.documents import docx_of
 from support.judging import LEXICAL, url, values
 from support.web import pdf_of
+from support.web_app import serving
 
 STYLES = Path(__file__).parents[2] / "fixtures" / "citation_styles.jsonl"
 FACT = "The barrage has ten turbines."
@@ -45,8 +46,10 @@ def test_every_style_gives_its_counts(score):
             "a.html",
             f'<p>{FACT}<sup>1</sup></p><h2>Pages</h2><ol><li><a href="{url(1)}">Dam</a></ol>'.encode(),
         ),
+        ("a.html", f"<p>{CITED}<span style='display:none'>[2]</span></p><p>[1] {url(1)}</p>".encode()),
+        ("a.txt", f"\x1b[1;32m{LISTED}\x1b[0m".encode()),
     ],
-    ids=["Word", "PDF", "HTML"],
+    ids=["Word", "PDF", "HTML", "hidden HTML", "terminal output"],
 )
 def test_a_saved_document_is_scored(score, name, content):
     Path(name).write_bytes(content)
@@ -117,5 +120,7 @@ def test_a_style_that_was_not_read_is_named_beside_the_number(score, leadline, a
     leadline("score", "run", "out=again", "search.path=corpus.jsonl", *LEXICAL)
     compared = leadline("compare", "run", "again").out
     stored = json.loads(Path("again/summary.json").read_bytes())["citation_warning"]
-    assert [UNREAD in " ".join(text.split()) for text in (shown, compared, stored)] == [warns] * 3
+    with serving("--runs", Path.cwd()) as app:
+        page = app.get("/runs/run").raise_for_status().text
+    assert [UNREAD in " ".join(text.split()) for text in (shown, compared, stored, page)] == [warns] * 4
     assert ("'mine'" in stored) == warns
