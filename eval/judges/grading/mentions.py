@@ -8,6 +8,8 @@ from leadline.agent.common.text.terms import fold, terms, words
 from leadline.agent.common.text.values import Values, is_same, spreadsheet_spellings
 from leadline.eval.judges.grading.places import ANSWER_LABEL
 
+_ASIDE = re.compile(r" \([^()]*\)$")
+_FULL_NAME = re.compile(r"""([A-Z]\w+)(?: [A-Z]\w*\.?| ["“][\w ]+["”]){1,3} ([A-Z][\w'’-]+)""")
 _ARTICLES = frozenset({"a", "an", "the"})
 _DENIALS = re.compile(
     r"(?:\b(?:not|never|neither|nor|t|rather than|instead of)(?: (?:in|by|at|from|on))?|不 是|并 非)$"
@@ -22,7 +24,8 @@ _YES_OR_NO = re.compile(
 
 
 def accepted_spellings(answers: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(each for answer in answers for each in spreadsheet_spellings(answer)))
+    spellings = (each for answer in answers for each in spreadsheet_spellings(answer))
+    return list(dict.fromkeys(form for each in spellings for form in (each, _ASIDE.sub("", each))))
 
 
 def means_yes(answers: Sequence[str]) -> bool | None:

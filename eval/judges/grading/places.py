@@ -26,7 +26,6 @@ _SUMS_UP = re.compile(
     r"|therefore|thus|hence|so|correction)\b"
     r"|.{0,3}?(?:结论|总结|摘要|综上|总之|因此|所以)"
 )
-_ASKING = re.compile(r"(?i)\b(?:what|which|how|whether|why)\b|什么|哪|如何|是否")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Places:
 
 def read_blocks(submission: Submission) -> list[Block]:
     """Return what the report says, without citations, code, questions and any echo of the task's question."""
-    markdown, asked = submission.parsed.cleaned, terms(submission.question)
+    markdown, asked = submission.parsed.cleaned, words(submission.question)
     blocks, heading, header = [], "", [""]
     for line in join_wrapped(markdown, read_lines(markdown)):
         text = strip_markup(line.text.replace("\0", "")).replace("*", "")
@@ -71,10 +70,7 @@ def read_blocks(submission: Submission) -> list[Block]:
 
 def _only_asks(sentence: str, asked: list[str]) -> bool:
     """A question shares most of its words with its answer, so a judge may take its echo for the answer."""
-    if sentence.endswith(("?", "？")):
-        return True
-    said = terms(sentence)
-    return bool(asked and said[-len(asked) :] == asked and (said == asked or _ASKING.search(sentence)))
+    return sentence.endswith(("?", "？")) or words(sentence)[-len(asked) :] == asked
 
 
 def stated_text(blocks: list[Block]) -> str:
