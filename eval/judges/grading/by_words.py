@@ -8,6 +8,7 @@ from leadline.eval.judges.base import Criterion, Grader, Judge, JudgeFailure, Ru
 from leadline.eval.judges.grading.mentions import (
     accepted_spellings,
     find_mentions,
+    is_paired,
     means_yes,
     names_plainly,
     says_yes,
@@ -89,9 +90,6 @@ def _deciding(place: list[str], answer: str, question: str) -> list[str]:
     """Where the question offers the answer as a choice, a sentence picks it by opening with it alone."""
     if not find_mentions(answer, question):
         return [sentence for sentence in place if names_plainly(answer, sentence)]
-    return [
-        sentence
-        for sentence in place[:1]
-        for before, after in find_mentions(answer, ANSWER_LABEL.sub("", sentence, 1))
-        if not before and not after.startswith(("and ", "or ", "和", "与", "或"))
-    ]
+    first = ANSWER_LABEL.sub("", "".join(place[:1]), 1)
+    opens = any(not before for before, _ in find_mentions(answer, first))
+    return place[:1] if opens and not is_paired(answer, first) else []

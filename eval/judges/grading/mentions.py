@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 
 from leadline.agent.common.text.terms import fold, terms, words
-from leadline.agent.common.text.values import Values, is_same, spreadsheet_spellings
+from leadline.agent.common.text.values import Values, is_same, rounds_closely, spreadsheet_spellings
 from leadline.eval.judges.grading.places import ANSWER_LABEL
 
-_ASIDE = re.compile(r" \([^()]*\)$")
-_FULL_NAME = re.compile(r"""([A-Z]\w+)(?: [A-Z]\w*\.?| ["“][\w ]+["”]){1,3} ([A-Z][\w'’-]+)""")
+_ASIDE = re.compile(r" \([^()]*\)$|, (?:who|which) .*")
+_INITIAL = re.compile(r"(?<=[a-z] )(?:[A-Z]\. ?){1,2}(?= ?[A-Z][a-z])")  # in the middle of a name
+_ALTERNATIVES = frozenset({"or", "或", "者"})
+_PAIRING = _ALTERNATIVES | {"and", "和", "与"}
 _ARTICLES = frozenset({"a", "an", "the"})
 _DENIALS = re.compile(
     r"(?:\b(?:not|never|neither|nor|t|rather than|instead of)(?: (?:in|by|at|from|on))?|不 是|并 非)$"
@@ -56,7 +58,7 @@ def find_mentions(answer: str, text: str) -> list[tuple[str, str]]:
         (own.start, own.end): number
         for number, value in enumerate(values)
         for own in (*stated, *years)
-        if is_same(own, value)
+        if is_same(own, value) or rounds_closely(own, value)
     }
     ours = {(value.start, value.end): number for number, value in enumerate(values)}
     # A figure of another value is masked too, or "twenty-one" would hold "one".
@@ -68,14 +70,18 @@ def find_mentions(answer: str, text: str) -> list[tuple[str, str]]:
 
 def names_plainly(answer: str, sentence: str) -> bool:
     """Whether the sentence names the answer, neither denied nor as one guess among others."""
-    return any(
-        not (
-            _DENIALS.search(before)
-            or before.endswith((" or", "或", "或 者"))
-            or after.startswith(("or ", "或"))
-        )
-        for before, after in find_mentions(answer, sentence)
-    )
+    mentions = find_mentions(answer, sentence)
+    return any(not _DENIALS.search(before) and not _joins(_ALTERNATIVES, before, after) for before, after in mentions)
+
+
+def is_paired(answer: str, sentence: str) -> bool:
+    """Whether it is named only beside another, as in "A and B are bands"."""
+    mentions = find_mentions(answer, sentence)
+    return bool(mentions) and all(_joins(_PAIRING, *mention) for mention in mentions)
+
+
+def _joins(joiners: frozenset[str], before: str, after: str) -> bool:
+    return not joiners.isdisjoint([*before.split()[-1:], *after.split()[:1]])
 
 
 def _masked(text: str, marks: dict[tuple[int, int], int]) -> str:
@@ -85,7 +91,7 @@ def _masked(text: str, marks: dict[tuple[int, int], int]) -> str:
 
 
 def _tokens(text: str) -> list[str]:
-    found = words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+    found = words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", _INITIAL.sub(" ", text))))
     return [word for word in found if word not in _ARTICLES] or found
 
 

@@ -1,7 +1,7 @@
 """The places where a report commits itself: an answer line, its opening and its conclusion."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from leadline.agent.common.text.abstention import is_abstention
@@ -26,6 +26,12 @@ _SUMS_UP = re.compile(
     r"|therefore|thus|hence|so|correction)\b"
     r"|.{0,3}?(?:结论|总结|摘要|综上|总之|因此|所以)"
 )
+# How a reference page opens: "Norvale (founded 1902) is a town".
+_DEFINES = re.compile(
+    r"(?!(?:It|He|She|They|This|That|These|There|What|The [a-z]+)\b)[^a-z].{0,250}? (?:is|was|are|were) (?:an?|one of) "
+    r"|(?![他她它这其该])[^。]{1,80}?是(?:一|位于)"
+)
+_MOST_SUBJECTS = 3
 
 
 @dataclass(frozen=True)
@@ -90,12 +96,24 @@ def find_places(blocks: list[Block]) -> Places:
             if (opens_section and _SUMS_UP.match(block.heading)) or (is_late and _SUMS_UP.match(sentence)):
                 summing_up.append((at, start))
     last = max((at for at, block in enumerate(blocks) if not block.is_listed), default=0)
+    opening, ending = [sentence for block in blocks for sentence in block.sentences], list(_paragraph(blocks, last, 0))
+    if _is_row_of_pages(opening):
+        opening, ending = [], [] if any(map(_DEFINES.match, ending)) else ending
     return Places(
         answer_line=_up_to_limit(_paragraph(blocks, *labelled[-1])) if labelled else [],
-        opening=_up_to_limit(sentence for block in blocks for sentence in block.sentences),
+        opening=_up_to_limit(opening),
         conclusion=_up_to_limit(_paragraph(blocks, *summing_up[-1])) if summing_up else [],
-        ending=_up_to_limit(reversed(list(_paragraph(blocks, last, 0))))[::-1],
+        ending=_up_to_limit(reversed(ending))[::-1],
     )
+
+
+def _is_row_of_pages(sentences: list[str]) -> bool:
+    """Whether it introduces one subject after another from its first line on, and so opens with no reply."""
+    defines = [bool(_DEFINES.match(sentence)) for sentence in sentences]
+    if sum(defines) <= max(_MOST_SUBJECTS, len(sentences) // 10):
+        return False
+    is_prose = [defining or each.endswith((".", "。")) for defining, each in zip(defines, sentences, strict=True)]
+    return defines[is_prose.index(True)]  # after any title
 
 
 def _paragraph(blocks: list[Block], first: int, start: int) -> Iterator[str]:
@@ -109,7 +127,7 @@ def _paragraph(blocks: list[Block], first: int, start: int) -> Iterator[str]:
         start, leads_on = 0, last.endswith((":", "：")) or bool(ANSWER_LABEL.fullmatch(last))
 
 
-def _up_to_limit(sentences: Iterator[str]) -> list[str]:
+def _up_to_limit(sentences: Iterable[str]) -> list[str]:
     kept, size = [], 0.0
     for sentence in sentences:
         kept.append(sentence)

@@ -83,6 +83,14 @@ def is_same(own: Figure | Date, value: Figure | Date) -> bool:
     return own.is_negative == value.is_negative and any(_agree(*pair, value.is_rough) for pair in pairs)
 
 
+def rounds_closely(own: Figure | Date, value: Figure | Date) -> bool:
+    """Whether `own` is `value` rounded by less than 1%, as 225 is 224.7."""
+    if isinstance(own, Date) or isinstance(value, Date):
+        return False
+    close = tuple(each._replace(step=min(each.step, each.value / 50)) for each in own.readings)
+    return is_same(value, own._replace(readings=close, is_rough=False))
+
+
 def _is_within(exact: Date, wide: Date) -> bool:
     return any(
         all(wanted in (0, given) for wanted, given in zip(ours, theirs, strict=True))
