@@ -1,11 +1,11 @@
 """The default judge: free, offline, English and Chinese."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from leadline.agent.common.records import Options, digest
+from leadline.agent.common.records import Json, Options, digest
 from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
@@ -13,7 +13,16 @@ from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import terms, words
 from leadline.agent.inference.classifiers import LARGE_ENGLISH, MULTILINGUAL
 from leadline.agent.runtime.session import Session
-from leadline.eval.judges.base import Agreement, JudgeFailure, Ruling, Verdict, context_of
+from leadline.eval.judges.base import (
+    Agreement,
+    Criterion,
+    JudgeFailure,
+    Ruling,
+    Submission,
+    Verdict,
+    context_of,
+)
+from leadline.eval.judges.grading.by_entailment import GRADING_VERSION, grade_criterion
 from leadline.eval.judges.support import Supports, check_support
 
 VERSION = 3  # raise it whenever a change to the code could change a verdict
@@ -35,27 +44,41 @@ class LocalJudge(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.name, VERSION, LARGE_ENGLISH.identity, MULTILINGUAL.identity)
+        return digest(self.name, VERSION, GRADING_VERSION, LARGE_ENGLISH.identity, MULTILINGUAL.identity)
 
     @property
     def agreement(self) -> Sequence[Agreement]:
         return (Agreement(labels="model-labelled claims", sensitivity=0.9, specificity=0.92),)
 
     async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:
-        identity, texts = self.fingerprint, digest(sources)
-        rulings: list[Ruling] = []
-        for claim in claims:  # one at a time, so that an interrupt waits for one claim at most
-            request = {"claim": str(claim), "context": asdict(context_of(claim)), "sources": texts}
-            judge = partial(asyncio.to_thread, _recordable, claim, sources)
-            ruling, _ = await session.services.calls.answer(
-                session.call("verdict", identity, request), judge, free=True
+        texts = digest(sources)
+        return [  # one at a time, so that an interrupt waits for one claim at most
+            await self._recorded(
+                {"claim": str(claim), "context": asdict(context_of(claim)), "sources": texts},
+                partial(check_claim, claim, sources),
+                session,
             )
-            rulings.append(Verdict(**ruling) if "label" in ruling else JudgeFailure(**ruling))
-        return rulings
+            for claim in claims
+        ]
 
+    async def grade(
+        self, submission: Submission, criteria: Sequence[Criterion], session: Session
+    ) -> list[Ruling]:
+        report = digest(submission.question, submission.language, submission.markdown)
+        return [
+            await self._recorded(
+                {"criterion": criterion.model_dump(mode="json"), "report": report},
+                partial(grade_criterion, submission, criterion),
+                session,
+            )
+            for criterion in criteria
+        ]
 
-def _recordable(claim: str, sources: Sequence[str]) -> dict[str, object]:
-    return check_claim(claim, sources).model_dump()
+    async def _recorded(self, request: Json, rule: Callable[[], Ruling], session: Session) -> Ruling:
+        call = session.call("verdict", self.fingerprint, request)
+        work = partial(asyncio.to_thread, lambda: rule().model_dump())
+        ruling, _ = await session.services.calls.answer(call, work, free=True)
+        return Verdict(**ruling) if "label" in ruling else JudgeFailure(**ruling)
 
 
 def check_claim(claim: str, sources: Sequence[str], models: Mapping[str, Supports] = MODELS) -> Ruling:

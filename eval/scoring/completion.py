@@ -6,7 +6,7 @@ from leadline.agent.runtime.session import Session
 from leadline.eval.claims.parser import ParsedReport
 from leadline.eval.data.task import Task
 from leadline.eval.judges.base import Criterion, CriterionKind, Judge, Ruling, Submission, Verdict
-from leadline.eval.judges.grading.by_words import grade_report, unmet
+from leadline.eval.judges.grading.by_words import NEEDS_LLM, grade_report, unmet
 from leadline.eval.judges.spans import SourceText
 from leadline.eval.scoring.case import Case
 from leadline.eval.scoring.outcome import share_of
@@ -19,21 +19,25 @@ _METRICS: dict[CriterionKind, str] = {
 }
 
 
-def criteria_of(task: Task) -> list[Criterion]:
-    """Where there is an answer to give, whether the report abstains says what kind of failure it is."""
+def criteria_of(task: Task, report: ParsedReport) -> list[Criterion]:
+    """Where there is an answer to give, an uncited opening may still be an abstention, and so no claim."""
     criteria = []
     if task.answerable:
         criteria += [Criterion(kind="answer", answers=task.answers)] if task.answers else []
         criteria += [Criterion(kind="key_point", text=point) for point in task.key_points]
     criteria += [Criterion(kind="rubric", text=item) for item in task.rubric]
-    return [*criteria, Criterion(kind="abstention")] if task.has_criteria else []
+    may_abstain = bool(criteria and report.claims and not report.claims[0].urls)
+    return [*criteria, Criterion(kind="abstention")] if may_abstain or not task.answerable else criteria
 
 
 async def check_criteria(
     task: Task, result: Result, report: ParsedReport, judge: Judge, session: Session
 ) -> list[CheckedCriterion]:
-    criteria = criteria_of(task)
-    rulings: Sequence[Ruling] = [unmet("The task failed, and has no report.")] * len(criteria)
+    criteria = criteria_of(task, report)
+    failed, has_model = unmet("The task failed, and has no report."), "judge" in session.services.models
+    rulings: Sequence[Ruling] = [
+        NEEDS_LLM if each.kind == "rubric" and not has_model else failed for each in criteria
+    ]
     if result.status == "ok":
         submission = Submission(task.question, result.report, report, task.turns, task.language)
         rulings = await grade_report(judge, submission, criteria, session)
@@ -59,7 +63,9 @@ def _checked(criterion: Criterion, ruling: Ruling, report: SourceText) -> Checke
 def completion_metrics(case: Case) -> dict[str, Tally]:
     metrics = {name: share_of(marks) for kind, name in _METRICS.items() if (marks := _marks(case, kind))}
     completed, rubric = does_what_is_asked(case), _marks(case, "rubric")
-    if rubric and set(rubric) == {None}:
+    if case.result.status != "ok":
+        completed = False
+    elif set(rubric) == {None}:
         completed = None  # or only the wrong answers would count, and completion would read 0%
     elif rubric:
         completed = _at_least([completed, *rubric], 1 + len(rubric))

@@ -14,7 +14,7 @@ from leadline.eval.judges.grading.mentions import find_mentions, is_paired, mean
 from leadline.eval.judges.grading.places import ANSWER_LABEL, Places
 from leadline.eval.judges.grading.wordings import Reader
 
-PLAUSIBLE, LIKELY, REFUSES, SURE = 0.2, 0.5, 0.7, 0.9
+LIKELY, REFUSES, SURE = 0.5, 0.7, 0.9
 ON_TOPIC, RESTATES = 0.3, 0.6  # shares of the question's terms
 BARE_TERMS = 3  # beside the answer's own
 MOST_TRIED = 2  # of the accepted answers
@@ -44,7 +44,9 @@ class AnswerCheck:
         if places.answer_line:
             return self._read(places.answer_line, 0) or _no_answer(places.answer_line)
         verdict = self._read(places.opening, 0)
-        if places.conclusion and not (verdict and verdict.supported and places.conclusion[-1] in places.opening):
+        if places.conclusion and not (
+            verdict and verdict.supported and places.conclusion[-1] in places.opening
+        ):
             verdict = self._read(places.conclusion, ON_TOPIC) or verdict
         if not verdict and not set(places.ending[-1:]) <= {*places.opening, *places.conclusion}:
             verdict = self._read(places.ending, RESTATES)
@@ -59,7 +61,9 @@ class AnswerCheck:
             return self._read_yes_or_no(place, is_yes, is_reply)
         candidates = self._candidates(place)
         if rival := self._earlier_rival(place, candidates[0]):
-            return unmet(f"It gives another answer first, and only then mentions “{candidates[0].answer}”.", rival)
+            return unmet(
+                f"It gives another answer first, and only then mentions “{candidates[0].answer}”.", rival
+            )
         for each in candidates:
             if self._gives(place, each, is_reply):
                 passage = text if each.at is None else place[each.at]
@@ -84,7 +88,9 @@ class AnswerCheck:
             if replies > (SURE if is_lax else LIKELY) and not (is_lax and self._is_chinese):
                 return True
             # The model doubts much that is plain, such as a surname alone. So it is asked for a reason to refuse.
-            is_plain = (candidate.shared >= 0.5 or replies > PLAUSIBLE) if at is None else names_plainly(answer, " ".join(place[: at + 1]))
+            is_plain = (
+                candidate.shared >= 0.5 if at is None else names_plainly(answer, " ".join(place[: at + 1]))
+            )
             restates = self._covers(place if at is None else [sentence]) >= RESTATES and not is_choice
             if is_plain and not is_lax and (is_bare or restates):
                 return self.reader.rules_out(text, answer) < (LIKELY if at is None else REFUSES)
@@ -92,7 +98,8 @@ class AnswerCheck:
 
     def _may_reword(self, answer: str, text: str, shared: float) -> bool:
         """Neither model can be trusted with a figure, nor the multilingual one with a name that is nearly right."""
-        if any(map(str.isdigit, "".join(missing_numbers(answer, Values(text))))):
+        missing = missing_numbers(answer, Values(text))
+        if any(any(map(str.isdigit, figure)) and figure not in text for figure in missing):
             return False
         return language_of(answer) != "zh" or (shared >= 0.5 and shared * len(terms(answer)) > 1)
 
@@ -106,7 +113,11 @@ class AnswerCheck:
     def _read_yes_or_no(self, place: list[str], is_yes: bool, is_reply: bool) -> Verdict | None:
         text, wanted, other = " ".join(place), *(("yes", "no") if is_yes else ("no", "yes"))
         if (said := says_yes(place)) is not None:
-            return met(f"It says {wanted}.", place[0]) if said == is_yes else unmet(f"It says {other}.", place[0])
+            return (
+                met(f"It says {wanted}.", place[0])
+                if said == is_yes
+                else unmet(f"It says {other}.", place[0])
+            )
         if is_reply and self.reader.affirms(text, is_yes) > LIKELY:
             return met(f"The entailment model reads this as a {wanted}.", text)
         if is_reply and self.reader.affirms(text, not is_yes) > SURE:
@@ -150,11 +161,15 @@ class AnswerCheck:
         text = ANSWER_LABEL.sub("", sentence, 1)
         own = set(terms(answer))
         opens = own & set(terms(text)[:1]) or words(text)[:1] == ["it"]
-        return bool(opens) and len(set(terms(text)) - own) <= spare and text.count(",") - answer.count(",") < 2
+        return (
+            bool(opens) and len(set(terms(text)) - own) <= spare and text.count(",") - answer.count(",") < 2
+        )
 
 
 def _is_alike(one: str, other: str) -> bool:
-    return len(one) > 4 and one.isalpha() and (one in other or SequenceMatcher(None, one, other).ratio() > 0.8)
+    return (
+        len(one) > 4 and one.isalpha() and (one in other or SequenceMatcher(None, one, other).ratio() > 0.8)
+    )
 
 
 def _no_answer(place: list[str]) -> Verdict:

@@ -71,7 +71,9 @@ def find_mentions(answer: str, text: str) -> list[tuple[str, str]]:
 def names_plainly(answer: str, sentence: str) -> bool:
     """Whether the sentence names the answer, neither denied nor as one guess among others."""
     mentions = find_mentions(answer, sentence)
-    return any(not _DENIALS.search(before) and not _joins(_ALTERNATIVES, before, after) for before, after in mentions)
+    return any(
+        not _DENIALS.search(before) and not _joins(_ALTERNATIVES, before, after) for before, after in mentions
+    )
 
 
 def is_paired(answer: str, sentence: str) -> bool:

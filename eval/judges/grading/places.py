@@ -8,7 +8,7 @@ from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.sentences import split_sentences
-from leadline.agent.common.text.terms import terms, words
+from leadline.agent.common.text.terms import words
 from leadline.eval.claims.lines import LineKind, read_lines
 from leadline.eval.claims.paragraphs import join_wrapped
 from leadline.eval.judges.base import Submission
@@ -96,7 +96,10 @@ def find_places(blocks: list[Block]) -> Places:
             if (opens_section and _SUMS_UP.match(block.heading)) or (is_late and _SUMS_UP.match(sentence)):
                 summing_up.append((at, start))
     last = max((at for at, block in enumerate(blocks) if not block.is_listed), default=0)
-    opening, ending = [sentence for block in blocks for sentence in block.sentences], list(_paragraph(blocks, last, 0))
+    opening, ending = (
+        [sentence for block in blocks for sentence in block.sentences],
+        list(_paragraph(blocks, last, 0)),
+    )
     if _is_row_of_pages(opening):
         opening, ending = [], [] if any(map(_DEFINES.match, ending)) else ending
     return Places(
@@ -112,7 +115,9 @@ def _is_row_of_pages(sentences: list[str]) -> bool:
     defines = [bool(_DEFINES.match(sentence)) for sentence in sentences]
     if sum(defines) <= max(_MOST_SUBJECTS, len(sentences) // 10):
         return False
-    is_prose = [defining or each.endswith((".", "。")) for defining, each in zip(defines, sentences, strict=True)]
+    is_prose = [
+        defining or each.endswith((".", "。")) for defining, each in zip(defines, sentences, strict=True)
+    ]
     return defines[is_prose.index(True)]  # after any title
 
 

@@ -54,7 +54,8 @@ class EnglishReader:
         if unknown < 0.5:
             return unknown
         guess = "The reply offers a specific answer to the question, or a guess at one."
-        return min(unknown, 1 - self.entails(f"Question: {self.question} Reply: {text}", guess).entailed)
+        offers = self.entails(f"Question: {self.question} Reply: {text}", guess).entailed
+        return unknown if offers < 0.15 else 0
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,9 @@ class ChineseReader:
 
     def states(self, text: str, answer: str) -> float:
         statement, found = _ASKS_IN_PLACE.subn(lambda _: answer, self.question.rstrip("？?"), 1)
-        return self.entails(text, f"{statement}。" if found else f"“{self.question}”的答案是{answer}。").entailed
+        return self.entails(
+            text, f"{statement}。" if found else f"“{self.question}”的答案是{answer}。"
+        ).entailed
 
     def rules_out(self, text: str, answer: str) -> float:
         return self.entails(self.question + text, f"{self.question}{answer}。").contradicted
