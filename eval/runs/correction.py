@@ -62,6 +62,7 @@ def describe_blind(sample: ClaimSample, wanted: Sequence[SampledClaim]) -> Itera
 
 def export_sample(sample: ClaimSample, size: int, to: Path) -> int:
     """Write those of the first `size` claims that have no label yet, and return how many they are."""
+    sample.folder.check_shareable()
     if to.suffix != ".jsonl" or to.exists():  # it may hold someone's labels
         raise InputError(
             f"{to} {'exists' if to.exists() else 'is not a .jsonl file'}. Name a new .jsonl file."

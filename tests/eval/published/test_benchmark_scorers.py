@@ -203,13 +203,8 @@ def browsecomp(leadline):
     return write_table("browse_comp_test_set.csv", ("problem", "answer", "problem_topic", "canary"), *lines)
 
 
-REPLIES = [
-    report(
-        "Explanation: Zorvath had two keepers.\nExact Answer: Åda Quill\nConfidence: 80%",
-        id=f"browsecomp-{number}",
-    )
-    for number in range(2)
-]
+REPLY = "Explanation: Zorvath had two keepers [1].\n\nExact Answer: Åda Quill\nConfidence: 80%"
+REPLIES = [report(REPLY, "Zorvath had two keepers.", id=f"browsecomp-{number}") for number in range(2)]
 
 
 def test_browsecomp_worked_example(score, browsecomp, server, leadline):
@@ -231,6 +226,7 @@ def test_browsecomps_questions_stay_out_of_what_is_committed_or_shared(score, br
     ):
         outcome = leadline(*command, "--out", "copy")
         assert (outcome.code, "public" in outcome.err) == (2, True)
+    assert "public" in leadline("correct", "run", "--out", "copy.jsonl").err
     client = MlflowClient(store)
     (logged,) = client.search_runs([client.get_experiment_by_name("leadline").experiment_id])
     assert logged.data.metrics["browsecomp/accuracy"] == 1 / 2
