@@ -1,19 +1,16 @@
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-import yaml
-from hydra.utils import instantiate
 
 from leadline.agent.common.text.terms import terms
 from leadline.agent.errors import InputError
+from leadline.eval.cli.overrides import build_settings
 from leadline.eval.data.local import BundledDataset, FileDataset
-
-CONFIGS = Path(__file__).parents[3] / "configs" / "dataset"
 
 
 def configured(name, **settings):
-    return instantiate(yaml.safe_load((CONFIGS / f"{name}.yaml").read_text()) | settings, _convert_="all")
+    overrides = [f"dataset.{key}={value}" for key, value in settings.items()]
+    return build_settings([f"dataset={name}", *overrides]).dataset.built
 
 
 def ids(dataset, seed=0):
