@@ -16,11 +16,12 @@ class Question:
     language: str = "en"
     turns: tuple[str, ...] = ()  # earlier questions of the same conversation
 
-    def in_context(self) -> "Question":
+    def in_context(self, session: Session | None = None) -> "Question":
         """The question with the earlier ones in its text, for an agent that keeps no memory."""
         if not self.turns:
             return self
-        return Question(PROMPTS.render("conversation", text=self.text, turns=self.turns), self.language)
+        render = session.render if session else PROMPTS.render
+        return Question(render("conversation", text=self.text, turns=self.turns), self.language)
 
 
 @dataclass(frozen=True)

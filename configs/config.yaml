@@ -13,6 +13,9 @@ roles:  # another model for one role, as in roles.writer=openai_small; null uses
   reader: null
   writer: null
 
+prompts:
+  path: null  # a folder of templates that replace the shipped ones; `leadline prompts --to DIR` copies them
+
 out: null  # the run's folder; null makes runs/DATE-NAME
 repeats: 1  # runs of each task
 seed: 0  # decides the sample of tasks, sampling seeds and injected faults

@@ -1,7 +1,7 @@
 """Two ways to ask for actions: native tool calls, or a reply constrained by a JSON schema."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -10,7 +10,6 @@ from leadline.agent.common.records import Json
 from leadline.agent.dialogue.actions import Action, RawCall, Tool
 from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.model.wire import Message
-from leadline.agent.prompts import PROMPTS
 
 _NOT_SENT_BACK = ("refusal", "annotations", "audio", "function_call")
 
@@ -44,7 +43,11 @@ def native_request(messages: Sequence[Message], tools: Sequence[Tool]) -> Json:
 
 
 def schema_request(
-    messages: Sequence[Message], tools: Sequence[Tool], most: int, examples: Sequence[Example]
+    messages: Sequence[Message],
+    tools: Sequence[Tool],
+    most: int,
+    examples: Sequence[Example],
+    render: Callable[..., str],
 ) -> Json:
     bare = len(tools) == 1 and most == 1
     if bare:
@@ -57,7 +60,7 @@ def schema_request(
         call = calls[0] if len(calls) == 1 else {"anyOf": calls}
         schema = _object(calls={"type": "array", "items": call, "minItems": 1, "maxItems": most})
     # A server enforces the schema without showing it to the model, so the prompt describes it.
-    guide = PROMPTS.render("dialogue/schema", tools=tools, bare=bare)
+    guide = render("dialogue/schema", offered=tools, bare=bare)
     has_system = messages[0]["role"] == "system"
     opening = [system(f"{messages[0]['content']}\n\n{guide}" if has_system else guide)]
     for example in examples:

@@ -21,6 +21,7 @@ from leadline.agent.dialogue.shrink import shrink_messages
 from leadline.agent.errors import TaskFailed
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.wire import OVERFLOW, Message, Reply
+from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.trace import Span
 
@@ -73,9 +74,14 @@ async def act(
     native = session.model(role).tool_calls == "native"
     by_name = {tool.action.name: tool for tool in tools}
     takes_prose = next((tool.from_prose for tool in tools if tool.from_prose), None)
+    render = PROMPTS.render if role == "judge" else session.render  # prompts.path must not move the judge
 
     def request(history: Sequence[Message]) -> Json:
-        return native_request(history, tools) if native else schema_request(history, tools, most, examples)
+        return (
+            native_request(history, tools)
+            if native
+            else schema_request(history, tools, most, examples, render)
+        )
 
     def read(reply: Reply, tolerates: Callable[[FormatError], bool]) -> Turn:
         text = visible_text(reply.message.get("content"))

@@ -12,7 +12,6 @@ from leadline.agent.dialogue.formats import system, user
 from leadline.agent.dialogue.turns import REPAIRS, A, UnusableReply, ask, say
 from leadline.agent.evidence.bank import MemoryBank, Passage, one_line
 from leadline.agent.evidence.prompter import Prompter
-from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Hit, Page
 
@@ -85,7 +84,7 @@ class ModelReader(PageReader):
     async def choose(self, search: SearchAction, hits: list[Hit], bank: MemoryBank) -> list[Hit]:
         if len(hits) < 2 or all(bank.at(hit.url) for hit in hits):
             return hits
-        prompt = PROMPTS.render("reader/choose", question=self._question, search=search, hits=hits)
+        prompt = self._session.render("reader/choose", question=self._question, search=search, hits=hits)
         with suppress(UnusableReply):
             chosen = await self._ask(ChoosePages, "results", len(hits), prompt, maxItems=self._limits.pages)
             return [hits[number - 1] for number in dict.fromkeys(chosen.results) if 1 <= number <= len(hits)]
@@ -98,7 +97,7 @@ class ModelReader(PageReader):
         passages = [one_line(passage) for passage in split_passages(best_passages(page.text, focus, room))]
         if not passages:
             return Extract("", "")
-        prompt = PROMPTS.render(
+        prompt = self._session.render(
             "reader/read", question=self._question, search=search, page=page, passages=passages
         )
         try:
@@ -111,7 +110,7 @@ class ModelReader(PageReader):
 
     async def summarise(self, exchange: str) -> str:
         with suppress(UnusableReply):
-            prompt = PROMPTS.render("memory/episode", exchange=exchange)
+            prompt = self._session.render("memory/episode", exchange=exchange)
             return (await say(self._session, "reader", "summarise", [user(prompt)])).text
         return exchange
 
@@ -122,7 +121,7 @@ class ModelReader(PageReader):
             if any(not 1 <= number <= count for number in getattr(reply, field)):
                 raise FormatError("parameter", f"Use numbers from 1 to {count}.", tolerated_after=REPAIRS)
 
-        messages = [system(PROMPTS.render("reader/system")), user(prompt)]
+        messages = [system(self._session.render("reader/system")), user(prompt)]
         narrow = {"properties": {field: {"items": {"minimum": 1, "maximum": count}, **bounds}}}
         return await ask(self._session, "reader", messages, action, narrow=narrow, check=check)
 

@@ -1,4 +1,4 @@
-"""How a model is asked to plan, and what is corrected in its plan."""
+"""How a model is prompted, and what is corrected in its plan."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -6,8 +6,11 @@ from typing import TypeVar
 from leadline.agent.common.records import Json
 from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action
+from leadline.agent.dialogue.formats import system
 from leadline.agent.evidence.bank import Evidence
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.model.wire import Message
+from leadline.agent.prompts import Guidance
+from leadline.agent.runtime.session import Session
 
 T = TypeVar("T")
 
@@ -19,9 +22,19 @@ EXAMPLE_TITLE = "Ada Merrow, builder of the ferry"
 class Prompter:
     """A capable model gets full prompts and every tool, and its plan is taken as it is."""
 
-    prompts = PROMPTS
     example_citations = ("ev_3", "ev_1")
     most_facts = 4  # to remember of one exchange
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def render(self, name: str, /, **values: object) -> str:
+        return self._session.render(name, **values)
+
+    def instruct(self, name: str, /, **values: object) -> Message:
+        """Return a system prompt with the user's guidance, which no replaced template can then leave out."""
+        given = {key: getattr(self._session.guidance, key) for key in Guidance.model_fields}
+        return system(f"{self.render(name, **values)}\n\n{self.render('guidance', **given)}".strip())
 
     def offers(self, tool: str) -> bool:
         return True

@@ -12,7 +12,7 @@ from leadline.agent.runtime.session import Session
 
 
 def choose_prompter(session: Session, role: str = "planner") -> Prompter:
-    return SmallPrompter() if session.model(role).is_small else Prompter()
+    return (SmallPrompter if session.model(role).is_small else Prompter)(session)
 
 
 def choose_reader(session: Session, question: str) -> PageReader:
@@ -24,4 +24,5 @@ def choose_reader(session: Session, question: str) -> PageReader:
 
 
 def choose_writer(session: Session, question: Question) -> Writer:
-    return (SmallWriter if session.model("writer").is_small else Writer)(session, question)
+    writer = SmallWriter if session.model("writer").is_small else Writer
+    return writer(session, question, choose_prompter(session, "writer"))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, FormatError, Terminate, Tool
-from leadline.agent.dialogue.formats import share_result, system, user
+from leadline.agent.dialogue.formats import share_result, user
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act, ask, say
 from leadline.agent.evidence.bank import (
     Evidence,
@@ -18,9 +18,9 @@ from leadline.agent.evidence.bank import (
     one_line,
     top_k,
 )
+from leadline.agent.evidence.prompter import Prompter
 from leadline.agent.evidence.report import Part, assemble, cited_ids, sanitize_markdown, split_parts
 from leadline.agent.model.wire import Message
-from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 
 ANSWER = "answer"
@@ -69,7 +69,8 @@ class Writer:
 
     answers_first = True  # its opening sentence starts with the answer, so the self-check may cut its end
 
-    def __init__(self, session: Session, question: Question) -> None:
+    def __init__(self, session: Session, question: Question, prompter: Prompter) -> None:
+        self._prompter = prompter
         self.session = session
         self.question = question
         self.model = session.model("writer")
@@ -90,7 +91,7 @@ class Writer:
     ) -> tuple[Sequence[Evidence], list[Message]]:
         """Show summaries, and return the evidence that the model asks for, with the history to write from."""
         ids = [item.evidence_id for item in evidence]
-        messages = self._part_messages(brief, PROMPTS.render("webweaver/retrieve", evidence=evidence))
+        messages = self._part_messages(brief, self.session.render("webweaver/retrieve", evidence=evidence))
         tool = Tool(
             Retrieve,
             {"properties": {"citation_ids": {"items": {"enum": ids}}}},
@@ -101,13 +102,13 @@ class Writer:
         asked = [action.citation_ids for action in turn.actions if isinstance(action, Retrieve)]
         chosen = [item for item in evidence if any(item.evidence_id in some for some in asked)]
         retrieved = self._fit(brief, chosen or evidence)
-        return retrieved, [*messages, *turn.to_messages(share_result(_render(retrieved), len(asked)))]
+        return retrieved, [*messages, *turn.to_messages(share_result(self._render(retrieved), len(asked)))]
 
     async def write(
         self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()
     ) -> Prose:
         """Return one part, whose only markers are ids of `evidence`. `history` comes from `retrieve`."""
-        messages = history or self._part_messages(brief, _render(self._fit(brief, evidence)))
+        messages = history or self._part_messages(brief, self._render(self._fit(brief, evidence)))
         draft = await self._draft(messages, brief, evidence, (Retrieve, Terminate) if history else ())
         ids = [item.evidence_id for item in evidence]
         return Prose(sanitize_markdown(draft.text, brief.title, ids), draft.truncated)
@@ -132,19 +133,17 @@ class Writer:
         """Write a report from cited summaries. Their sources are shown only as summaries too."""
         cited = bank.retrieve(key for part in summaries for key in cited_ids(part.text))
         sources = [replace(item, raw_snippet=item.summary) for item in cited] or evidence
-        background = PROMPTS.render("todo/summaries", summaries=summaries)
+        background = self.session.render("todo/summaries", summaries=summaries)
         return await self.write_report(bank, sources, background, stop)
 
     async def write_closed_book(self) -> Prose:
-        role = PROMPTS.render(
-            "closed_book/system", as_of=self.session.services.as_of, words=self.model.report_words
-        )
-        task = PROMPTS.render("closed_book/task", question=self.question.text)
-        return await say(self.session, "writer", "write", [system(role), user(task)])
+        role = self._prompter.instruct("closed_book/system", words=self._report_words)
+        task = self.session.render("closed_book/task", question=self.question.text)
+        return await say(self.session, "writer", "write", [role, user(task)])
 
     async def rewrite(self, sentences: Sequence[str], evidence: Sequence[Evidence]) -> list[str]:
         """Ask for new versions of sentences that failed the self-check."""
-        task = PROMPTS.render("writer/rewrite", material=_render(evidence), sentences=sentences)
+        task = self.session.render("writer/rewrite", material=self._render(evidence), sentences=sentences)
         try:
             reply = await ask(self.session, "writer", self._messages(task), Rewrite)
         except UnusableReply:
@@ -156,6 +155,11 @@ class Writer:
     def _report_sources(self) -> int:
         return self.limits.sources * self.limits.sections
 
+    @property
+    def _report_words(self) -> int:
+        """The length of a report that is written in one reply."""
+        return min(self.session.guidance.report_words or self.model.report_words, self.model.max_tokens // 2)
+
     def _room(self, sections: int = 1) -> int:
         return min(self.limits.section_tokens * sections, self.model.prompt_tokens * 2 // 3)
 
@@ -163,22 +167,24 @@ class Writer:
         return fit_evidence(evidence, f"{brief.title} {brief.goal} {self.question.text}", self._room())
 
     def _messages(self, task: str) -> list[Message]:
-        return [system(PROMPTS.render("writer/system", as_of=self.session.services.as_of)), user(task)]
+        return [self._prompter.instruct("writer/system"), user(task)]
 
     def _part_messages(self, brief: Brief, material: str) -> list[Message]:
         most = min(self.limits.section_words, _ANSWER_WORDS) if brief.is_answer else self.limits.section_words
-        task = PROMPTS.render(
-            "writer/task", question=self.question, brief=brief, material=material, words=most
+        task = self.session.render(
+            "writer/task", question=self.question.text, brief=brief, material=material, words=most
         )
         return self._messages(task)
 
     async def _draft_report(self, evidence: Sequence[Evidence], background: str) -> Prose:
-        task = PROMPTS.render(
+        task = self.session.render(
             "writer/report",
-            question=self.question,
+            question=self.question.text,
             background=background,
-            material=_render(fit_evidence(evidence, self.question.text, self._room(self.limits.sections))),
-            words=self.model.report_words,
+            material=self._render(
+                fit_evidence(evidence, self.question.text, self._room(self.limits.sections))
+            ),
+            words=self._report_words,
         )
         return await self._draft(self._messages(task), Brief(), evidence)
 
@@ -212,6 +218,5 @@ class Writer:
             self.session.trace.note("thought", section=brief.section_id, text=turn.thought)
         return Prose("\n\n".join(dict.fromkeys(write.content for write in own)), turn.truncated)
 
-
-def _render(evidence: Sequence[Evidence]) -> str:
-    return PROMPTS.render("evidence", evidence=evidence)
+    def _render(self, evidence: Sequence[Evidence]) -> str:
+        return self.session.render("evidence", evidence=evidence)

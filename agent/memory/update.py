@@ -70,7 +70,7 @@ async def _are_similar(text: str, others: Sequence[str], threshold: float) -> li
 
 async def _extract_facts(session: Session, exchange: Exchange, known: Sequence[KnownFact]) -> list[KnownFact]:
     prompter = choose_prompter(session, "reader")
-    prompts, most = prompter.prompts, prompter.most_facts
+    most = prompter.most_facts
     keys = [fact.entity for fact in known[-_KEYS_SHOWN:]]
     example = RememberFacts(facts=[Statement(entity="my boat", value="Tarn Skiff")])
     try:
@@ -78,12 +78,12 @@ async def _extract_facts(session: Session, exchange: Exchange, known: Sequence[K
             session,
             "reader",
             [
-                system(prompts.render("memory/facts_system")),
-                user(prompts.render("memory/facts", exchange=exchange.text, keys=keys)),
+                system(prompter.render("memory/facts_system")),
+                user(prompter.render("memory/facts", exchange=exchange.text, keys=keys)),
             ],
             RememberFacts,
             narrow=prompter.narrow(RememberFacts, {"properties": {"facts": {"maxItems": most}}}),
-            examples=[Example(prompts.render("memory/facts_example"), [example])],
+            examples=[Example(prompter.render("memory/facts_example"), [example])],
         )
     except UnusableReply:
         return []

@@ -2,20 +2,21 @@
 
 from typing import ClassVar
 
-from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.report import assemble, split_parts
 from leadline.agent.evidence.strategy import choose_writer
+from leadline.agent.prompts import Guidance
 from leadline.agent.runtime.session import Session
 
 
-class ClosedBook(Options):
+class ClosedBook(Guidance):
     roles: ClassVar = ("writer",)
     searches: ClassVar = False
 
     async def research(self, question: Question, session: Session) -> Report:
-        writer = choose_writer(session, question.in_context())
+        session.guidance = self
+        writer = choose_writer(session, question.in_context(session))
         session.trace.note("stage", stage="reporting")
         with session.step("write", "writer", section="answer") as span:
             prose = await writer.write_closed_book()

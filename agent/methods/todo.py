@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.turns import UnusableReply, ask
@@ -16,7 +15,7 @@ from leadline.agent.evidence.report import Part, assemble, no_evidence
 from leadline.agent.evidence.strategy import choose_prompter, choose_writer
 from leadline.agent.evidence.writer import Brief, Writer
 from leadline.agent.methods.planning import EXAMPLE_QUERIES, opening_searches, plan_example, planning_messages
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.prompts import Guidance
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.notes import save_note
 
@@ -34,7 +33,7 @@ class PlanTasks(Action):
     tasks: list[Subtask] = Field(min_length=1)
 
 
-class Todo(Options):
+class Todo(Guidance):
     min_subtasks: PositiveInt = 3
     max_subtasks: PositiveInt = 5  # and at most the planner model's limits.sections
 
@@ -45,7 +44,8 @@ class Todo(Options):
         return self
 
     async def research(self, question: Question, session: Session) -> Report:
-        question, bank = question.in_context(), MemoryBank()
+        session.guidance = self
+        question, bank = question.in_context(session), MemoryBank()
         session.trace.note("stage", stage="planning")
         subtasks = await self._plan(question, session)
         session.trace.note("stage", stage="executing", done=0, total=len(subtasks))
@@ -68,15 +68,15 @@ class Todo(Options):
         most = min(self.max_subtasks, session.model("planner").limits.sections)
         fewest = min(self.min_subtasks, most)
         tasks = {"minItems": fewest, "maxItems": most, "items": {"required": ["title", "intent", "query"]}}
-        role = prompter.prompts.render("todo/system", fewest=fewest, most=most, as_of=session.services.as_of)
+        role = prompter.instruct("todo/system", fewest=fewest, most=most)
         example = [Subtask(title=title, query=query) for title, query in EXAMPLE_QUERIES.items()]
         plan = await ask(
             session,
             "planner",
-            planning_messages(role, question.text),
+            planning_messages(session, role, question.text),
             PlanTasks,
             narrow=prompter.narrow(PlanTasks, {"properties": {"tasks": tasks}}),
-            examples=[plan_example(PlanTasks(tasks=example))],
+            examples=[plan_example(session, PlanTasks(tasks=example))],
         )
         subtasks = plan.tasks[:most]
         queries = [f"{task.title} {task.query}" for task in subtasks]
@@ -87,7 +87,7 @@ class Todo(Options):
             if len(plan.tasks) > len(subtasks):
                 session.trace.note("cut", what="subtasks", asked=len(plan.tasks), kept=len(subtasks))
             session.trace.note("plan", data=data)
-        save_note(session, "plan", PROMPTS.render("todo/plan_note", question=question.text, tasks=subtasks))
+        save_note(session, "plan", session.render("todo/plan_note", question=question.text, tasks=subtasks))
         return subtasks
 
 

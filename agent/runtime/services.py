@@ -12,6 +12,7 @@ from leadline.agent.common.records import Options
 from leadline.agent.model.budget import Budget
 from leadline.agent.model.client import ModelClient, RunLimiter
 from leadline.agent.model.usage import Usage
+from leadline.agent.prompts import PROMPTS, Prompts
 from leadline.agent.runtime.call_cache import CallCache
 from leadline.agent.runtime.injected_faults import InjectedFaults
 from leadline.agent.runtime.journal import Journal
@@ -54,6 +55,7 @@ class Services:
     parallel: Parallel = field(default_factory=Parallel)
     limits: TaskLimits = field(default_factory=TaskLimits)
     faults: InjectedFaults = field(default_factory=InjectedFaults)
+    prompts: Prompts = PROMPTS
     seed: int = 0
     as_of: date = field(default_factory=date.today)
     listeners: Sequence[Listener] = ()

@@ -15,6 +15,7 @@ from leadline.agent.model.client import Attempts, ModelClient
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.usage import Usage
 from leadline.agent.model.wire import Reply, request_body
+from leadline.agent.prompts import SMALL, SUFFIX, Guidance
 from leadline.agent.runtime.circuit_breaker import Breakers, Outcomes
 from leadline.agent.runtime.journal import Call
 from leadline.agent.runtime.services import Services, is_judge
@@ -43,6 +44,7 @@ class Session:
         self._blocks = blocks
         self.trace = Trace(self._notify_listeners)
         self.pages: dict[str, Page] = {}  # all that this task retrieved, by URL
+        self.guidance = Guidance()  # an agent sets it, for its planner and writer
         self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
         self._made: Counter[str] = Counter()
         self._tokens = 0
@@ -57,6 +59,13 @@ class Session:
 
     def model(self, role: str) -> ModelSettings:
         return self.services.models[role].settings
+
+    def render(self, name: str, /, *, small: bool = False, **values: object) -> str:
+        """Fill in one of the run's templates. With `small`, its version for small models, if it has one."""
+        prompts = self.services.prompts
+        if small and SMALL + name + SUFFIX in prompts.templates:
+            name = SMALL + name
+        return prompts.render(name, as_of=self.services.as_of, small=small, **values)
 
     def step(self, name: str, role: str, /, **detail: Any) -> AbstractContextManager[Span]:
         """Mark one action that the agent chose, around the work that it causes."""

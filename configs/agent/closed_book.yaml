@@ -1,2 +1,5 @@
-# The baseline: the writer model answers from memory, with no search. It has no settings.
+# The baseline: the writer model answers from memory, with no search.
 _target_: leadline.agent.methods.closed_book.ClosedBook
+instructions: ""  # your own words for the planner and the writer
+audience: ""  # who will read the report
+report_words: null  # the most words in the report; null leaves it to the writer model's limits

@@ -1,4 +1,7 @@
 # A to-do list: splits the question into subtasks, researches each, then writes the report.
 _target_: leadline.agent.methods.todo.Todo
+instructions: ""  # your own words for the planner and the writer
+audience: ""  # who will read the report
+report_words: null  # the most words in the report; null leaves it to the writer model's limits
 min_subtasks: 3
 max_subtasks: 5  # and at most the planner model's limits.sections

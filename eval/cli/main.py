@@ -21,6 +21,7 @@ COMMANDS = {
     "compare": "Compare runs, or the cells of a sweep",
     "gate": "Test a candidate run against a baseline for regressions",
     "promote": "Make a run a baseline",
+    "prompts": "List the shipped prompt templates, or copy them to edit",
     "mine": "Turn failures into a task set",
     "calibrate": "Measure a judge against human labels",
     "correct": "Correct a run's citation accuracy with labels on a random sample",

@@ -19,6 +19,7 @@ from leadline.agent.common.records import Options
 from leadline.agent.common.secrets import conceal
 from leadline.agent.contract import Agent, DeclaresRoles
 from leadline.agent.errors import InputError
+from leadline.agent.methods.templates import PromptSettings
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.runtime.injected_faults import InjectedFaults
 from leadline.agent.runtime.search_cache import SearchCacheSettings
@@ -66,6 +67,7 @@ class Settings(Options):
     search: Configured[SearchOptions] = _default("agent.search.corpus.CorpusSearch")
     judge: Configured[Judge] = _default("eval.judges.local.LocalJudge")
     scorers: dict[str, Configured[Scorer]] = Field(default_factory=dict)  # beyond the standard metrics
+    prompts: PromptSettings = PromptSettings()
     parallel: Parallel = Parallel()
     limits: TaskLimits = TaskLimits()
     faults: InjectedFaults = InjectedFaults()

@@ -98,7 +98,7 @@ def _reopen(batch: Batch, folder: RunFolder, changes: dict[str, Any], trust: boo
         now = run.describe()
         kept = {"settings", "overrides", "seal", "workdir"}
         if not has_begun:
-            kept |= {"name", "fingerprints", "corpus_copies", "models", "judge", "repeats"}
+            kept |= {"name", "fingerprints", "corpus_copies", "templates", "models", "judge", "repeats"}
             kept |= {"git", "published", "self_checked"} if info.kind == "agent" else set()
         reuses = tuple(sorted({*info.reuses, *now.reuses}))
         folder.write_info(

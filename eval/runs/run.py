@@ -1,5 +1,6 @@
 """One run: its tasks, search and models, its description in run.json, and its open folder."""
 
+import logging
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +11,9 @@ from leadline.agent.common.records import digest
 from leadline.agent.common.secrets import conceal
 from leadline.agent.contract import ChecksBeforeRun, needs_search
 from leadline.agent.errors import InputError
-from leadline.agent.evidence.small import SMALL_PROMPTS
+from leadline.agent.methods.templates import find_shadowed
 from leadline.agent.model.client import ModelClient
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.prompts import PROMPTS, SMALL, Prompts
 from leadline.agent.runtime.call_cache import CallCache
 from leadline.agent.runtime.journal import Journal
 from leadline.agent.runtime.search_cache import SearchCache
@@ -30,6 +31,8 @@ from leadline.eval.store.folder import RunFolder, lock_folder
 from leadline.eval.store.provenance import git_state, sign_settings, versions
 from leadline.eval.store.records import JudgeInfo, RunInfo
 from leadline.eval.store.sweep import runs_at
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Run:
         agent = settings.agent.built
         if researches and isinstance(agent, ChecksBeforeRun):
             agent.before_run()
+        self.prompts = self._load_prompts() if researches else PROMPTS
         self.tasks = tasks or self._load_tasks()
         own = {name: Component.of(scorer) for name, scorer in find_benchmark_scorers(self.tasks).items()}
         self.settings = settings = settings.model_copy(update={"scorers": own | settings.scorers})
@@ -103,6 +107,7 @@ class Run:
             parallel=settings.parallel,
             limits=settings.limits,
             faults=settings.faults,
+            prompts=self.prompts,
             seed=settings.seed,
             as_of=self._as_of,
             listeners=[batch.observer.event],
@@ -126,7 +131,7 @@ class Run:
         return {
             "tasks": self.tasks.fingerprint,
             "corpus": self.corpus.fingerprint if self.corpus else search,
-            "prompts": digest(PROMPTS.fingerprint, SMALL_PROMPTS.fingerprint) if self.researches else None,
+            "prompts": self.prompts.fingerprint if self.researches else None,
             "judge": self.settings.judge.built.fingerprint,
             "scorer": f"{SCORER_VERSION}-{digest(extra)}" if extra else str(SCORER_VERSION),
         }
@@ -161,6 +166,9 @@ class Run:
             versions=versions(),
             fingerprints=self.fingerprints(),
             corpus_copies=self.corpus.fingerprint_copies() if self.corpus else (),
+            templates={
+                file: conceal(text) for file, text in self.prompts.templates.items() if self.researches
+            },
             models=self.identities(),
             judge=JudgeInfo(name=judge.name, agreement=tuple(judge.agreement)),
             published=self._published,
@@ -168,6 +176,15 @@ class Run:
             reuses=tuple(sorted(reused - {""})),
             seal=sign_settings(stored, typed, workdir),
         )
+
+    def _load_prompts(self) -> Prompts:
+        prompts = self.settings.prompts.load()
+        if any(model.is_small for model, _ in self.settings.list_agent_models().values()):
+            for file in find_shadowed(prompts):
+                _log.warning(
+                    f"A small model does not see your {file}. To change its prompt, edit {SMALL}{file}."
+                )
+        return prompts
 
     def _load_tasks(self) -> TaskSet:
         dataset, seed, loaded = self.settings.dataset, self.settings.seed, self._batch.task_sets

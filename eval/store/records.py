@@ -75,6 +75,7 @@ class RunInfo(Record):
     versions: dict[str, str] = Field(default_factory=dict)
     fingerprints: dict[str, str | None] = Field(default_factory=dict)  # tasks, corpus, prompts, judge, scorer
     corpus_copies: tuple[str, ...] = ()  # the corpus's fingerprints had it been saved in another way
+    templates: dict[str, str] = Field(default_factory=dict)  # the text of the agent's prompts, by file name
     models: dict[str, str] = Field(default_factory=dict)  # each role's identity in the journal
     judge: JudgeInfo | None = None
     published: dict[str, Method] = Field(default_factory=dict)  # by scorer

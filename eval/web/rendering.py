@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from leadline.agent.common.wording import pluralize
-from leadline.eval.analysis.compare.document import Block, Bullets, Grid, Heading
+from leadline.eval.analysis.compare.document import Block, Bullets, Diff, Grid, Heading
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.web import wording
 from leadline.eval.web.links import Links
@@ -70,6 +70,8 @@ def _templates() -> Environment:
         for_shell=lambda value: shlex.quote(str(value)),
     )
     environment.tests.update(
-        grid=lambda block: isinstance(block, Grid), bullets=lambda block: isinstance(block, Bullets)
+        grid=lambda block: isinstance(block, Grid),
+        bullets=lambda block: isinstance(block, Bullets),
+        diff=lambda block: isinstance(block, Diff),
     )
     return environment

@@ -1,7 +1,1 @@
-"""All that only small models need. `evidence/strategy.py` decides when it is used."""
-
-from pathlib import Path
-
-from leadline.agent.prompts import PROMPTS, Prompts
-
-SMALL_PROMPTS = Prompts(Path(__file__).with_name("prompts"), PROMPTS.folder)
+"""All that only small models need, apart from `prompts/small/`. `evidence/strategy.py` decides when it is used."""

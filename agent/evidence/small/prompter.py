@@ -8,7 +8,6 @@ from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.evidence.bank import Evidence
 from leadline.agent.evidence.prompter import EXAMPLE_NAMES, EXAMPLE_TITLE, Prompter, T
-from leadline.agent.evidence.small import SMALL_PROMPTS
 from leadline.agent.model.settings import merge_settings
 
 _QUERY, _TITLE = {"maxLength": 100}, {"maxLength": 70}
@@ -35,9 +34,11 @@ _BOUNDS: dict[str, Json] = {
 
 
 class SmallPrompter(Prompter):
-    prompts = SMALL_PROMPTS
     example_citations = ("ev_1", "ev_3")  # it copies them, and the first that it found is most often the best
     most_facts = 1
+
+    def render(self, name: str, /, **values: object) -> str:
+        return self._session.render(name, small=True, **values)
 
     def offers(self, tool: str) -> bool:
         """It picks among tools at random, so it gets only those that find evidence."""

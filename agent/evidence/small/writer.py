@@ -9,7 +9,7 @@ from leadline.agent.common.text.exact import names
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import estimate_tokens, terms, words
 from leadline.agent.contract import Report
-from leadline.agent.dialogue.formats import assistant, system, user
+from leadline.agent.dialogue.formats import assistant, user
 from leadline.agent.dialogue.turns import Prose, say
 from leadline.agent.evidence.bank import (
     Evidence,
@@ -25,7 +25,6 @@ from leadline.agent.evidence.report import (
     cite,
     sanitize_markdown,
 )
-from leadline.agent.evidence.small import SMALL_PROMPTS
 from leadline.agent.evidence.writer import ANSWER, Brief, Writer
 from leadline.agent.model.wire import Message
 
@@ -87,7 +86,7 @@ class SmallWriter(Writer):
         self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()
     ) -> Prose:
         evidence = self._fit(brief, evidence)
-        messages = _few_shot("writer", question=self.question, brief=brief, evidence=evidence)
+        messages = self._few_shot("writer", question=self.question.text, brief=brief, evidence=evidence)
         count, tokens = 1 if brief.is_answer else 2, self.limits.section_words * _TOKENS_PER_WORD
         prose = await say(self.session, "writer", "write", messages, sentences=count, max_tokens=tokens)
         written = split_sentences(sanitize_markdown(prose.text, brief.title, ()))
@@ -107,7 +106,7 @@ class SmallWriter(Writer):
         return assemble(parts, bank, self.question.language, "truncated" if answer.truncated else stop)
 
     async def write_closed_book(self) -> Prose:
-        messages = _few_shot("closed_book", question=self.question.text)
+        messages = self._few_shot("closed_book", question=self.question.text)
         return await say(self.session, "writer", "write", messages, max_tokens=self.model.report_words)
 
     async def rewrite(self, sentences: Sequence[str], evidence: Sequence[Evidence]) -> list[str]:
@@ -116,6 +115,16 @@ class SmallWriter(Writer):
     @property
     def _report_sources(self) -> int:
         return self.limits.sources
+
+    def _few_shot(self, folder: str, **values: object) -> list[Message]:
+        turns = {"example": user, "reply": assistant, "task": user}
+        return [
+            self._prompter.instruct(f"{folder}/system", **values),
+            *(
+                message(self._prompter.render(f"{folder}/{name}", **values))
+                for name, message in turns.items()
+            ),
+        ]
 
     def _fit(self, brief: Brief, evidence: Sequence[Evidence]) -> list[Evidence]:
         """Keep the best passages that fit. The second source comes early, as an answer may need two."""
@@ -149,11 +158,6 @@ def _to_evidence(pairs: Sequence[tuple[Evidence, Passage]]) -> list[Evidence]:
         replace(item, raw_snippet=" ".join(passage.text for passage in passages), passages=tuple(passages))
         for item, passages in by_source.values()
     ]
-
-
-def _few_shot(folder: str, **values: object) -> list[Message]:
-    turns = {"system": system, "example": user, "reply": assistant, "task": user}
-    return [message(SMALL_PROMPTS.render(f"{folder}/{name}", **values)) for name, message in turns.items()]
 
 
 def _trim_clause(sentence: str) -> str:

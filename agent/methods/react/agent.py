@@ -14,14 +14,14 @@ from leadline.agent.memory.layers import Memory, MemorySettings
 from leadline.agent.memory.lookup import Recalled, look_up
 from leadline.agent.memory.update import update_memory
 from leadline.agent.methods.react.loop import PATIENCE, Loop
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.prompts import Guidance
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.toolbox import WithTools
 
 _NAMED = 0.75  # the relevance at which a question is taken to name a fact's entity
 
 
-class ReAct(WithTools, MemorySettings):
+class ReAct(WithTools, MemorySettings, Guidance):
     max_steps: PositiveInt | None = None  # unset: as many searches as WebWeaver may make, and two more steps
     patience: PositiveInt = PATIENCE  # steps in a row that may bring nothing new
 
@@ -34,6 +34,7 @@ class ReAct(WithTools, MemorySettings):
         return agent
 
     async def research(self, question: Question, session: Session) -> Report:
+        session.guidance = self
         if self.memory == "none":
             return await self._answer(question, session, [])
         memory = self._earlier or await self._research_turns(question, session)
@@ -66,7 +67,7 @@ class ReAct(WithTools, MemorySettings):
 
     async def _answer(self, question: Question, session: Session, recalled: list[Recalled]) -> Report:
         limits = session.model("planner").limits
-        background = PROMPTS.render("memory/recalled", recalled=recalled)
+        background = session.render("memory/recalled", recalled=recalled)
         named = [item.text for item in recalled if item.layer == "semantic" and item.relevance >= _NAMED]
         question = choose_prompter(session).add_facts(question, named)
         session.trace.note("stage", stage="executing")
@@ -74,7 +75,7 @@ class ReAct(WithTools, MemorySettings):
         found = await loop.run(self.max_steps or limits.rounds * limits.queries + 2, self.patience)
         if found.is_empty:
             return no_evidence(question.language)
-        notes = PROMPTS.render("react/notes", background=background, notes=found.notes)
+        notes = session.render("react/notes", background=background, notes=found.notes)
         return await choose_writer(session, question).write_report(
             found.bank, found.evidence, notes, found.stop
         )

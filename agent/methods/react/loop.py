@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from leadline.agent.dialogue.actions import Action, Terminate, Tool
-from leadline.agent.dialogue.formats import system, user
+from leadline.agent.dialogue.formats import user
 from leadline.agent.dialogue.turns import UnusableReply, act
 from leadline.agent.evidence.bank import Evidence, MemoryBank, interleave_by_rank
 from leadline.agent.evidence.reader import SearchAction
@@ -37,14 +37,14 @@ class LoopResult:
 class Loop:
     def __init__(self, session: Session, tools: WithTools, question: str, background: str = "") -> None:
         self._session = session
-        self._prompts = choose_prompter(session).prompts
+        self._prompter = choose_prompter(session)
         self._opening = opening_searches(session, question)
         self._gathered = LoopResult()
         self._toolbox = Toolbox(session, tools, question, self._gathered.bank)
         self._offers = available_tools(session, tools)
         self._history = [
-            system(self._prompts.render("react/system", as_of=session.services.as_of)),
-            user(self._prompts.render("react/task", question=question, background=background)),
+            self._prompter.instruct("react/system"),
+            user(self._prompter.render("react/task", question=question, background=background)),
         ]
 
     async def run(self, max_steps: int, patience: int = PATIENCE) -> LoopResult:
@@ -74,7 +74,7 @@ class Loop:
             self._history,
             [*self._offers, *([_FINISH] if gathered.observations else [])],
             withheld=[Terminate],
-            examples=[search_example()],
+            examples=[search_example(session)],
         )
         action = turn.actions[0]
         if turn.thought:
@@ -93,7 +93,7 @@ class Loop:
             result = await self._use(action)
             progress.record(action, result)
             gathered.observations.append(result)
-        shown = self._prompts.render("react/observation", result=result, repeated=repeated, seen=seen)
+        shown = self._prompter.render("react/observation", result=result, repeated=repeated, seen=seen)
         self._history += turn.to_messages([shown])
         return True
 

@@ -12,16 +12,17 @@ from leadline.agent.methods.planning import opening_searches
 from leadline.agent.methods.rewoo.plan import REFERENCE, make_plan
 from leadline.agent.methods.rewoo.validation import RatedEvidence, age_days, confidence
 from leadline.agent.methods.rewoo.workers import Workers, WorkerSettings
-from leadline.agent.prompts import PROMPTS
+from leadline.agent.prompts import Guidance
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.toolbox import Observation, available_tools
 
 
-class ReWOO(WorkerSettings):
+class ReWOO(WorkerSettings, Guidance):
     max_plan_steps: PositiveInt | None = None  # unset: one more than the planner model's limits.queries
 
     async def research(self, question: Question, session: Session) -> Report:
-        question, limits = question.in_context(), session.model("planner").limits
+        session.guidance = self
+        question, limits = question.in_context(session), session.model("planner").limits
         tools = [tool.action.name for tool in available_tools(session, self)]
         own = ["extract", "research"] if self.researcher_steps else ["extract"]
         tools += filter(choose_prompter(session).offers, own)
@@ -46,6 +47,6 @@ class ReWOO(WorkerSettings):
         }
         if not weighed and not any(result.value for result in results):
             return no_evidence(question.language)
-        account = PROMPTS.render("rewoo/solve", done=list(zip(steps, results, strict=True)), weighed=weighed)
+        account = session.render("rewoo/solve", done=list(zip(steps, results, strict=True)), weighed=weighed)
         stop = "partial" if any(result.error for result in results) else "finished"
         return await choose_writer(session, question).write_report(bank, list(bank), account, stop)

@@ -37,16 +37,16 @@ class Plan(Action):
 async def make_plan(session: Session, question: str, tools: Sequence[str], most: int) -> list[Step]:
     prompter = choose_prompter(session)
     step: Json = {"properties": {"tool": {"enum": list(tools)}}, "required": ["tool", "input"]}
-    role = prompter.prompts.render("rewoo/system", tools=tools, most=most, as_of=session.services.as_of)
+    role = prompter.instruct("rewoo/system", tools=tools, most=most)
     example = Plan(steps=[Step(tool="search", input=query) for query in EXAMPLE_QUERIES.values()])
     plan = await ask(
         session,
         "planner",
-        planning_messages(role, question),
+        planning_messages(session, role, question),
         Plan,
         narrow=prompter.narrow(Plan, {"properties": {"steps": {"maxItems": most, "items": step}}}),
         check=lambda plan: check_plan(plan.steps[:most], tools),
-        examples=[plan_example(example)],
+        examples=[plan_example(session, example)],
     )
     steps = plan.steps[:most]
     if not any(step.needs for step in steps):  # or dropping one would renumber what others refer to

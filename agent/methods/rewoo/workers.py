@@ -13,7 +13,6 @@ from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.methods.react.loop import Loop
 from leadline.agent.methods.rewoo.plan import REFERENCE, Step
 from leadline.agent.methods.rewoo.validation import Validator
-from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.circuit_breaker import Outcomes
 from leadline.agent.runtime.session import Session
 from leadline.agent.tools.calculator import strip_separators
@@ -96,7 +95,9 @@ class Workers:
         return Observation(self._settings.filter_evidence(self._session, found.evidence), error=found.error)
 
     async def _research(self, step: Step, inputs: Mapping[str, Observation]) -> Observation:
-        loop = Loop(self._session, self._settings, step.input, PROMPTS.render("rewoo/inputs", inputs=inputs))
+        loop = Loop(
+            self._session, self._settings, step.input, self._session.render("rewoo/inputs", inputs=inputs)
+        )
         found = await loop.run(self._settings.researcher_steps)
         if not (evidence := self._settings.filter_evidence(self._session, found.evidence)):
             return Observation(error="The researcher found nothing.")
@@ -105,11 +106,11 @@ class Workers:
         return await self._extract(step, {**inputs, **own})
 
     async def _extract(self, step: Step, inputs: Mapping[str, Observation]) -> Observation:
-        material = PROMPTS.render("rewoo/inputs", inputs=inputs)
-        task = PROMPTS.render(
+        material = self._session.render("rewoo/inputs", inputs=inputs)
+        task = self._session.render(
             "rewoo/extract", material=material, instruction=step.input, expects=step.expects
         )
-        messages = [system(PROMPTS.render("reader/system")), user(task)]
+        messages = [system(self._session.render("reader/system")), user(task)]
         finding = await ask(self._session, "reader", messages, Finding)
         evidence = interleave_by_rank([given.evidence for given in inputs.values()])
         if not finding.value:

@@ -4,17 +4,17 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from leadline.agent.common.records import Options
 from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.report import assemble, no_evidence
 from leadline.agent.evidence.strategy import choose_writer
 from leadline.agent.methods.webweaver.planner import Planner
 from leadline.agent.methods.webweaver.writer import SectionWriter
+from leadline.agent.prompts import Guidance
 from leadline.agent.runtime.session import Session
 
 
-class WebWeaver(Options):
+class WebWeaver(Guidance):
     max_rounds: PositiveInt | None = None  # unset: the planner model's limits.rounds
     stop_early: bool = True
     min_citations: PositiveInt = 2  # that every section needs before the planner may terminate
@@ -23,7 +23,8 @@ class WebWeaver(Options):
     self_check: bool = False  # check each cited sentence against its evidence, and repair or drop it
 
     async def research(self, question: Question, session: Session) -> Report:
-        question, bank = question.in_context(), MemoryBank()
+        session.guidance = self
+        question, bank = question.in_context(session), MemoryBank()
         session.trace.note("stage", stage="planning", outlines=True)  # so that making none counts as 0
         rounds = self.max_rounds or session.model("planner").limits.rounds
         planner = Planner(session, question.text, bank, self.min_citations)

@@ -7,7 +7,7 @@ from pydantic import Field
 from leadline.agent.common.records import Json
 from leadline.agent.common.text.terms import words
 from leadline.agent.dialogue.actions import Action, Arguments, Terminate, Tool
-from leadline.agent.dialogue.formats import Example, system, user
+from leadline.agent.dialogue.formats import Example, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
 from leadline.agent.evidence.bank import EvidenceId, MemoryBank, check_ids
 from leadline.agent.evidence.pages import search_tool
@@ -16,7 +16,6 @@ from leadline.agent.evidence.reader import Findings, Reader, SearchAction
 from leadline.agent.evidence.strategy import choose_prompter
 from leadline.agent.methods.planning import opening_searches, search_example
 from leadline.agent.model.wire import Message
-from leadline.agent.prompts import PROMPTS
 from leadline.agent.runtime.session import Session
 
 
@@ -76,7 +75,7 @@ class Planner:
             [search_tool(self._prompter), *([Tool(Terminate)] if may_end else [])],
             most=self._model.limits.queries,
             withheld=_ACTIONS,
-            examples=[search_example()],
+            examples=[search_example(self._session)],
         )
         if searches := [action for action in turn.actions if isinstance(action, SearchAction)]:
             return searches
@@ -115,7 +114,9 @@ class Planner:
             self._messages(searching=False, may_end=False),
             [Tool(WriteOutline, self._outline_schema(), check)],
             withheld=_ACTIONS,
-            examples=[Example(PROMPTS.render("webweaver/example_outline"), [WriteOutline(outline=example)])],
+            examples=[
+                Example(self._prompter.render("webweaver/example_outline"), [WriteOutline(outline=example)])
+            ],
         )
         action = turn.actions[0]
         assert isinstance(action, WriteOutline)
@@ -152,7 +153,7 @@ class Planner:
         return [section for section in self._outline if len(section.citations) < needed]
 
     def _messages(self, *, searching: bool, may_end: bool) -> list[Message]:
-        state = self._prompter.prompts.render(
+        state = self._prompter.render(
             "webweaver/planner_state",
             question=self._question,
             evidence=list(self._bank),
@@ -162,5 +163,4 @@ class Planner:
             searching=searching,
             may_end=may_end,
         )
-        role = self._prompter.prompts.render("webweaver/planner_system", as_of=self._session.services.as_of)
-        return [system(role), user(state)]
+        return [self._prompter.instruct("webweaver/planner_system"), user(state)]

@@ -16,7 +16,6 @@ from leadline.agent.evidence.report import Part
 from leadline.agent.evidence.selfcheck import self_check_text
 from leadline.agent.evidence.writer import Brief, Writer
 from leadline.agent.methods.webweaver.planner import Section
-from leadline.agent.prompts import PROMPTS
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class SectionWriter:
 
     async def _write(self, job: WrittenSection, earlier: Sequence[Part] = ()) -> WrittenSection:
         """Retrieve, then write. Each section starts a new history, which clears the last one's evidence."""
-        background = PROMPTS.render("webweaver/background", titles=self._titles, earlier=earlier)
+        background = self._session.render("webweaver/background", titles=self._titles, earlier=earlier)
         brief = replace(job.brief, background=background)
         try:
             evidence, history = await self._writer.retrieve(brief, job.evidence)

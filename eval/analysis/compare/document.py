@@ -13,6 +13,7 @@ _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uff
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
 _LINKED = re.compile(r"(@|://|(?<=www)\.|#(?=\d))")  # a forge links these, escaped or not
 _LONGEST_CELL = 120
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,15 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Diff:
+    lines: Sequence[str]  # of a unified diff
+
+    @property
+    def printable(self) -> list[str]:
+        return [_BREAKS.sub(lambda gap: " " * len(gap[0]), line) for line in self.lines]
+
+
+@dataclass(frozen=True)
 class Grid:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -36,7 +46,7 @@ class Grid:
         return FittedTable(headings, rows, self.labels)
 
 
-Block = Heading | Bullets | Grid | str
+Block = Heading | Bullets | Diff | Grid | str
 
 
 def flatten_lines(text: str) -> str:
@@ -55,6 +65,8 @@ def for_terminal(blocks: Iterable[Block]) -> Iterator[Text | Grid | str]:
                 yield Text(("\n" if place else "") + flatten_lines(text), style="bold")
             case Bullets(items):
                 yield from (f"- {flatten_lines(item)}" for item in items)
+            case Diff():
+                yield from (Text(line, style=_DIFF_STYLES.get(line[:1], "")) for line in block.printable)
             case Grid():
                 yield block
             case _:
@@ -76,6 +88,10 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 parts.append(f"{'###' if parts else '##'} {_escape(text)}")
             case Bullets(items):
                 parts.append("\n".join(f"- {_escape(item)}" for item in items))
+            case Diff():
+                text = "\n".join(block.printable)
+                fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+                parts.append(f"{fence}diff\n{text}\n{fence}")
             case Grid(headings, rows, labels):
                 rule = ["---" if place < labels else "--:" for place in range(len(headings))]
                 head, *body = ([_escape(clip_middle(cell)) for cell in row] for row in (headings, *rows))

@@ -57,6 +57,7 @@ class Origin(Record):
     self_checked: bool = False
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)  # by dotted key
+    templates: dict[str, str] = Field(default_factory=dict)  # the text of the prompts; 0.1.0 stored none
 
     def model_setting(self, role: str, key: str) -> Any:
         return _model_setting(self.settings, role, key)

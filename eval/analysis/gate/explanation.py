@@ -1,5 +1,6 @@
 """What else moved and changed, so that a verdict points to its cause. Nothing here decides it."""
 
+import difflib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +18,7 @@ from leadline.eval.analysis.gate.verdict import (
     GuardedMetric,
     SettingChange,
     TagDifference,
+    TemplateChange,
     WorseTask,
 )
 from leadline.eval.scoring.catalogue import describe, in_order
@@ -27,7 +29,10 @@ from leadline.eval.store.records import SELF_CHECKED
 def explain_verdict(
     verdict: GateResult, baseline: Snapshot, candidate: Snapshot, policy: Policy
 ) -> GateResult:
-    parts: dict[str, object] = {"changed": tuple(_find_changes(baseline.origin, candidate.origin))}
+    parts: dict[str, object] = {
+        "changed": tuple(_find_changes(baseline.origin, candidate.origin)),
+        "changed_templates": tuple(_diff_templates(baseline.origin.templates, candidate.origin.templates)),
+    }
     if verdict.metrics:
         moved = _also_moved(baseline, candidate, {metric.metric for metric in verdict.metrics})
         parts |= {
@@ -105,6 +110,13 @@ def _find_changes(before: Origin, after: Origin) -> Iterator[SettingChange]:
             )
 
 
+def _diff_templates(old: dict[str, str], new: dict[str, str]) -> Iterator[TemplateChange]:
+    for file in sorted(old.keys() | new.keys()) if old and new else ():
+        before, after = (templates.get(file, "").splitlines() for templates in (old, new))
+        if lines := list(difflib.unified_diff(before, after, n=1, lineterm="")):
+            yield TemplateChange(template=file, diff="\n".join(lines[2:]))  # without the file header
+
+
 def _facts(origin: Origin) -> dict[str, object]:
     commit = str(origin.git.get("commit", ""))[:10] + (" with edits" if origin.git.get("dirty") else "")
     return {
@@ -148,6 +160,9 @@ def _list_unseen(
 def _notes(baseline: Snapshot, candidate: Snapshot) -> Iterator[str]:
     if baseline.origin.id == candidate.origin.id:
         yield "The baseline and the candidate are the same run."
+    before, after = baseline.origin, candidate.origin
+    if after.templates and not before.templates and before.fingerprints.get("prompts"):
+        yield "The baseline does not hold the text of its prompts, so they cannot be compared. A new one will."
     failed = [int((~run.ok).sum()) for run in (baseline, candidate)]
     if any(failed):
         yield (

@@ -6,12 +6,12 @@ from xml.etree import ElementTree
 
 from leadline.agent.common.wording import pluralize
 from leadline.eval.analysis.compare.difference import Difference, format_size
-from leadline.eval.analysis.compare.document import Block, Bullets, Grid, Heading, flatten_lines
+from leadline.eval.analysis.compare.document import Block, Bullets, Diff, Grid, Heading, flatten_lines
 from leadline.eval.analysis.gate.verdict import GateResult, GuardedMetric, RunName
 
 _TITLES = {"pass": "Pass: no regression found", "regression": "Regression", "cannot_tell": "Cannot tell"}
 _COLUMNS = ("Baseline", "Candidate", "Change", "95% interval", "Tasks")
-_MOST_TASKS, _MOST_CHANGES = 10, 25
+_MOST_TASKS, _MOST_CHANGES, _MOST_DIFF_LINES = 10, 25, 40
 
 
 def verdict_blocks(verdict: GateResult) -> Iterator[Block]:
@@ -35,6 +35,12 @@ def verdict_blocks(verdict: GateResult) -> Iterator[Block]:
     if verdict.changed:
         rows = [[change.what, change.before, change.after] for change in verdict.changed]
         yield from _list_rows("What changed", ("", "Baseline", "Candidate"), rows, _MOST_CHANGES)
+    for change in verdict.changed_templates:
+        lines = change.diff.split("\n")
+        cut = f" ({_MOST_DIFF_LINES} of {len(lines):,} lines; --json has all)" * (
+            len(lines) > _MOST_DIFF_LINES
+        )
+        yield from (Heading(f"Changed template: {change.template}{cut}"), Diff(lines[:_MOST_DIFF_LINES]))
     if verdict.also_moved:
         yield Heading("Also moved (not guarded)")
         yield Grid(

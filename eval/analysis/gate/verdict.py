@@ -45,6 +45,11 @@ class SettingChange(Record):
     after: str
 
 
+class TemplateChange(Record):
+    template: str
+    diff: str  # unified, from the baseline to the candidate
+
+
 class RunName(Record):
     id: str
     name: str
@@ -65,6 +70,7 @@ class GateResult(Record):
     by_tag: tuple[TagDifference, ...] = ()
     worse_tasks: tuple[WorseTask, ...] = ()
     changed: tuple[SettingChange, ...] = ()
+    changed_templates: tuple[TemplateChange, ...] = ()
     notes: tuple[str, ...] = ()
 
     @computed_field  # type: ignore[prop-decorator]

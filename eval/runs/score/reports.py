@@ -12,7 +12,7 @@ from leadline.eval.runs.run import Cell, Run
 from leadline.eval.store.folder import RunFolder, claim_folder
 from leadline.eval.store.provenance import sign_settings
 
-UNUSED_SETTINGS = ("agent", "model", "roles", "repeats")
+UNUSED_SETTINGS = ("agent", "model", "roles", "prompts", "repeats")
 
 
 def open_reports(batch: Batch, path: Path, cell: Cell) -> tuple[Path, list[Run]]:

@@ -21,7 +21,7 @@ from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.store.trust import is_own
 
 # What made the reports. It is copied into the record, and none of it is run.
-_AGENT_GROUPS = ("agent", "model", "roles", "limits", "faults", "repeats")
+_AGENT_GROUPS = ("agent", "model", "roles", "prompts", "limits", "faults", "repeats")
 _KEPT_UNLESS_CHOSEN = ("dataset", "search", "parallel", "seed", "as_of")
 
 
@@ -100,6 +100,7 @@ def _merge_info(old: RunInfo, new: RunInfo, cell: Cell) -> RunInfo:
             "settings": settings,
             "overrides": overrides,
             "git": old.git,
+            "templates": old.templates,
             "fingerprints": new.fingerprints | made_with,
             "corpus_copies": (old if "corpus" in made_with else new).corpus_copies,
             "models": {role: model for role, model in old.models.items() if not is_judge(role)} | new.models,
