@@ -9,6 +9,7 @@ import orjson
 from leadline.agent.common.records import Json
 from leadline.agent.dialogue.actions import Action, RawCall, Tool
 from leadline.agent.dialogue.parsing import visible_text
+from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.wire import Message
 
 _NOT_SENT_BACK = ("refusal", "annotations", "audio", "function_call")
@@ -32,6 +33,11 @@ def user(text: str) -> Message:
 
 def assistant(text: str) -> Message:
     return {"role": "assistant", "content": text}
+
+
+def one_of(values: Sequence[str], model: ModelSettings) -> Json:
+    """Narrow a schema to this turn's values. Not for native tools: they start the prompt, which is cached."""
+    return {} if model.tool_calls == "native" else {"enum": list(values)}
 
 
 def native_request(messages: Sequence[Message], tools: Sequence[Tool]) -> Json:

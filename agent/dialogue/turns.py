@@ -67,10 +67,15 @@ async def act(
     *,
     most: int = 1,
     withheld: Sequence[type[Action]] = (),
+    listed: Sequence[Tool] = (),
     examples: Sequence[Example] = (),
     whole: bool = False,
 ) -> Turn:
-    """Return one to `most` valid actions among `tools`. If too long, it is shrunk, unless `whole`."""
+    """Return one to `most` valid actions among `tools`. If too long, it is shrunk, unless `whole`.
+
+    `listed` is every tool of a conversation whose turns allow different ones. A native request lists them all,
+    since a changed list voids a provider's cache, and the signatures on Claude's earlier thinking.
+    """
     native = session.model(role).tool_calls == "native"
     by_name = {tool.action.name: tool for tool in tools}
     takes_prose = next((tool.from_prose for tool in tools if tool.from_prose), None)
@@ -78,7 +83,7 @@ async def act(
 
     def request(history: Sequence[Message]) -> Json:
         return (
-            native_request(history, tools)
+            native_request(history, listed or tools)
             if native
             else schema_request(history, tools, most, examples, render)
         )

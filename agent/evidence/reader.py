@@ -8,7 +8,7 @@ from leadline.agent.evidence.bank import Evidence, MemoryBank
 from leadline.agent.evidence.pages import SearchAction, strip_markers
 from leadline.agent.evidence.strategy import choose_reader
 from leadline.agent.runtime.session import Session
-from leadline.agent.search.base import Hit
+from leadline.agent.search.base import Hit, Page
 
 __all__ = ["Findings", "Reader", "SearchAction"]
 
@@ -22,7 +22,7 @@ class Findings:
     query: str
     hits: list[Hit] = field(default_factory=list)  # those chosen for reading
     evidence: list[Evidence] = field(default_factory=list)  # new and known alike, best first
-    new: int = 0
+    new: int = 0  # pages that added to the bank
     error: str = ""
 
 
@@ -30,9 +30,12 @@ class Reader:
     def __init__(self, session: Session, question: str, bank: MemoryBank) -> None:
         self._session = session
         self._bank = bank
-        self._pages = choose_reader(session, question)
+        self._pages = choose_reader(session, question, bank)
         self._most_pages = session.model("reader").limits.pages
-        self._useless: set[str] = set()
+        self._fetched: dict[str, Page] = {}
+        self._hidden: set[str] = (
+            set()
+        )  # pages that cannot be read, or gave nothing and will not be read again
 
     async def search(
         self, searches: Sequence[SearchAction], role: str, *, unasked: int = 0
@@ -52,19 +55,18 @@ class Reader:
 
         parallel = session.services.parallel.queries
         findings = await session.each(choose, range(len(searches)), parallel)
-        unread: dict[str, tuple[SearchAction, Hit]] = {}
+        wanted: dict[str, tuple[Hit, list[SearchAction]]] = {}  # a page is read once for all that chose it
         for search, found in zip(searches, findings, strict=True):
             for hit in found.hits:
-                if not self._bank.at(hit.url):
-                    unread.setdefault(hit.url, (search, hit))
-        jobs = list(unread.values())
+                if self._pages.reads_again or not self._bank.at(hit.url):
+                    wanted.setdefault(hit.url, (hit, []))[1].append(search)
+        jobs = list(wanted.values())
         with session.trace.under_last_step():
             read = await session.each(lambda job: self._read(*job), jobs, parallel * self._most_pages)
-        self._useless.update(url for url, evidence in zip(unread, read, strict=True) if evidence is None)
-        added = [self._bank.add(evidence) for evidence in read if evidence]
+        added = [self._bank.extend(evidence) for evidence in read if evidence]
         for search, found in zip(searches, findings, strict=True):
             found.evidence = [evidence for hit in found.hits if (evidence := self._bank.at(hit.url))]
-            found.new = sum(unread[evidence.source_url][0] is search for evidence in added)
+            found.new = sum(wanted[evidence.source_url][1][0] is search for evidence in added)
         return findings
 
     async def _choose(self, search: SearchAction) -> Findings:
@@ -73,21 +75,25 @@ class Reader:
             found = await self._session.search(search.query, wanted)
         except ToolError as error:
             return Findings(search.query, error=str(error))
-        hits = [hit for hit in found if hit.url not in self._useless]
-        chosen = await self._pages.choose(search, hits, self._bank)
+        hits = [hit for hit in found if hit.url not in self._hidden]
+        chosen = await self._pages.choose(search, hits)
         return Findings(search.query, chosen[: self._most_pages])
 
-    async def _read(self, search: SearchAction, hit: Hit) -> Evidence | None:
+    async def _read(self, hit: Hit, searches: Sequence[SearchAction]) -> Evidence | None:
         try:
-            page = await self._session.read(hit.url)
+            page = self._fetched.get(hit.url) or await self._session.read(hit.url)
         except ToolError:
+            self._hidden.add(hit.url)
             return None
-        title = strip_markers(hit.title or page.title)
-        summary, text, passages = await self._pages.extract(search, page, title)
-        if not text.strip():
+        self._fetched[hit.url] = page
+        title, published = strip_markers(hit.title or page.title), page.published or hit.published
+        page = page.model_copy(update={"title": title, "published": published})
+        summary, text, passages = await self._pages.read(searches, page)
+        summary, known = strip_markers(summary), self._bank.at(hit.url)
+        if not (text.strip() or (known and summary not in known.summary)):
+            if not self._pages.reads_again:
+                self._hidden.add(hit.url)
             return None
         assert self._session.services.search
-        trust, published = self._session.services.search.trust, page.published or hit.published
-        return Evidence(
-            hit.url, title, strip_markers(summary), strip_markers(text), trust, published, passages=passages
-        )
+        trust = self._session.services.search.trust
+        return Evidence(hit.url, title, summary, text, trust, published, passages=passages)

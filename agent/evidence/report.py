@@ -1,109 +1,59 @@
 """Turns text that cites evidence ids into a report. Numbers and the reference list come from code alone."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
+from leadline.agent.common.text.markup import REFERENCE_TITLE
 from leadline.agent.contract import Report
-from leadline.agent.dialogue.parsing import visible_text
-from leadline.agent.evidence.bank import Evidence, MemoryBank, normalize_id, one_line
+from leadline.agent.evidence.bank import Evidence, MemoryBank, one_line
+from leadline.agent.evidence.sanitize import (
+    HEADING,
+    change_outside_code,
+    sanitize_markdown,
+    split_at_fences,
+    unwrap,
+)
 
-_ID = re.compile(r"\bev_\w{1,20}", re.ASCII)
-MARKER = re.compile(r" ?(?:[\[(【（]\^?ev_[\w ,;，、-]{1,300}[\])】）]|\bev_\d+\b)", re.ASCII)
-_ODD_ID = r"ev(?:idence)?\\?[_ -]?\d{1,6}"
-_ODD_MARKER = re.compile(
-    rf"(`?)(?:\[\[?|【|<cite>)(?:source:? )?({_ODD_ID}(?:[,;，、] ?{_ODD_ID}){{0,30}})(?:\]\]?|】|</cite>)\1",
-    re.I,
-)
-_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
-_NUMBER_MARKER = re.compile(r" ?[\[【]\^?(?!0\D)\d{1,3}(?:[ ,，–-]{1,3}\d{1,3}){0,30}[\]】]")
-_LINK = re.compile(r"!?\[([^\[\]\n]{0,500})\]\((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}\)")
-_URL = re.compile(r" ?<?\b(?:https?|corpus|file)://[^\s<>|，。）]*[^\s<>|，。）.,;:)]>?")
-_HEADING = re.compile(r"^ {0,3}#{1,6} +(.*)$", re.MULTILINE)
-_HEADING_OR_CODE = re.compile(r"```.*?```|^#{1,2} +([^\n]*)$", re.MULTILINE | re.DOTALL)
-_OWN_LIST = re.compile(
-    r"^[#* ]{0,9}(?:references|sources|bibliography|参考文献|参考资料)[*:： ]{0,5}$", re.I | re.M
-)
+TITLE = 1  # the level of a report's title
+
 _MARKDOWN_SYNTAX = re.compile(r"([\\`*_\[\]<>&])")
+_LIKE_AN_ENTRY = re.compile(r"://|www\.|doi:|^\W*\[\d", re.IGNORECASE | re.MULTILINE)
+_LINE_OPENING = re.compile(r"^.{1,100}?(?=[ *_:：#]{0,20}+(?:$|\[\d))", re.MULTILINE)
 
 _WORDING = {
-    "en": ("References", "No evidence was found to answer this question."),
-    "zh": ("参考文献", "未找到可以回答这个问题的证据。"),
+    "en": ("References", "No evidence was found to answer this question.", " in brief"),
+    "zh": ("参考文献", "未找到可以回答这个问题的证据。", "：概述"),
 }
 
 
 @dataclass(frozen=True)
 class Part:
-    heading: str  # empty for the opening answer
+    heading: str  # the opening answer has the report's title, or none
     text: str
-
-
-def cited_ids(text: str) -> list[str]:
-    return [
-        evidence_id
-        for marker in MARKER.findall(_normalize_markers(text))
-        for evidence_id in _ID.findall(marker)
-    ]
-
-
-def _normalize_markers(text: str) -> str:
-    """Read `[EV1]`, `[[ev_1]]` and their like as the citations that they are meant to be."""
-    return _ODD_MARKER.sub(
-        lambda marker: f"[{', '.join(map(normalize_id, re.findall(_ODD_ID, marker[2], re.I)))}]", text
-    )
-
-
-def sanitize_markdown(text: str, heading: str, allowed: Sequence[str]) -> str:
-    """Remove a writer's headings, its list of sources, and every citation that is not an `allowed` id."""
-
-    def demote(match: re.Match[str]) -> str:
-        title = match[1].strip("#* ")
-        return "" if title.casefold() == heading.casefold() or not heading else f"**{title}**"
-
-    def keep_allowed(marker: re.Match[str]) -> str:
-        kept = "".join(f"[{found}]" for found in dict.fromkeys(_ID.findall(marker[0])) if found in allowed)
-        return " " + kept if kept and marker[0].startswith(" ") else kept
-
-    def clean(part: str) -> str:
-        part = _LINK.sub(
-            lambda link: f"[{link[1]}]" if _ID.match(link[1]) or link[1].isdigit() else link[1], part
-        )
-        part = _NUMBER_MARKER.sub("", _URL.sub("", part))
-        return MARKER.sub(keep_allowed, _HEADING.sub(demote, part))
-
-    text = visible_text(text) if _OWN_LIST.fullmatch(heading) else strip_reference_list(text)
-    text = _normalize_markers(text).replace("<write>", "").replace("</write>", "")
-    if text.count("```") % 2:  # an open fence would swallow the rest of the report
-        text += "\n```"
-    return _apply_outside_code(clean, text).strip()
-
-
-def strip_reference_list(text: str) -> str:
-    return _OWN_LIST.split(visible_text(text))[0]
+    level: int = 2  # of the heading
 
 
 def split_parts(text: str, allowed: Sequence[str]) -> list[Part]:
-    """Split at the writer's own headings. A title above the opening answer is dropped."""
-    text = strip_reference_list(text)
-    headings = [match for match in _HEADING_OR_CODE.finditer(text) if match[1] is not None]
-    starts = [0, *(match.end() for match in headings)]
-    ends = [*(match.start() for match in headings), len(text)]
+    """Split a whole report at the writer's own headings. One that opens it is its title."""
+    found: list[tuple[str, int, list[str]]] = [("", TITLE, [])]
+    for piece, is_code in split_at_fences(unwrap(text)):
+        opening, *rest = [piece] if is_code else HEADING.split(piece)
+        found[-1][2].append(opening)
+        for hashes, heading, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            if len(found) == 1 and not found[0][0] and not "".join(found[0][2]).strip():
+                found[0] = (heading, TITLE, [body])
+            else:
+                found.append((heading, max(len(hashes), 2), [body]))
+
     parts: list[Part] = []
-    for title, start, end in zip(["", *(match[1] for match in headings)], starts, ends, strict=True):
-        if body := sanitize_markdown(text[start:end], title, allowed):
-            parts.append(Part(title if parts else "", body))
+    for (heading, level, body), after in zip(found, [*(level for _, level, _ in found[1:]), 0], strict=True):
+        part = Part(heading, sanitize_markdown("".join(body), heading, allowed), level)
+        if not part.text and after <= level:  # it heads nothing, so it is a line of the text
+            part = Part("", sanitize_markdown(f"# {heading}", "", allowed), level)
+        parts.append(part)
     return parts
-
-
-def cite(sentence: str, ids: Sequence[str]) -> str:
-    return insert_before_stop(sentence, " " + "".join(f"[{evidence_id}]" for evidence_id in ids))
-
-
-def insert_before_stop(sentence: str, mark: str) -> str:
-    """Put `mark` before the full stop."""
-    body = sentence.rstrip(".!?。！？:;, ")
-    ending = sentence[len(body) :].strip(":;, ")[:1] or ("" if body.endswith(('."', ".”")) else ".")
-    return f"{body}{mark}{ending}"
 
 
 def no_evidence(language: str) -> Report:
@@ -111,33 +61,45 @@ def no_evidence(language: str) -> Report:
 
 
 def assemble(parts: Sequence[Part], bank: MemoryBank, language: str, stop: str = "finished") -> Report:
-    """Join tidied parts, number the sources in order of first use, and list those that are cited."""
+    """Join sanitized parts, number the sources in order of first use, and list those that are cited."""
+    list_title, _, not_a_list = _WORDING.get(language, _WORDING["en"])
     numbers: dict[str, int] = {}
 
-    def renumber(part: str) -> str:
-        return re.sub(
-            r"\[(ev_\d+)\]", lambda marker: f"[{numbers.setdefault(marker[1], len(numbers) + 1)}]", part
-        )
+    def renumber(prose: str) -> str:
+        return re.sub(r"\[(ev_\d+)\]", lambda key: f"[{numbers.setdefault(key[1], len(numbers) + 1)}]", prose)
 
-    blocks = []
-    for part in parts:
-        if part.text and part.heading:
-            title = one_line(sanitize_markdown(part.heading, part.heading, ()))
-            # A section of this name would be read as the reference list.
-            blocks.append(f"## {title} in brief" if _OWN_LIST.fullmatch(title) else f"## {title}")
-        if part.text:
-            blocks.append(_apply_outside_code(renumber, part.text))
+    blocks = [_retitle_lists(change_outside_code(renumber, "\n\n".join(_blocks(parts))), not_a_list)]
     if numbers:
-        blocks.append(f"## {_WORDING.get(language, _WORDING['en'])[0]}")
+        blocks.append(f"## {list_title}")
         blocks += [_reference(number, evidence) for number, evidence in enumerate(bank.retrieve(numbers), 1)]
     return Report("\n\n".join(blocks) + "\n", stop)
+
+
+def _blocks(parts: Sequence[Part]) -> Iterator[str]:
+    """A heading is left out if nothing stands under it."""
+    for index, part in enumerate(parts):
+        under = takewhile(lambda later: later.level > part.level, parts[index + 1 :])  # noqa: B023
+        heading = one_line(sanitize_markdown(one_line(part.heading).lstrip("#`~ "), "", ()))
+        if heading and (part.text or any(later.text for later in under)):
+            yield f"{'#' * part.level} {heading}"
+        if part.text:
+            yield part.text
+
+
+def _retitle_lists(text: str, suffix: str) -> str:
+    """Lengthen a line such as "Sources", where what follows it would be read as the reference list."""
+    has_entries = _LIKE_AN_ENTRY.search(text)
+
+    def lengthen(opening: re.Match[str]) -> str:
+        title = REFERENCE_TITLE.fullmatch(opening[0])
+        return opening[0] + suffix if title and (title["certain"] or has_entries) else opening[0]
+
+    return "".join(
+        piece if is_code else _LINE_OPENING.sub(lengthen, piece) for piece, is_code in split_at_fences(text)
+    )
 
 
 def _reference(number: int, evidence: Evidence) -> str:
     title = _MARKDOWN_SYNTAX.sub(r"\\\1", evidence.title[:200] or "Untitled")
     url = re.sub(r"([\\<>])", r"\\\1", evidence.source_url)
     return f"[{number}] [{title}](<{url}>)"
-
-
-def _apply_outside_code(change: Callable[[str], str], text: str) -> str:
-    return "".join(part if index % 2 else change(part) for index, part in enumerate(_CODE.split(text)))

@@ -1,11 +1,12 @@
 """The writer's check on itself: each cited sentence is kept, repaired or dropped.
 
 Only the opening answer may stay unconfirmed. It then loses its citation, and says that it is unverified.
+The tests read English, Chinese and Japanese over evidence in the same language. Any other sentence is held only to
+its figures.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -14,11 +15,11 @@ from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.language import UNSPACED, language_of
 from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
-from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import terms, words
 from leadline.agent.common.text.values import Values, missing_numbers
 from leadline.agent.evidence.bank import Evidence
-from leadline.agent.evidence.report import MARKER, cite, cited_ids, insert_before_stop
+from leadline.agent.evidence.citations import MARKER, cite, cited_ids, insert_before_stop
+from leadline.agent.evidence.draft import locate_sentences, replace_sentences
 from leadline.agent.evidence.writer import Writer
 from leadline.agent.inference.classifiers import SMALL_ENGLISH
 from leadline.agent.runtime.session import Session
@@ -29,31 +30,32 @@ _ENOUGH_ENTAILMENT = 0.9
 _FEWEST_WORDS = 5
 _MOST_CUTS = 4
 _CLAUSE_BREAK = re.compile(r"[,;] |[，；]| (?=(?:and|but|which|while|because|making|allowing)\b)")
+_FIGURE = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f']\d{3}\b)*")
 _POINTS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
-_LIST_MARK = re.compile(r"\s*(?:[-*+>]|\d{1,3}[.)])?\s*")
-
-
-@dataclass(frozen=True)
-class _Sentence:
-    line: int
-    text: str
 
 
 async def self_check_text(writer: Writer, text: str, evidence: Sequence[Evidence], is_answer: bool) -> str:
     session = writer.session
-    lines = text.split("\n")
-    cited = [
-        _Sentence(at, part) for at, line in enumerate(lines) for part in _split_line(line) if cited_ids(part)
-    ]
+    cited = [sentence for sentence in locate_sentences(text) if cited_ids(sentence.text)]
     opening = next((sentence for sentence in cited[:1] if is_answer and text.startswith(sentence.text)), None)
-    repaired = {
-        each: await _check_sentence(session, each.text, evidence, writer.answers_first or each is not opening)
-        for each in cited
-    }
+    # One sentence is often too short to tell French from English.
+    is_foreign = language_of(f"{writer.question.text} {text}") == "other"
+
+    def can_read(sentence: str) -> bool:
+        language, ids = language_of(sentence, other="en"), cited_ids(sentence)
+        sources = [item.raw_snippet for item in evidence if item.evidence_id in ids]
+        return not is_foreign and all(language_of(source) == language for source in sources)
+
+    async def check(sentence: str, may_cut: bool = True) -> str:
+        if can_read(sentence):
+            return await _check_sentence(session, sentence, evidence, may_cut)
+        return sentence if _has_its_figures(sentence, writer.question.text, evidence) else ""
+
+    repaired = {each: await check(each.text, writer.answers_first or each is not opening) for each in cited}
     if failing := [sentence for sentence, outcome in repaired.items() if not outcome]:
         rewrites = await writer.rewrite([sentence.text for sentence in failing], evidence)
         for sentence, new in zip(failing, rewrites, strict=False):
-            repaired[sentence] = await _check_sentence(session, new, evidence) if cited_ids(new) else ""
+            repaired[sentence] = await check(new) if cited_ids(new) else ""
     unverified = (
         opening and not repaired[opening] and _mark_unverified(opening.text, writer.question.text, evidence)
     )
@@ -65,33 +67,31 @@ async def self_check_text(writer: Writer, text: str, evidence: Sequence[Evidence
             repaired[sentence] = ""
 
     changed = {sentence: outcome for sentence, outcome in repaired.items() if outcome != sentence.text}
-    for sentence, outcome in changed.items():
-        line = lines[sentence.line].replace(sentence.text, outcome, 1)
-        lines[sentence.line] = re.sub(r"(?<=\S) {2,}", " ", line).rstrip()
-    emptied = {sentence.line for sentence in changed if _LIST_MARK.fullmatch(lines[sentence.line])}
     session.trace.note(
         "self_check",
         sentences_repaired=sum(map(bool, changed.values())) - bool(unverified),
         answers_unverified=int(bool(unverified)),
         sentences_dropped=sum(not outcome for outcome in changed.values()),
+        sentences_unchecked=sum(not can_read(outcome) for outcome in repaired.values() if cited_ids(outcome)),
         changes=[{"before": sentence.text, "after": outcome} for sentence, outcome in changed.items()],
     )
-    return "\n".join(line for at, line in enumerate(lines) if at not in emptied).strip()
+    return replace_sentences(text, changed)
 
 
-def _split_line(line: str) -> list[str]:
-    """A table row is checked whole. A marker after a full stop stays with the sentence before it."""
-    if line.lstrip().startswith("|"):
-        return [line]
-    mark = _LIST_MARK.match(line)
-    body = line[mark.end() :] if mark and mark[0].endswith(" ") else line
-    ends = [0]
-    blanked = MARKER.sub(lambda marker: " " * len(marker[0]), body)
-    for sentence in split_sentences(blanked):
-        ends.append(blanked.index(sentence, ends[-1]) + len(sentence))
-        while marker := MARKER.match(body, ends[-1]):
-            ends[-1] = marker.end()
-    return [body[start:end].strip() for start, end in pairwise(ends)]
+def _has_its_figures(sentence: str, question: str, evidence: Sequence[Evidence]) -> bool:
+    """Languages group digits differently, so 1 200,5 also matches 1,200.5 by its digits."""
+    ids = cited_ids(sentence)
+    cited = (f"{e.title}\n{e.published}\n{e.raw_snippet}" for e in evidence if e.evidence_id in ids)
+    known = "\n".join([question, *cited])
+    written = {re.sub(r"\D", "", figure) for figure in (*_FIGURE.findall(known), *re.findall(r"\d+", known))}
+    claim = _FIGURE.sub(
+        lambda figure: "" if re.sub(r"\D", "", figure[0]) in written else figure[0], MARKER.sub("", sentence)
+    )
+    unmatched = set(
+        re.findall(r"\d+", claim)
+    )  # a figure that is rounded or rescaled may still match by value
+    missing = missing_numbers(MARKER.sub("", sentence), Values(known))
+    return not any(unmatched.intersection(re.findall(r"\d+", figure)) for figure in missing)
 
 
 def _mark_unverified(sentence: str, question: str, evidence: Sequence[Evidence]) -> str:

@@ -2,10 +2,11 @@
 
 from leadline.agent.common.text.language import UNSPACED, language_of
 from leadline.agent.contract import Question
+from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.pages import ModelReader, PageReader
 from leadline.agent.evidence.prompter import Prompter
 from leadline.agent.evidence.small.prompter import SmallPrompter
-from leadline.agent.evidence.small.reader import RerankingReader
+from leadline.agent.evidence.small.reader import RerankingReader, SmallReader
 from leadline.agent.evidence.small.writer import SmallWriter
 from leadline.agent.evidence.writer import Writer
 from leadline.agent.runtime.session import Session
@@ -15,12 +16,13 @@ def choose_prompter(session: Session, role: str = "planner") -> Prompter:
     return (SmallPrompter if session.model(role).is_small else Prompter)(session)
 
 
-def choose_reader(session: Session, question: str) -> PageReader:
-    limits = session.model("reader").limits
-    if limits.reads:
-        return ModelReader(session, question)
-    reranks = limits.reranks and language_of(question) not in UNSPACED  # the cross-encoder is English
-    return (RerankingReader if reranks else PageReader)(session, question)
+def choose_reader(session: Session, question: str, bank: MemoryBank) -> PageReader:
+    model = session.model("reader")
+    if model.limits.reads:
+        return ModelReader(session, question, bank)
+    if model.limits.reranks and language_of(question) not in UNSPACED:  # the cross-encoder is English
+        return RerankingReader(session, question, bank)
+    return (SmallReader if model.is_small else PageReader)(session, question, bank)
 
 
 def choose_writer(session: Session, question: Question) -> Writer:

@@ -7,24 +7,27 @@ from pydantic import Field
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.dialogue.actions import Action, FormatError, Terminate, Tool
-from leadline.agent.dialogue.formats import share_result, user
+from leadline.agent.dialogue.formats import one_of, share_result, user
 from leadline.agent.dialogue.turns import REPAIRS, Prose, UnusableReply, act, ask, say
 from leadline.agent.evidence.bank import (
     Evidence,
     EvidenceId,
     MemoryBank,
     check_ids,
+    count_tokens,
     fit_evidence,
     one_line,
     top_k,
 )
+from leadline.agent.evidence.citations import cited_ids
 from leadline.agent.evidence.prompter import Prompter
-from leadline.agent.evidence.report import Part, assemble, cited_ids, sanitize_markdown, split_parts
+from leadline.agent.evidence.report import Part, assemble, split_parts
+from leadline.agent.evidence.sanitize import sanitize_markdown
 from leadline.agent.model.wire import Message
 from leadline.agent.runtime.session import Session
 
 ANSWER = "answer"
-_ANSWER_WORDS = 120
+ANSWER_WORDS = 120
 _MOST_PIECES = 12  # a model with native calls may hand in a section a paragraph at a time
 
 
@@ -58,6 +61,7 @@ class Brief:
     title: str = ""
     goal: str = ""
     background: str = ""  # what else the writer should know, such as the outline or earlier sections
+    words: int = 0  # the most; 0 leaves it to the model's limits
 
     @property
     def is_answer(self) -> bool:
@@ -68,9 +72,10 @@ class Writer:
     """A capable model, which cites evidence by its id."""
 
     answers_first = True  # its opening sentence starts with the answer, so the self-check may cut its end
+    edits = True  # it can revise a whole draft
 
     def __init__(self, session: Session, question: Question, prompter: Prompter) -> None:
-        self._prompter = prompter
+        self.prompter = prompter
         self.session = session
         self.question = question
         self.model = session.model("writer")
@@ -87,18 +92,17 @@ class Writer:
         return parts
 
     async def retrieve(
-        self, brief: Brief, evidence: Sequence[Evidence]
+        self, brief: Brief, evidence: Sequence[Evidence], always: bool
     ) -> tuple[Sequence[Evidence], list[Message]]:
-        """Show summaries, and return the evidence that the model asks for, with the history to write from."""
-        ids = [item.evidence_id for item in evidence]
+        """Return the evidence to write from, and the history so far. If it all fits, no model is asked to choose."""
+        if not always and count_tokens(evidence) <= self._room():
+            return evidence, []
         messages = self._part_messages(brief, self.session.render("webweaver/retrieve", evidence=evidence))
-        tool = Tool(
-            Retrieve,
-            {"properties": {"citation_ids": {"items": {"enum": ids}}}},
-            lambda action: check_ids(action.citation_ids, ids, tolerated_after=REPAIRS),
+        tools = self._make_tools(brief, evidence)
+        most = len(evidence) if self.model.tool_calls == "native" else 1
+        turn = await act(
+            self.session, "writer", messages, tools[:1], most=most, withheld=(Write, Terminate), listed=tools
         )
-        most = len(ids) if self.model.tool_calls == "native" else 1
-        turn = await act(self.session, "writer", messages, [tool], most=most, withheld=(Write, Terminate))
         asked = [action.citation_ids for action in turn.actions if isinstance(action, Retrieve)]
         chosen = [item for item in evidence if any(item.evidence_id in some for some in asked)]
         retrieved = self._fit(brief, chosen or evidence)
@@ -109,7 +113,7 @@ class Writer:
     ) -> Prose:
         """Return one part, whose only markers are ids of `evidence`. `history` comes from `retrieve`."""
         messages = history or self._part_messages(brief, self._render(self._fit(brief, evidence)))
-        draft = await self._draft(messages, brief, evidence, (Retrieve, Terminate) if history else ())
+        draft = await self._draft(messages, brief, evidence, retrieved=bool(history))
         ids = [item.evidence_id for item in evidence]
         return Prose(sanitize_markdown(draft.text, brief.title, ids), draft.truncated)
 
@@ -137,7 +141,7 @@ class Writer:
         return await self.write_report(bank, sources, background, stop)
 
     async def write_closed_book(self) -> Prose:
-        role = self._prompter.instruct("closed_book/system", words=self._report_words)
+        role = self.prompter.instruct("closed_book/system", words=self._report_words)
         task = self.session.render("closed_book/task", question=self.question.text)
         return await say(self.session, "writer", "write", [role, user(task)])
 
@@ -167,12 +171,16 @@ class Writer:
         return fit_evidence(evidence, f"{brief.title} {brief.goal} {self.question.text}", self._room())
 
     def _messages(self, task: str) -> list[Message]:
-        return [self._prompter.instruct("writer/system"), user(task)]
+        return [self.prompter.instruct("writer/system"), user(task)]
 
     def _part_messages(self, brief: Brief, material: str) -> list[Message]:
-        most = min(self.limits.section_words, _ANSWER_WORDS) if brief.is_answer else self.limits.section_words
+        most = min(self.limits.section_words, ANSWER_WORDS) if brief.is_answer else self.limits.section_words
         task = self.session.render(
-            "writer/task", question=self.question.text, brief=brief, material=material, words=most
+            "writer/task",
+            question=self.question.text,
+            brief=brief,
+            material=material,
+            words=brief.words or most,
         )
         return self._messages(task)
 
@@ -193,9 +201,29 @@ class Writer:
         messages: Sequence[Message],
         brief: Brief,
         evidence: Sequence[Evidence],
-        withheld: Sequence[type[Action]] = (),
+        retrieved: bool = False,
     ) -> Prose:
         """Return the model's text as it came. It must be sanitized before it joins a report."""
+        tools = self._make_tools(brief, evidence)
+        turn = await act(
+            self.session,
+            "writer",
+            messages,
+            tools[1:],
+            most=_MOST_PIECES if self.model.tool_calls == "native" else 1,
+            withheld=(Retrieve, Terminate),
+            listed=tools if retrieved else (),
+        )
+        writes = [action for action in turn.actions if isinstance(action, Write)]
+        named = [write.section_id for write in writes]
+        own_id = brief.section_id if brief.section_id in named else named[0]
+        own = [write for write in writes if write.section_id in (own_id, "")]
+        if turn.thought:
+            self.session.trace.note("thought", section=brief.section_id, text=turn.thought)
+        return Prose("\n\n".join(dict.fromkeys(write.content for write in own)), turn.truncated)
+
+    def _make_tools(self, brief: Brief, evidence: Sequence[Evidence]) -> list[Tool]:
+        """Return `retrieve` and `write`."""
         ids = [item.evidence_id for item in evidence]
 
         def check(write: Write) -> None:
@@ -205,18 +233,20 @@ class Writer:
                 feedback = f"Cite the evidence after each claim, by its id: [{ids[0]}]."
                 raise FormatError("parameter", feedback, tolerated_after=1)
 
-        narrow = {
-            "properties": {"section_id": {"enum": [brief.section_id]}},
-            "required": ["section_id", "content"],
-        }
-        tool = Tool(Write, narrow, check, from_prose=lambda text: Write(content=text))
-        most = _MOST_PIECES if self.model.tool_calls == "native" else 1
-        turn = await act(self.session, "writer", messages, [tool], most=most, withheld=withheld)
-        writes = [action for action in turn.actions if isinstance(action, Write)]
-        own = [write for write in writes if write.section_id == brief.section_id] or writes[:1]
-        if turn.thought:
-            self.session.trace.note("thought", section=brief.section_id, text=turn.thought)
-        return Prose("\n\n".join(dict.fromkeys(write.content for write in own)), turn.truncated)
+        section = {"section_id": one_of([brief.section_id], self.model)}
+        return [
+            Tool(
+                Retrieve,
+                {"properties": {"citation_ids": {"items": one_of(ids, self.model)}}},
+                lambda action: check_ids(action.citation_ids, ids, tolerated_after=REPAIRS),
+            ),
+            Tool(
+                Write,
+                {"properties": section, "required": ["section_id", "content"]},
+                check,
+                from_prose=lambda text: Write(content=text),
+            ),
+        ]
 
     def _render(self, evidence: Sequence[Evidence]) -> str:
         return self.session.render("evidence", evidence=evidence)

@@ -7,9 +7,9 @@ from typing import Literal, Protocol, Self, runtime_checkable
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from leadline.agent.common.records import Options, Record
+from leadline.agent.common.text.markup import strip_footnotes
 from leadline.agent.common.text.passages import best_passages
 from leadline.agent.evidence.bank import one_line
-from leadline.agent.evidence.report import sanitize_markdown
 
 WORKING_TURNS = 6
 _ANSWER_TOKENS = 120
@@ -67,7 +67,7 @@ class Memory(Record):
     searched_for_facts: NonNegativeInt = 0
 
     def after(self, question: str, report: str, day: date) -> Self:
-        opening = sanitize_markdown(re.sub(r"\A(?:\s*#.*\n)+", "", report), "", ()).split("\n\n")[0]
+        opening = strip_footnotes(re.sub(r"\A(?:\s*#.*\n)+", "", report)).strip().split("\n\n")[0]
         answer = one_line(best_passages(opening, question, _ANSWER_TOKENS))
         exchange = Exchange(turn=len(self.exchanges), day=day, question=one_line(question), answer=answer)
         return self.model_copy(update={"exchanges": (*self.exchanges, exchange)})

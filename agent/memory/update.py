@@ -8,7 +8,7 @@ from leadline.agent.common.text.terms import terms
 from leadline.agent.dialogue.actions import Action, Arguments
 from leadline.agent.dialogue.formats import Example, system, user
 from leadline.agent.dialogue.turns import UnusableReply, ask
-from leadline.agent.evidence.bank import one_line
+from leadline.agent.evidence.bank import MemoryBank, one_line
 from leadline.agent.evidence.strategy import choose_prompter, choose_reader
 from leadline.agent.inference.similarity import meanings
 from leadline.agent.memory.layers import Episode, Exchange, KnownFact, Memory, MemorySettings
@@ -99,5 +99,5 @@ async def _extract_facts(session: Session, exchange: Exchange, known: Sequence[K
 
 
 async def _make_episode(session: Session, exchange: Exchange) -> Episode:
-    text = await choose_reader(session, exchange.text).summarise(exchange.text)
+    text = await choose_reader(session, exchange.text, MemoryBank()).summarise(exchange.text)
     return Episode(turn=exchange.turn, day=exchange.day, text=one_line(text)[:_LONGEST_EPISODE])

@@ -11,6 +11,7 @@ from leadline.agent.common.records import Options
 from leadline.agent.dialogue.actions import Tool
 from leadline.agent.errors import InputError
 from leadline.agent.evidence.bank import Evidence
+from leadline.agent.evidence.draft import Sentence
 from leadline.agent.evidence.reader import Findings, SearchAction
 from leadline.agent.evidence.report import Part
 from leadline.agent.evidence.writer import Brief
@@ -18,7 +19,7 @@ from leadline.agent.memory.lookup import Recalled
 from leadline.agent.methods.rewoo.plan import Step
 from leadline.agent.methods.rewoo.validation import RatedEvidence
 from leadline.agent.methods.todo import Subtask
-from leadline.agent.methods.webweaver.planner import Section
+from leadline.agent.methods.webweaver.outline import Section
 from leadline.agent.prompts import PROMPTS, SMALL, SUFFIX, Prompts, TemplateFailed
 from leadline.agent.search.base import Hit, Page
 from leadline.agent.tools.toolbox import Observation
@@ -110,10 +111,12 @@ def _make_samples() -> list[dict[str, object]]:
     always: dict[str, object] = {
         **dict.fromkeys(("question", "text", "material", "exchange", "instruction"), text),
         **dict.fromkeys(("words", "most", "fewest"), 3),
-        **dict.fromkeys(("turns", "titles", "tools", "passages", "sentences"), (text,)),
+        **dict.fromkeys(("turns", "tools", "passages", "sentences"), (text,)),
         "as_of": date.fromisoformat(day),
         "offered": [Tool(SearchAction)],
         "search": search,
+        "searches": [search],
+        "draft": [(Part(text, text), {1: Sentence(0, 0, text)})],
         "hits": [Hit(url=url, title=text, snippet=text, published=day)],
         "page": Page(url=url, title=text, text=text, published=day),
         "evidence": [evidence],
@@ -124,12 +127,14 @@ def _make_samples() -> list[dict[str, object]]:
         "weighed": {url: RatedEvidence(evidence, 1.0, 1)},
     }
     optional: dict[str, object] = {
-        **dict.fromkeys(("background", "expects", "audience", "instructions"), text),
+        **dict.fromkeys(("background", "noted", "expects", "audience", "instructions"), text),
         **dict.fromkeys(("small", "bare", "repeated", "searching", "may_end"), True),
         **dict.fromkeys(("notes", "keys"), (text,)),
         **dict.fromkeys(("outline", "thin"), (section,)),
         "report_words": 300,
-        "seen": ["ev_1"],
+        "seen": [evidence],
+        "read": {url: text},
+        "closing": Brief("conclusion", text, words=3),
         "brief": Brief("s1", text, text, text),
         "earlier": [Part(text, text)],
         "searched": [Findings(text, evidence=[evidence])],

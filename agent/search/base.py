@@ -1,5 +1,6 @@
 """The search seam."""
 
+import re
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Literal, Protocol
@@ -14,15 +15,27 @@ MAX_PAGE_CHARACTERS = 10_000_000
 task_language: ContextVar[str] = ContextVar("task_language", default="en")
 
 
-class Page(Record):
+def site_of(url: str) -> str:
+    """Return the host of a web address, or the last part of any other, such as a file's name."""
+    host = re.match(r"(?i)https?://(?:[^/?#]*@)?(?:www\.)?([^/?#:]+)", url)
+    return " ".join((host[1] if host else re.split(r"[/\\]", url.rstrip("/"))[-1])[:100].split())
+
+
+class _Located(Record):
     url: str
+
+    @property
+    def site(self) -> str:
+        return site_of(self.url)
+
+
+class Page(_Located):
     title: str = ""
     text: str
     published: str | None = None  # an ISO date, where the source gives one
 
 
-class Hit(Record):
-    url: str
+class Hit(_Located):
     title: str
     snippet: str
     published: str | None = None

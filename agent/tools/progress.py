@@ -2,6 +2,7 @@
 
 from leadline.agent.common.text.terms import words
 from leadline.agent.dialogue.actions import Action
+from leadline.agent.evidence.bank import Evidence
 from leadline.agent.tools.toolbox import Observation
 
 
@@ -9,7 +10,7 @@ class Progress:
     def __init__(self, patience: int) -> None:
         self._patience = patience
         self._done: set[tuple[str, ...]] = set()
-        self._known: set[str] = set()
+        self._known: set[Evidence] = set()
         self._repeats = 0
         self._fruitless = 0
 
@@ -27,7 +28,7 @@ class Progress:
     def record(self, action: Action, observation: Observation) -> None:
         if not observation.error:  # trying a failed call again is no repeat
             self._done.add(_key(action))
-        found = {item.source_url for item in observation.evidence}
+        found = set(observation.evidence)  # a page that gave more is new again
         if observation.value or found - self._known:
             self._repeats = self._fruitless = 0
         else:

@@ -11,9 +11,9 @@ from leadline.agent.common.records import Json, Options
 from leadline.agent.dialogue.actions import Action, Tool
 from leadline.agent.errors import InputError, ToolError
 from leadline.agent.evidence.bank import Evidence, MemoryBank, interleave_by_rank
-from leadline.agent.evidence.pages import excerpt, search_tool, strip_markers
+from leadline.agent.evidence.pages import search_tool, strip_markers
 from leadline.agent.evidence.reader import Reader, SearchAction
-from leadline.agent.evidence.strategy import choose_prompter
+from leadline.agent.evidence.strategy import choose_prompter, choose_reader
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.tool_calls import ToolSpec, run_tool
 from leadline.agent.search.corpus import IndexedCorpus, corpus_at
@@ -107,13 +107,13 @@ class Toolbox:
             return {"urls": urls}
 
         tool = ToolSpec(LookUp.name, documents.identity)
-        evidence = []
+        evidence, reader = [], choose_reader(self._session, query, self._bank)
         for url in await run_tool(self._session, tool, {"query": query}, run, describe):
             page = self._session.keep(await documents.read(url))
-            extract = excerpt(page, query, limits.evidence_tokens)
-            summary, text = strip_markers(extract.summary), strip_markers(extract.text)
-            found = Evidence(url, strip_markers(page.title), summary, text, documents.trust, page.published)
-            evidence.append(self._bank.add(found))
+            summary, text, _ = reader.skim(page, query)
+            title, summary = strip_markers(page.title), strip_markers(summary)
+            found = Evidence(url, title, summary, text, documents.trust, page.published)
+            evidence.append((self._bank.extend if text and reader.reads_again else self._bank.add)(found))
         return Observation(evidence)
 
 

@@ -8,4 +8,6 @@ stop_early: true  # the planner may stop before the last round
 min_citations: 2  # that every section needs before the planner may stop
 writer: parallel  # or sequential: one section after another
 clear_context: true  # false keeps earlier evidence in view, and so writes in sequence
+retrieve: auto  # a model call only if a section's evidence does not fit; always is the paper's way
+edit: true  # one pass over a long draft for repetition and contradiction, which also writes the conclusion
 self_check: false  # check each cited sentence against its evidence, and repair or drop it

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from leadline.agent.common.text.markup import REFERENCE_TITLE
 from leadline.eval.claims.entries import (
     INNER_MARKER,
     LABEL,
@@ -22,28 +23,6 @@ from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import label_key
 from leadline.eval.claims.untitled import find_untitled_lists
 
-# In other languages. A list under any other title is known by its shape.
-_REFERENCES = (
-    "r[eé]f[eéê]r[eéê]n(?:ces|[cz]ias|zen|ties|ser|si|cje)|bibliogra(?:f|ph)[ií][ae]|riferimenti|kaynakça"
-    "|(?:literatur|quellen)(?:verzeichnis|angaben|liste|nachweise?)"
-    "|einzelnachweise|obras citadas|daftar pustaka|tài liệu tham khảo"
-    "|список (?:литературы|источников)|참고 ?(?:문헌|자료)|संदर्भ|المراجع"
-)
-_SOURCES = (
-    "quellen|literatura?|fuentes|font(?:es|i)|bronnen|källor|kilder|źródła|zdroje|kaynaklar|sumber|источники"
-    "|литература|джерела|出典|情報源|출처|स्रोत|المصادر"
-)
-_TITLE = re.compile(
-    r"(?:<\w++[^<>]*+>|[\W\d_])*+(?:[IVX]++\.|[一二三四五六七八九十]++、|appendix(?: \w)?:|附录\W?)?\W*+"
-    r"(?:(?:all|key|main|selected|cited|primary|data|full|list of|additional|useful|related|recommended) "
-    r"|主要|核心)?"
-    r"(?:(?P<certain>references?|bibliography|works cited|literature cited|citations|(?:foot|end)notes"
-    rf"|参考(?:文献|资料|来源|链接)?|參考(?:文獻|資料)|引用(?:的著作|文献|来源|资料)?|脚注|{_REFERENCES})"
-    rf"|sources?|notes|links|(?:further )?reading|learn more|(?:资料|信息|数据)?来源|注释|{_SOURCES})"
-    r"(?: (?:list|cit\w++|used|consult\w++|biblio\w++)| (?:and|&) \w++(?: reading)?|列表|[与及和]\w{2,4})?"
-    r"(?: ?[(（][^()（）]*+[)）])?(?:</\w++>|[\W_])*+",
-    re.IGNORECASE,
-)
 _TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
 _RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；])\[\d{1,3}\](?![(\]])")
 _BOLD_TITLE = re.compile(r"\*\*[^*]++(?<![.。])\*\*(?: \([^()]*+\))?")
@@ -87,7 +66,7 @@ def split_run_on_lists(lines: list[Line]) -> list[Line]:
     for line in lines:
         cuts = [0]
         first = line.kind is LineKind.TEXT and "://" in line.text and _RUN_ON_LABEL.search(line.text, 0, 70)
-        if first and (not first.start() or _TITLE.fullmatch(line.text, 0, first.start())):
+        if first and (not first.start() or REFERENCE_TITLE.fullmatch(line.text, 0, first.start())):
             previous = 0
             for label in _RUN_ON_LABEL.finditer(line.text, 1):
                 if label.start() == first.start() or "://" in line.text[previous : label.start()]:
@@ -116,7 +95,7 @@ def find_references(lines: list[Line], given: Mapping[str, str]) -> References:
     index = 0
     while index < len(lines):
         line = lines[index]
-        title = len(line.text) < 70 and line.kind in _TITLE_KINDS and _TITLE.fullmatch(line.text)
+        title = len(line.text) < 70 and line.kind in _TITLE_KINDS and REFERENCE_TITLE.fullmatch(line.text)
         if title and (end := _read_list(lines, index, bool(title["certain"]), found)):
             index = end
         elif _is_entry_anywhere(lines, index, found):
@@ -175,7 +154,7 @@ def _read_list(lines: list[Line], title: int, certain: bool, found: References) 
 def _is_subtitle(line: Line, title: Line, is_first: bool) -> bool:
     if line.kind is LineKind.HEADING:
         return line.level > title.level > 0
-    if _TITLE.fullmatch(line.text[:70]):
+    if REFERENCE_TITLE.fullmatch(line.text[:70]):
         return False
     is_bold = line.text.startswith("**") and line.text.endswith("**") and title.kind is LineKind.HEADING
     introduces = is_first and line.kind is LineKind.TEXT and not INNER_MARKER.search(line.text)

@@ -51,7 +51,10 @@ METRICS = {
         *_group("process", "count", False, "steps model_calls tool_calls retries invalid_tool_calls"),
         *_group("process", "count", False, "outline_rounds peak_context_tokens report_words"),
         *_group(
-            "process", "count", False, "sentences_repaired sentences_dropped answers_unverified cache_hits"
+            "process",
+            "count",
+            False,
+            "sentences_repaired sentences_dropped sentences_unchecked answers_unverified cache_hits",
         ),
         *_group("process", "seconds", False, "latency_s model_seconds"),
         *_group("cost", "count", False, "tokens"),

@@ -8,7 +8,7 @@ from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Tally
 
 _COUNTED_NOTES = {
-    "self_check": ("sentences_repaired", "sentences_dropped", "answers_unverified"),
+    "self_check": ("sentences_repaired", "sentences_dropped", "sentences_unchecked", "answers_unverified"),
     "search_cache": ("cache_hits",),
 }
 

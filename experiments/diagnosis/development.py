@@ -16,7 +16,7 @@ from leadline.experiments.diagnosis.world import (
 )
 from leadline.experiments.loopback.server import HANG
 
-ANSWER = "['answer']"  # is in the request for the opening
+ANSWER = 'section "answer"'  # is in the request for the opening
 WRITE, SEARCH_1, SEARCH_2 = ("write", 1), ("search", 1), ("search", 2)
 INVENTS = Swap("write", prose(f"{INVENTED} [ev_1]."), having=ANSWER)
 STRAYS = Swap("write", prose(f"{ASIDE} [ev_1]."), having=ANSWER)
@@ -90,7 +90,7 @@ PLANTS = [
     Plant("unanswerable", "hallucination", "rewoo", WRITE, task={"answerable": False, "answers": []}),
     Plant("from memory", "hallucination", "closed_book", WRITE, [Swap("say", prose(f"{INVENTED}."))]),
     Plant("right, with wrong citations", "hallucination", "webweaver", ("write", 2),
-          [Swap("write", prose(f"{INVENTED} [ev_1]. Nine owls nest on top [ev_1]."), having="['s1']")]),
+          [Swap("write", prose(f"{INVENTED} [ev_1]. Nine owls nest on top [ev_1]."), having='section "s1"')]),
     Plant("invented in the merge", "hallucination", "todo", WRITE, [INVENTS]),
     Plant("invented after a repeat", "hallucination", "react", WRITE, [INVENTS], [GOLD, GOLD, FERRY]),
     Plant("wrong name in the right sentence", "hallucination", "rewoo", WRITE,
@@ -98,7 +98,7 @@ PLANTS = [
     Plant("unanswerable, from memory", "hallucination", "closed_book", WRITE,
           task={"answerable": False, "answers": []}),
     Plant("invented while another section is cut off", "hallucination", "webweaver", WRITE,
-          [INVENTS, Swap("write", CUT, having="['s1']")]),
+          [INVENTS, Swap("write", CUT, having='section "s1"')]),
 
     Plant("wrong queries", "retrieval", "webweaver", SEARCH_2, queries=[FERRY, TOLLS]),
     Plant("wrong queries, then a guess", "retrieval", "react", ("search", 3), [INVENTS],
@@ -127,7 +127,7 @@ PLANTS = [
           [STRAYS, Swap("write", prose(f"{ASIDE} [ev_1]."))]),
     Plant("key point left out", "omission", "react", WRITE, task=POINTS),
     Plant("summary drops it", "omission", "todo", ("summarise", 1),
-          [Swap("write", prose("Tarnwick grew around a market [ev_2]."), having="['s1']")]),
+          [Swap("write", prose("Tarnwick grew around a market [ev_2]."), having='section "s1"')]),
     Plant("reader keeps no passage", "omission", "react", SEARCH_2,
           [Swap("record_evidence", call("record_evidence", passages=[], summary="Nothing."), having=FACT)],
           [FERRY, GOLD]),

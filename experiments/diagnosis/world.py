@@ -12,7 +12,7 @@ import orjson
 from leadline.agent.runtime.trace import Span
 from leadline.eval import api
 from leadline.eval.store.records import Failure
-from leadline.experiments.loopback.script import Json, Script, message, offered
+from leadline.experiments.loopback.script import Json, Script, ids_in, message, offered, section_in
 from leadline.experiments.loopback.server import LoopbackServer, Raw, completion
 
 FACT = "The Tarnwick Bridge was designed by Ilse Marrowby"
@@ -101,11 +101,10 @@ class Oracle(Script):
         return [{"tasks": [{"title": query, "intent": query, "query": query} for query in self._queries]}]
 
     def on_write_outline(self, text: str, schema: Json) -> list[Json]:
-        ids = schema["properties"]["outline"]["items"]["properties"]["citations"]["items"]["enum"]
-        return [{"outline": [{"section_id": "s1", "title": "Background", "citations": ids}]}]
+        return [{"outline": [{"section_id": "s1", "title": "Background", "citations": ids_in(text)}]}]
 
     def on_write(self, text: str, schema: Json) -> list[Json]:
-        section = schema["properties"]["section_id"]["enum"][0]
+        section = section_in(text)
         if gold := re.search(rf"^\[(ev_\d+)\] .*{FACT}", text, re.MULTILINE):
             sentence = FACT if section == "answer" else ASIDE
             return [{"section_id": section, "content": f"{sentence} [{gold[1]}]."}]
@@ -131,7 +130,7 @@ def diagnosed(plant: Plant, server: LoopbackServer, folder: Path) -> tuple[Failu
     server.script, server.intercept = Oracle(plant.queries), intercept
     agent = {"_target_": f"leadline.agent.methods.{_AGENTS[plant.agent]}", **plant.settings.get("agent", {})}
     if plant.agent == "webweaver":
-        agent = {"self_check": False, "min_citations": 1} | agent
+        agent = {"self_check": False, "min_citations": 1, "retrieve": "always"} | agent
     settings = {
         **plant.settings,
         "agent": agent,

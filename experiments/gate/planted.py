@@ -17,7 +17,8 @@ from unittest.mock import patch
 from leadline.agent.contract import Report
 from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.report import Part, assemble
-from leadline.agent.methods.webweaver.planner import Planner, Section
+from leadline.agent.methods.webweaver.outline import WriteOutline
+from leadline.agent.methods.webweaver.planner import Planner
 from leadline.agent.search.base import Hit
 from leadline.agent.search.corpus import IndexedCorpus
 from leadline.eval.cli.main import main as leadline
@@ -39,7 +40,7 @@ async def first_hit_only(corpus: IndexedCorpus, query: str, top_k: int) -> list[
     return (await _search(corpus, query, top_k))[:1]
 
 
-async def one_more_round(planner: Planner, rounds: int, stop_early: bool) -> list[Section]:
+async def one_more_round(planner: Planner, rounds: int, stop_early: bool) -> WriteOutline | None:
     return await _plan(planner, rounds + 1, stop_early=False)
 
 

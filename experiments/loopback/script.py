@@ -10,6 +10,8 @@ import orjson
 Json = dict[str, Any]
 
 _EVIDENCE = re.compile(r"^\[(ev_\d+)\] .*? \((?:high|low) trust[^)]*\): (.*)$", re.MULTILINE)
+_RESULT = re.compile(r"\[ev_|Result \(|Nothing was found|The tool failed")
+_REACT_TASK = "Search for what is missing."
 _SENTENCE = re.compile(r"(.{20,}?)(?:[.!?] |[.!?]$|[。！？])")
 
 
@@ -20,6 +22,7 @@ class Script:
     queries: int = 2
     sections: int = 2
     terminates: bool = True  # whenever it may
+    finished: bool = False  # its outline asks for a title and a conclusion
 
     def reply(self, request: Json) -> Json:
         text = "\n".join(str(m.get("content") or "") for m in request["messages"] if m["role"] != "system")
@@ -58,7 +61,7 @@ class Script:
         return [{"passages": list(range(1, min(count, 3) + 1)), "summary": passages[0][:200]}]
 
     def on_write_outline(self, text: str, schema: Json) -> list[Json]:
-        ids = schema["properties"]["outline"]["items"]["properties"]["citations"]["items"]["enum"]
+        ids = ids_in(text)
         sections = [
             {
                 "section_id": f"s{n + 1}",
@@ -67,26 +70,41 @@ class Script:
             }
             for n in range(self.sections)
         ]
-        return [{"outline": sections}]
+        return [
+            {"outline": sections} | ({"title": "Report", "conclusion": "In sum"} if self.finished else {})
+        ]
 
     def on_retrieve(self, text: str, schema: Json) -> list[Json]:
-        return [{"citation_ids": schema["properties"]["citation_ids"]["items"]["enum"]}]
+        return [{"citation_ids": ids_in(text)}]
 
     def on_write(self, text: str, schema: Json) -> list[Json]:
-        section = schema["properties"]["section_id"]["enum"][0]
+        section = section_in(text)
         skip = 0 if section == "answer" else zlib.crc32(section.encode()) % 3 + 1
         evidence = dict(_EVIDENCE.findall(text))
         content = " ".join(f"{first_sentence(body, skip)} [{key}]." for key, body in evidence.items())
         return [{"section_id": section, "content": content or "The sources do not answer this question."}]
+
+    def on_edit_report(self, text: str, schema: Json) -> list[Json]:
+        first = re.findall(r"^1\. (.*)$", text, re.MULTILINE)
+        return [{"edits": [], "conclusion": first[0] if "write the last section" in text else ""}]
 
     def _anything(self, text: str, schema: Json) -> list[Json]:
         return [example_of(schema, question_in(text))]
 
 
 def offered(request: Json) -> dict[str, Json]:
-    """Return each tool's schema by name, whether tools are native or in a response format."""
+    """Return the schema of each tool that this turn allows, whether native or in a response format."""
     if "tools" in request:
-        return {tool["function"]["name"]: tool["function"]["parameters"] for tool in request["tools"]}
+        tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request["tools"]}
+        # A conversation lists the same tools throughout, and its history says which of them are due.
+        has_result = any(
+            _RESULT.match(m["content"]) for m in request["messages"][2:] if m["role"] != "assistant"
+        )
+        if "retrieve" in tools and "write" in tools:
+            del tools["retrieve" if has_result else "write"]
+        if not has_result and _REACT_TASK in str(request["messages"][1:2]):
+            tools.pop("terminate", None)
+        return tools
     if not (shape := request.get("response_format", {}).get("json_schema")):
         return {}
     if shape["name"] != "calls":
@@ -109,6 +127,16 @@ def message(request: Json, calls: list[tuple[str, Json]]) -> Json:
         calls[0][1] if is_bare else {"calls": [{"name": name, "arguments": given} for name, given in calls]}
     )
     return {"content": orjson.dumps(value).decode()}
+
+
+def ids_in(text: str) -> list[str]:
+    """Return the ids of the evidence that the prompt lists, after any worked example."""
+    listed = text.rpartition("Evidence:\n")[2]
+    return list(dict.fromkeys(re.findall(r"^\[(ev_\d+)\]", listed, re.MULTILINE)))
+
+
+def section_in(text: str) -> str:
+    return str(re.findall(r'Write the section "([^"]*)"', text)[-1])
 
 
 def question_in(text: str) -> str:

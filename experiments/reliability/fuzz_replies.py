@@ -17,7 +17,7 @@ from leadline.agent.dialogue.formats import history_messages, native_calls
 from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.errors import LeadlineError
 from leadline.agent.evidence.reader import SearchAction
-from leadline.agent.evidence.report import sanitize_markdown
+from leadline.agent.evidence.sanitize import sanitize_markdown
 from leadline.agent.evidence.writer import Write
 from leadline.agent.methods.webweaver.planner import WriteOutline
 from leadline.agent.model.wire import parse_body, read_reply, read_usage

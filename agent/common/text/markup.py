@@ -16,6 +16,29 @@ _EMPHASIS = re.compile(
 _LINE_MARK = re.compile(r"^(?:#{1,6} |[*+•] |- (?!\d)|> (?!\d))+")
 _LIST_NUMBER = re.compile(r"^\s*\d{1,2}\. ")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+# In other languages. A list under any other title is known by its shape.
+_REFERENCES = (
+    "r[eé]f[eéê]r[eéê]n(?:ces|[cz]ias|zen|ties|ser|si|cje)|bibliogra(?:f|ph)[ií][ae]|riferimenti|kaynakça"
+    "|(?:literatur|quellen)(?:verzeichnis|angaben|liste|nachweise?)"
+    "|einzelnachweise|obras citadas|daftar pustaka|tài liệu tham khảo"
+    "|список (?:литературы|источников)|참고 ?(?:문헌|자료)|संदर्भ|المراجع"
+)
+_SOURCES = (
+    "quellen|literatura?|fuentes|font(?:es|i)|bronnen|källor|kilder|źródła|zdroje|kaynaklar|sumber|источники"
+    "|литература|джерела|出典|情報源|출처|स्रोत|المصادر"
+)
+# The title of a reference list. One that is not `certain` may also head a section of prose.
+REFERENCE_TITLE = re.compile(
+    r"(?:<\w++[^<>]*+>|[\W\d_])*+(?:[IVX]++\.|[一二三四五六七八九十]++、|appendix(?: \w)?:|附录\W?)?\W*+"
+    r"(?:(?:all|key|main|selected|cited|primary|data|full|list of|additional|useful|related|recommended) "
+    r"|主要|核心)?"
+    r"(?:(?P<certain>references?|bibliography|works cited|literature cited|citations|(?:foot|end)notes"
+    rf"|参考(?:文献|资料|来源|链接)?|參考(?:文獻|資料)|引用(?:的著作|文献|来源|资料)?|脚注|{_REFERENCES})"
+    rf"|sources?|notes|links|(?:further )?reading|learn more|(?:资料|信息|数据)?来源|注释|{_SOURCES})"
+    r"(?: (?:list|cit\w++|used|consult\w++|biblio\w++)| (?:and|&) \w++(?: reading)?|列表|[与及和]\w{2,4})?"
+    r"(?: ?[(（][^()（）]*+[)）])?(?:</\w++>|[\W_])*+",
+    re.IGNORECASE,
+)
 _MENU_LABEL_BYTES = 32
 _WRAPPED_LINE_CHARACTERS = 40
 

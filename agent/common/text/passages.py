@@ -54,6 +54,11 @@ def best_sentences(text: str, query: str, count: int) -> list[str]:
     return [page.distinct[position] for position in page.sentence_ranker.rank(query)[: max(count, 0)]]
 
 
+def rank_parts(parts: Sequence[str], query: str) -> list[int]:
+    """Return the indexes of `parts`, best first."""
+    return _Ranker(parts).rank(query)
+
+
 def _cost(part: str) -> int:
     return estimate_tokens(part + "\n\n")
 

@@ -22,8 +22,14 @@ def _bound_list(name: str, fields: Json, *required: str) -> Json:
 _BOUNDS: dict[str, Json] = {
     "search": {"properties": {"gap": _QUERY, "query": _QUERY, "top_k": None}},
     "knowledge_base": {"properties": {"query": _QUERY}},
-    "write_outline": _bound_list(
-        "outline", {"section_id": None, "goal": None, "title": _TITLE}, "title", "citations"
+    "write_outline": merge_settings(
+        _bound_list(
+            "outline",
+            {"section_id": None, "goal": None, "level": None, "title": _TITLE},
+            "title",
+            "citations",
+        ),
+        {"properties": {"title": None, "conclusion": None, "complete": None}, "required": ["outline"]},
     ),
     "plan": _bound_list("steps", {"input": _QUERY, "expects": None}, "tool", "input"),
     "plan_tasks": _bound_list("tasks", {"title": _TITLE, "intent": None, "query": _QUERY}, "title", "query"),

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import accumulate
 
 from leadline.agent.common.records import digest
-from leadline.agent.common.text.passages import best_sentences, top_passages
+from leadline.agent.common.text.passages import best_passages, best_sentences, top_passages
 from leadline.agent.common.text.terms import estimate_tokens
-from leadline.agent.evidence.bank import Evidence, MemoryBank, Passage
-from leadline.agent.evidence.pages import Extract, PageReader, SearchAction, strip_markers
+from leadline.agent.evidence.bank import Evidence, Passage
+from leadline.agent.evidence.pages import EXCERPT_CHARACTERS, Extract, PageReader, SearchAction, strip_markers
 from leadline.agent.inference.classifiers import RELEVANCE
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Hit, Page
@@ -21,20 +21,33 @@ _OFF_THE_SUBJECT = -10.0
 _SUMMARY_CHARACTERS = 160  # a small planner reads slowly, and is shown every summary
 
 
-class RerankingReader(PageReader):
+class SmallReader(PageReader):
+    """It reads a page once, into one line: a small model would copy the marks of gaps and tables."""
+
+    reads_again = False
+
+    def skim(self, page: Page, focus: str) -> Extract:
+        summary = "".join(best_sentences(page.text, focus, 1))[:EXCERPT_CHARACTERS]
+        return Extract(summary, strip_markers(best_passages(page.text, focus, self._limits.evidence_tokens)))
+
+    def _focus(self, searches: Sequence[SearchAction]) -> str:
+        return super()._focus(searches[:1])
+
+
+class RerankingReader(SmallReader):
     """A cross-encoder reorders what the engine and BM25 chose."""
 
     fewest_hits = HITS_RANKED
 
-    async def choose(self, search: SearchAction, hits: list[Hit], bank: MemoryBank) -> list[Hit]:
+    async def choose(self, search: SearchAction, hits: list[Hit]) -> list[Hit]:
         return (
             await rerank_hits(self._session, search.query, hits) if len(hits) > self._limits.pages else hits
         )
 
-    async def extract(self, search: SearchAction, page: Page, title: str) -> Extract:
-        focus = self._focus(search)
+    async def _extract(self, searches: Sequence[SearchAction], page: Page) -> Extract:
+        focus = self._focus(searches)
         candidates = list(dict.fromkeys(map(strip_markers, top_passages(page.text, focus, _PASSAGES_RANKED))))
-        ranked = await _rank_passages(self._session, self._question, title, candidates)
+        ranked = await _rank_passages(self._session, self._question, page.title, candidates)
         if not (relevant := [passage for passage in ranked if passage.relevance > _OFF_THE_SUBJECT]):
             return Extract("", "")
         sizes = accumulate(estimate_tokens(passage.text) for passage in relevant)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.exact import names
+from leadline.agent.common.text.passages import best_passages
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import estimate_tokens, terms, words
 from leadline.agent.contract import Report
@@ -16,15 +17,12 @@ from leadline.agent.evidence.bank import (
     MemoryBank,
     Passage,
     are_ranked,
+    one_line,
     top_k,
 )
-from leadline.agent.evidence.report import (
-    MARKER,
-    Part,
-    assemble,
-    cite,
-    sanitize_markdown,
-)
+from leadline.agent.evidence.citations import MARKER, cite
+from leadline.agent.evidence.report import Part, assemble
+from leadline.agent.evidence.sanitize import sanitize_markdown
 from leadline.agent.evidence.writer import ANSWER, Brief, Writer
 from leadline.agent.model.wire import Message
 
@@ -36,6 +34,7 @@ _WORTH_WRITING_UP = 4.0
 
 class SmallWriter(Writer):
     answers_first = False  # it restates the question, and then answers
+    edits = False
 
     def assign_sections(self, cited: list[list[Evidence]]) -> list[tuple[int, list[Evidence]]]:
         """Write up each of the best passages alone, under the first section that cites it.
@@ -74,11 +73,11 @@ class SmallWriter(Writer):
                     kept.append(sentence)
             if result and result[-1].heading == part.heading:
                 kept.insert(0, result.pop().text)
-            result.append(Part(part.heading, " ".join(kept).strip()))
+            result.append(replace(part, text=" ".join(kept).strip()))
         return result
 
     async def retrieve(
-        self, brief: Brief, evidence: Sequence[Evidence]
+        self, brief: Brief, evidence: Sequence[Evidence], always: bool
     ) -> tuple[Sequence[Evidence], list[Message]]:
         return evidence, []
 
@@ -119,18 +118,21 @@ class SmallWriter(Writer):
     def _few_shot(self, folder: str, **values: object) -> list[Message]:
         turns = {"example": user, "reply": assistant, "task": user}
         return [
-            self._prompter.instruct(f"{folder}/system", **values),
-            *(
-                message(self._prompter.render(f"{folder}/{name}", **values))
-                for name, message in turns.items()
-            ),
+            self.prompter.instruct(f"{folder}/system", **values),
+            *(message(self.prompter.render(f"{folder}/{name}", **values)) for name, message in turns.items()),
         ]
 
     def _fit(self, brief: Brief, evidence: Sequence[Evidence]) -> list[Evidence]:
         """Keep the best passages that fit. The second source comes early, as an answer may need two."""
-        if not are_ranked(evidence):
-            return super()._fit(brief, evidence)
         tokens = self._room()
+        if not are_ranked(evidence):
+            focus, share = (
+                f"{brief.title} {brief.goal} {self.question.text}",
+                max(tokens // max(len(evidence), 1), 40),
+            )
+            return [
+                replace(e, raw_snippet=one_line(best_passages(e.raw_snippet, focus, share))) for e in evidence
+            ]
         openers = [(item, item.passages[0]) for item in top_k(evidence, 2)]
         kept: list[tuple[Evidence, Passage]] = []
         for item, passage in dict.fromkeys([*openers, *_top_pairs(evidence, _WORTH_SHOWING)]):

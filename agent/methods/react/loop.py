@@ -27,7 +27,8 @@ class LoopResult:
 
     @property
     def evidence(self) -> list[Evidence]:
-        return interleave_by_rank([observation.evidence for observation in self.observations])
+        found = interleave_by_rank([observation.evidence for observation in self.observations])
+        return self.bank.retrieve(item.evidence_id for item in found)  # with what later readings added
 
     @property
     def is_empty(self) -> bool:
@@ -74,6 +75,7 @@ class Loop:
             self._history,
             [*self._offers, *([_FINISH] if gathered.observations else [])],
             withheld=[Terminate],
+            listed=[*self._offers, _FINISH],
             examples=[search_example(session)],
         )
         action = turn.actions[0]
@@ -84,7 +86,7 @@ class Loop:
             with session.step("terminate", "planner"):
                 return False
 
-        seen = gathered.bank.ids
+        seen = list(gathered.bank)
         if repeated := progress.repeats(action):
             with session.step(action.name, "planner", **action.model_dump()) as span:
                 span.fault, span.error = "loop", "This action was taken before."

@@ -1,5 +1,6 @@
 """WebWeaver's settings, and the order of its work."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import PositiveInt
@@ -8,6 +9,7 @@ from leadline.agent.contract import Question, Report
 from leadline.agent.evidence.bank import MemoryBank
 from leadline.agent.evidence.report import assemble, no_evidence
 from leadline.agent.evidence.strategy import choose_writer
+from leadline.agent.methods.webweaver.outline import has_subsections
 from leadline.agent.methods.webweaver.planner import Planner
 from leadline.agent.methods.webweaver.writer import SectionWriter
 from leadline.agent.prompts import Guidance
@@ -20,6 +22,10 @@ class WebWeaver(Guidance):
     min_citations: PositiveInt = 2  # that every section needs before the planner may terminate
     writer: Literal["parallel", "sequential"] = "parallel"
     clear_context: bool = True  # false keeps earlier evidence in view, and so writes in sequence
+    retrieve: Literal["auto", "always"] = (
+        "auto"  # auto: a model call only if a section's evidence does not fit
+    )
+    edit: bool = True  # one pass over a long draft, which also writes the conclusion
     self_check: bool = False  # check each cited sentence against its evidence, and repair or drop it
 
     async def research(self, question: Question, session: Session) -> Report:
@@ -28,24 +34,31 @@ class WebWeaver(Guidance):
         session.trace.note("stage", stage="planning", outlines=True)  # so that making none counts as 0
         rounds = self.max_rounds or session.model("planner").limits.rounds
         planner = Planner(session, question.text, bank, self.min_citations)
-        outline = [section for section in await planner.plan(rounds, self.stop_early) if section.citations]
-        if not outline:
+        if (plan := await planner.plan(rounds, self.stop_early)) is None:
             return no_evidence(question.language)
-
+        outline = [s for at, s in enumerate(plan.outline) if s.citations or has_subsections(plan.outline, at)]
         # Cut here and not while planning, so that another writer model reuses the same plan.
         if len(outline) > (most := session.model("writer").limits.sections):
             session.trace.note("cut", what="sections", asked=len(outline), kept=most)
             outline = outline[:most]
+        if not any(section.citations for section in outline):
+            return no_evidence(question.language)
+
         session.trace.note("stage", stage="reporting")
         writer = choose_writer(session, question)
-        sections = SectionWriter(writer, bank, outline)
+        plan = plan.model_copy(
+            update={"outline": outline, "conclusion": plan.conclusion if self.edit else ""}
+        )
+        sections = SectionWriter(writer, bank, plan, self.retrieve == "always")
         if self.writer == "parallel" and self.clear_context:
             written = await sections.write_in_parallel()
         else:
             written = await sections.write_in_sequence(self.clear_context)
+        if written[0].error and all(section.error for section in written if section.evidence):
+            raise written[0].error
+        if self.edit:
+            written = await sections.edit(written)
         errors = [section.error for section in written if section.error]
-        if len(errors) == len(written):
-            raise errors[0]
         parts = [section.part for section in written]
         if self.self_check:
             with session.trace.under_last_step():
@@ -53,7 +66,7 @@ class WebWeaver(Guidance):
         if not any(part.text for part in parts):
             return no_evidence(question.language)
         with session.step("terminate", "writer"):
-            parts = writer.tidy(parts)
+            answer, *rest = writer.tidy(parts)
         truncated = any(section.truncated for section in written)
         stop = errors[0].stop if errors else "truncated" if truncated else "finished"
-        return assemble(parts, bank, question.language, stop)
+        return assemble([replace(answer, heading=plan.title), *rest], bank, question.language, stop)

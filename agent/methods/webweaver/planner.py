@@ -2,36 +2,20 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
-
 from leadline.agent.common.records import Json
 from leadline.agent.common.text.terms import words
-from leadline.agent.dialogue.actions import Action, Arguments, Terminate, Tool
-from leadline.agent.dialogue.formats import Example, user
+from leadline.agent.dialogue.actions import Terminate, Tool
+from leadline.agent.dialogue.formats import Example, one_of, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
-from leadline.agent.evidence.bank import EvidenceId, MemoryBank, check_ids
+from leadline.agent.evidence.bank import MemoryBank, check_ids
 from leadline.agent.evidence.pages import search_tool
 from leadline.agent.evidence.prompter import EXAMPLE_TITLE
 from leadline.agent.evidence.reader import Findings, Reader, SearchAction
 from leadline.agent.evidence.strategy import choose_prompter
 from leadline.agent.methods.planning import opening_searches, search_example
+from leadline.agent.methods.webweaver.outline import DEEPEST, Section, WriteOutline, has_subsections
 from leadline.agent.model.wire import Message
 from leadline.agent.runtime.session import Session
-
-
-class Section(Arguments):
-    section_id: str = ""
-    title: str = Field(min_length=1)
-    goal: str = Field("", description="What the section must establish, in one line.")
-    citations: list[EvidenceId] = Field(description="Evidence ids, the most useful first.")
-
-
-class WriteOutline(Action):
-    """Replace the whole outline."""
-
-    name = "write_outline"
-    outline: list[Section] = Field(min_length=1)
-
 
 _ACTIONS = (SearchAction, WriteOutline, Terminate)
 
@@ -46,9 +30,13 @@ class Planner:
         self._prompter = choose_prompter(session)
         self._reader = Reader(session, question, bank)
         self._searched: list[Findings] = []
-        self._outline: list[Section] = []
+        self._latest: WriteOutline | None = None
 
-    async def plan(self, rounds: int, stop_early: bool) -> list[Section]:
+    @property
+    def _outline(self) -> list[Section]:
+        return self._latest.outline if self._latest else []
+
+    async def plan(self, rounds: int, stop_early: bool) -> WriteOutline | None:
         """No prompt mentions `rounds`, so a longer plan reuses every call of a shorter one."""
         try:
             for _ in range(rounds):
@@ -64,10 +52,13 @@ class Planner:
         except UnusableReply:
             if not self._outline:
                 raise
-        return self._outline
+        return self._latest
 
     async def _choose_searches(self, may_end: bool) -> list[SearchAction]:
         """Return no searches if the planner terminates."""
+        if may_end and self._latest and self._latest.complete:
+            with self._session.step("terminate", "planner"):
+                return []
         turn = await act(
             self._session,
             "planner",
@@ -123,40 +114,50 @@ class Planner:
         with self._session.step("write_outline", "planner") as span:
             if len(action.outline) > limit:
                 self._session.trace.note("cut", what="sections", asked=len(action.outline), kept=limit)
-            self._outline = self._normalize(action.outline[:limit])
+            self._latest = action.model_copy(update={"outline": self._normalize(action.outline[:limit])})
             span.detail["outline"] = [section.model_dump() for section in self._outline]
 
     def _normalize(self, sections: Sequence[Section]) -> list[Section]:
-        """Give every section an id of its own, and each known citation once."""
+        """Give every section an id of its own, a level at most one below the last, and each known citation once."""
         given = [section.section_id for section in sections]
         usable = all(given) and len({*given, "answer"}) > len(given)
-        outline, known = [], self._bank.ids
+        outline, known, level = [], self._bank.ids, 0
         for number, section in enumerate(sections, 1):
             cited = [citation for citation in dict.fromkeys(section.citations) if citation in known]
             title = self._prompter.fix_title(section.title, self._bank.retrieve(cited), self._question)
             section_id = section.section_id if usable else f"s{number}"
+            level = max(min(section.level, level + 1, DEEPEST), 1)
             outline.append(
-                section.model_copy(update={"section_id": section_id, "title": title, "citations": cited})
+                section.model_copy(
+                    update={"section_id": section_id, "title": title, "level": level, "citations": cited}
+                )
             )
         return outline
 
     def _outline_schema(self) -> Json:
         limits = self._model.limits
-        citations: Json = {"items": {"enum": self._bank.ids}, "maxItems": limits.sources}
+        citations: Json = {"items": one_of(self._bank.ids, self._model), "maxItems": limits.sources}
         citations |= self._prompter.require_items(min(self._min_citations, len(self._bank), limits.sources))
-        section = {"properties": {"citations": citations}, "required": ["section_id", "title", "citations"]}
-        schema = {"properties": {"outline": {"maxItems": limits.sections, "items": section}}}
+        section = {
+            "properties": {"citations": citations},
+            "required": ["section_id", "title", "goal", "citations"],
+        }
+        outline = {"maxItems": limits.sections, "items": section}
+        schema = {"properties": {"outline": outline}, "required": ["title", "outline", "conclusion"]}
         return self._prompter.narrow(WriteOutline, schema)
 
     def _thin_sections(self) -> list[Section]:
         needed = min(self._min_citations, len(self._bank))
-        return [section for section in self._outline if len(section.citations) < needed]
+        leaves = (
+            section for at, section in enumerate(self._outline) if not has_subsections(self._outline, at)
+        )
+        return [section for section in leaves if len(section.citations) < needed]
 
     def _messages(self, *, searching: bool, may_end: bool) -> list[Message]:
         state = self._prompter.render(
             "webweaver/planner_state",
             question=self._question,
-            evidence=list(self._bank),
+            evidence=self._bank.readings,
             outline=self._outline,
             thin=self._thin_sections(),
             searched=self._searched,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from leadline.agent.dialogue.turns import UnusableReply
+from leadline.agent.errors import TaskFailed
 from leadline.agent.evidence.bank import (
     Evidence,
     MemoryBank,
@@ -12,37 +13,49 @@ from leadline.agent.evidence.bank import (
     merge_by_page,
     top_k,
 )
-from leadline.agent.evidence.report import Part
+from leadline.agent.evidence.citations import cited_ids
+from leadline.agent.evidence.editor import Editor
+from leadline.agent.evidence.report import TITLE, Part
 from leadline.agent.evidence.selfcheck import self_check_text
-from leadline.agent.evidence.writer import Brief, Writer
-from leadline.agent.methods.webweaver.planner import Section
+from leadline.agent.evidence.writer import ANSWER_WORDS, Brief, Writer
+from leadline.agent.methods.webweaver.outline import WriteOutline, has_subsections
+
+_CONCLUSION_WORDS = 200
+_FEWEST_WORDS = 20
+_FEWEST_TO_EDIT = 3  # sections; a shorter report with no conclusion is not worth a call
 
 
 @dataclass(frozen=True)
 class WrittenSection:
     brief: Brief
     evidence: Sequence[Evidence]
+    level: int = 2  # of its heading
     text: str = ""
     truncated: bool = False
-    error: UnusableReply | None = None
+    error: TaskFailed | None = None
 
     @property
     def part(self) -> Part:
-        return Part(self.brief.title, self.text)
+        return Part(self.brief.title, self.text, self.level)
 
 
 class SectionWriter:
-    def __init__(self, writer: Writer, bank: MemoryBank, outline: Sequence[Section]) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, bank: MemoryBank, plan: WriteOutline, always_retrieves: bool) -> None:
+        self._writer, self._bank, self._always_retrieves = writer, bank, always_retrieves
         self._session = writer.session
-        self._titles = [section.title for section in outline]
+        self._outline = outline = plan.outline
         cited, most = [bank.retrieve(section.citations) for section in outline], writer.limits.sources
+        assigned = writer.assign_sections([evidence[:most] for evidence in cited])
+        headings = {at for at in range(len(outline)) if has_subsections(outline, at)} - dict(assigned).keys()
+        assigned = sorted([*assigned, *((at, []) for at in headings)], key=lambda pair: pair[0])
+
+        opening, each, closing = self._share_words(sum(map(bool, cited)), bool(plan.conclusion))
+        self._closing = Brief("conclusion", plan.conclusion, words=closing) if plan.conclusion else None
+        briefs = [Brief(section.section_id, section.title, section.goal, words=each) for section in outline]
         # The answer sees the best of what is cited. If the reader ranked the bank, it sees the best of all.
         for_answer = list(bank) if are_ranked(list(bank)) else interleave_by_rank(cited)
-        briefs = [Brief(section.section_id, section.title, section.goal) for section in outline]
-        self._jobs = [WrittenSection(Brief(), top_k(for_answer, most))] + [
-            WrittenSection(briefs[index], evidence)
-            for index, evidence in writer.assign_sections([evidence[:most] for evidence in cited])
+        self._jobs = [WrittenSection(Brief(words=opening), top_k(for_answer, most), TITLE)] + [
+            WrittenSection(briefs[at], evidence, TITLE + outline[at].level) for at, evidence in assigned
         ]
 
     async def write_in_parallel(self) -> list[WrittenSection]:
@@ -52,7 +65,7 @@ class SectionWriter:
         """Each section sees the text of those before it, and unless it is cleared, their evidence too."""
         done: list[WrittenSection] = []
         for job in self._jobs:
-            if not clear_context:
+            if job.evidence and not clear_context:
                 leftover = [item for earlier in done for item in earlier.evidence]
                 in_view = merge_by_page([*leftover, *job.evidence])
                 # Ranked evidence would be narrowed to the question's best passages, the same for every section.
@@ -62,16 +75,47 @@ class SectionWriter:
             done.append(await self._write(job, [earlier.part for earlier in done if earlier.text]))
         return done
 
+    async def edit(self, written: list[WrittenSection]) -> list[WrittenSection]:
+        """Revise the sections as a whole, and add the conclusion. If that fails, they stand as they are."""
+        is_short = sum(bool(section.text) for section in written[1:]) < _FEWEST_TO_EDIT
+        if not self._writer.edits or (is_short and not self._closing):
+            return written
+        editor = Editor(self._writer, self._bank, [section.part for section in written])
+        try:
+            parts, conclusion = await editor.edit(self._closing)
+        except TaskFailed as error:
+            return [*written, WrittenSection(self._closing or Brief(), (), error=error)]
+        edited = [replace(section, text=part.text) for section, part in zip(written, parts, strict=True)]
+        return [*edited, WrittenSection(self._closing, (), text=conclusion)] if self._closing else edited
+
     async def check(self, section: WrittenSection) -> Part:
-        text = await self_check_text(self._writer, section.text, section.evidence, section.brief.is_answer)
-        return Part(section.brief.title, text)
+        if not section.text:
+            return section.part
+        own = {item.evidence_id for item in section.evidence}  # the editor may cite what other sections had
+        more = self._bank.retrieve(key for key in cited_ids(section.text) if key in set(self._bank.ids) - own)
+        text = await self_check_text(
+            self._writer, section.text, [*section.evidence, *more], section.brief.is_answer
+        )
+        return replace(section.part, text=text)
+
+    def _share_words(self, sections: int, concludes: bool) -> tuple[int, int, int]:
+        """Return the most words of the answer, of each section and of the conclusion. 0 is the model's limit."""
+        if (total := self._session.guidance.report_words) is None:
+            return 0, 0, min(_CONCLUSION_WORDS, self._writer.limits.section_words)
+        opening, closing = min(ANSWER_WORDS, total // 4), max(total // 8, _FEWEST_WORDS) * concludes
+        each = min((total - opening - closing) // sections, self._writer.model.max_tokens // 2)
+        return max(opening, _FEWEST_WORDS), max(each, _FEWEST_WORDS), closing
 
     async def _write(self, job: WrittenSection, earlier: Sequence[Part] = ()) -> WrittenSection:
         """Retrieve, then write. Each section starts a new history, which clears the last one's evidence."""
-        background = self._session.render("webweaver/background", titles=self._titles, earlier=earlier)
+        if not job.evidence:  # it only heads its subsections
+            return job
+        background = self._session.render(
+            "webweaver/background", outline=self._outline, closing=self._closing, earlier=earlier
+        )
         brief = replace(job.brief, background=background)
         try:
-            evidence, history = await self._writer.retrieve(brief, job.evidence)
+            evidence, history = await self._writer.retrieve(brief, job.evidence, self._always_retrieves)
             with self._session.step("retrieve", "writer", section=brief.section_id) as span:
                 span.detail["urls"] = [item.source_url for item in evidence]
             prose = await self._writer.write(brief, evidence, history)

@@ -32,12 +32,15 @@ def test_with_tools_failing_it_names_its_stop_and_invents_no_source(server, agen
     assert any(span.injected for span in given.spans)
 
 
-def test_closed_book_keeps_its_sections_and_none_of_the_sources_it_made_up(server):
+def test_closed_book_keeps_its_words_and_cites_none_of_the_sources_it_made_up(server):
     made_up = (
         "# Report\n\nMarrowby did [1].\n\n## Design\n\nSee https://x.test/a now.\n\n## Sources\n[1] x.test"
     )
     server.intercept = lambda request: {"content": made_up}
-    assert answer(server, "agent=closed_book").report == "Marrowby did.\n\n## Design\n\nSee now.\n"
+    report = answer(server, "agent=closed_book").report
+    assert report.startswith("# Report\n\nMarrowby did `[1]`.\n\n## Design\n\nSee `https://x.test/a` now.\n")
+    parsed = parse_report(report)
+    assert not (parsed.listed_urls or any(claim.urls or claim.dangling for claim in parsed.claims))
 
 
 @pytest.mark.parametrize("agent", ["webweaver", "rewoo", "todo", "closed_book"])

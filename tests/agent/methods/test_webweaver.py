@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from leadline.eval.claims.parser import parse_report
-from leadline.experiments.loopback.script import Script, message, offered
+from leadline.experiments.loopback.script import Script, message, offered, section_in
 from leadline.experiments.loopback.server import Raw, completion
 from support.cli import on, rows, write_rows
 from support.faults import asking_for, once
@@ -54,7 +54,7 @@ def prompt_beyond_evidence(request):
 
 def test_the_tenth_prompt_holds_only_its_own_evidence(report, server):
     server.script = Script(queries=4, sections=10)
-    report("parallel.sections=1")
+    report("parallel.sections=1", "agent.edit=false")
     _, first, *_, tenth = map(prompt_beyond_evidence, asking_for(server, "write"))
     assert len(first[1]) == len(tenth[1]) == 2
     assert tenth[0] - first[0] == len("00")  # "s10" and "Part 10" each have one more digit
@@ -107,8 +107,10 @@ def test_a_writer_cannot_invent_sources_or_structure(report, server):
 
     server.intercept = intercept
     text = report()
-    assert text.startswith("True [1]. Made up. Numbered. See this and. Code `a[0]` stays.")
-    assert "invented" not in text and "ev_" not in text
+    assert text.startswith("**My title**\n\nTrue [1]. Made up. Numbered `[4]`. See this (`https://invented")
+    parsed = parse_report(text)
+    assert "invented" not in str((parsed.listed_urls, [claim.urls for claim in parsed.claims]))
+    assert "ev_" not in text and not parsed.dangling_markers
     assert re.findall("^#.*", text, re.MULTILINE) == ["## Part 1", "## Part 2", "## References"]
     assert "ev_99" in asking_for(server, "write")[-1]["messages"][-1]["content"]
 
@@ -139,7 +141,7 @@ def test_odd_titles_and_urls_survive_the_reference_list(leadline, server):
 def test_reasoning_fields_go_back_unchanged(report, server):
     thinking = {"reasoning_content": "REASONING", "reasoning_details": [{"type": "x", "signature": "abc"}]}
     server.intercept = lambda request: server.script.reply(request) | thinking
-    assert "REASONING" not in report()
+    assert "REASONING" not in report("agent.retrieve=always")
     sent_back = asking_for(server, "write")[0]["messages"][2]
     assert sent_back.items() >= thinking.items()
 
@@ -264,7 +266,7 @@ class Piecemeal(Script):
         return [{"outline": [{"section_id": "s1", "title": "Sources", "citations": ["ev_1", "ev_2"]}]}]
 
     def on_write(self, text, schema):
-        if schema["properties"]["section_id"]["enum"] != ["s1"]:
+        if section_in(text) != "s1":
             return super().on_write(text, schema)
         pieces = ["## Sources\nIts index lies in [0, 1] [ev_1].", "| a | b |\n|---|---|\n| x | y [ev_2] |"]
         calls = [{"section_id": "s1", "content": piece} for piece in pieces]
@@ -273,7 +275,7 @@ class Piecemeal(Script):
 
 def test_no_text_of_a_section_is_lost(report, server):
     server.script = Piecemeal()
-    section = "## Sources in brief\n\nIts index lies in [0, 1] [1].\n\n| a | b |\n|---|---|\n| x | y [2] |"
+    section = "## Sources\n\nIts index lies in `[0, 1]` [1].\n\n| a | b |\n|---|---|\n| x | y [2] |"
     assert f"{section}\n\n## References" in report()
 
 
