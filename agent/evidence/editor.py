@@ -55,7 +55,7 @@ class Editor:
     async def edit(self, closing: Brief | None) -> tuple[list[Part], str]:
         """Return the edited parts, and the conclusion that `closing` asks for."""
         writer, session = self._writer, self._writer.session
-        draft = list(zip(self._parts, self._numbered, strict=True))
+        draft = self._apply({number: f"{{{number}}} {each.text}" for number, each in self._sentences.items()})
         task = session.render(
             "editor/task", question=writer.question.text, draft=draft, evidence=self._sources, closing=closing
         )
@@ -75,11 +75,15 @@ class Editor:
             conclusion, faults = self._review_conclusion(reply.conclusion, closing) if closing else ("", [])
             made = [{"before": self._sentences[number].text, "after": new} for number, new in changes.items()]
             span.detail |= {"changes": made, "refused": [*refused, *faults], "conclusion": conclusion}
-        edited = [
-            replace_sentences(part.text, {found[n]: changes[n] for n in found.keys() & changes.keys()})
-            for part, found in draft
+        return self._apply(changes), conclusion
+
+    def _apply(self, changes: dict[int, str]) -> list[Part]:
+        return [
+            replace(
+                part, text=replace_sentences(part.text, {found[n]: changes[n] for n in found if n in changes})
+            )
+            for part, found in zip(self._parts, self._numbered, strict=True)
         ]
-        return [replace(part, text=text) for part, text in zip(self._parts, edited, strict=True)], conclusion
 
     def _review_edits(self, edits: Sequence[Edit]) -> tuple[dict[int, str], list[str]]:
         """Return the new text of each sentence that may change, and why the others may not."""
@@ -87,7 +91,7 @@ class Editor:
         for edit in edits:
             old, new = (
                 self._sentences.get(edit.sentence),
-                one_line(sanitize_markdown(edit.text, "", self._ids)),
+                one_line(sanitize_markdown(edit.text.removeprefix(f"{{{edit.sentence}}}"), "", self._ids)),
             )
             if old is None:
                 fault = "There is no such sentence."

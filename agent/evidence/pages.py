@@ -162,7 +162,7 @@ class ModelReader(PageReader):
             question=self._question,
             searches=searches,
             page=page,
-            passages=list(map(str, shown)),
+            passages=shown,
             noted=known.summary if known else "",
         )
         try:

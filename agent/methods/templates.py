@@ -11,7 +11,7 @@ from leadline.agent.common.records import Options
 from leadline.agent.dialogue.actions import Tool
 from leadline.agent.errors import InputError
 from leadline.agent.evidence.bank import Evidence
-from leadline.agent.evidence.draft import Sentence
+from leadline.agent.evidence.excerpts import Excerpt
 from leadline.agent.evidence.reader import Findings, SearchAction
 from leadline.agent.evidence.report import Part
 from leadline.agent.evidence.writer import Brief
@@ -111,12 +111,13 @@ def _make_samples() -> list[dict[str, object]]:
     always: dict[str, object] = {
         **dict.fromkeys(("question", "text", "material", "exchange", "instruction"), text),
         **dict.fromkeys(("words", "most", "fewest"), 3),
-        **dict.fromkeys(("turns", "tools", "passages", "sentences"), (text,)),
+        **dict.fromkeys(("turns", "tools", "sentences"), (text,)),
         "as_of": date.fromisoformat(day),
         "offered": [Tool(SearchAction)],
         "search": search,
         "searches": [search],
-        "draft": [(Part(text, text), {1: Sentence(0, 0, text)})],
+        "draft": [Part(text, text)],
+        "passages": [Excerpt(0, text), Excerpt(2, text, text)],
         "hits": [Hit(url=url, title=text, snippet=text, published=day)],
         "page": Page(url=url, title=text, text=text, published=day),
         "evidence": [evidence],
@@ -127,7 +128,9 @@ def _make_samples() -> list[dict[str, object]]:
         "weighed": {url: RatedEvidence(evidence, 1.0, 1)},
     }
     optional: dict[str, object] = {
-        **dict.fromkeys(("background", "noted", "expects", "audience", "instructions"), text),
+        **dict.fromkeys(
+            ("background", "noted", "title", "conclusion", "expects", "audience", "instructions"), text
+        ),
         **dict.fromkeys(("small", "bare", "repeated", "searching", "may_end"), True),
         **dict.fromkeys(("notes", "keys"), (text,)),
         **dict.fromkeys(("outline", "thin"), (section,)),

@@ -20,7 +20,7 @@ class Guidance(Options):
 
     instructions: str = ""
     audience: str = ""  # who will read the report
-    report_words: PositiveInt | None = None  # the most; unset: the writer model's limits decide
+    report_words: PositiveInt | None = None  # a target; unset: the writer model's limits decide
 
 
 class TemplateFailed(RunStopped):

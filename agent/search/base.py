@@ -16,9 +16,9 @@ task_language: ContextVar[str] = ContextVar("task_language", default="en")
 
 
 def site_of(url: str) -> str:
-    """Return the host of a web address, or the last part of any other, such as a file's name."""
-    host = re.match(r"(?i)https?://(?:[^/?#]*@)?(?:www\.)?([^/?#:]+)", url)
-    return " ".join((host[1] if host else re.split(r"[/\\]", url.rstrip("/"))[-1])[:100].split())
+    """Return the host of an address, or the name of a file."""
+    host = re.match(r"\w+://(?:[^/?#]*@)?(?:www\.)?([^/?#:]+)", url)
+    return " ".join((host[1] if host else re.split(r"[/\\]", url)[-1])[:100].split())
 
 
 class _Located(Record):

@@ -2,4 +2,4 @@
 _target_: leadline.agent.methods.closed_book.ClosedBook
 instructions: ""  # your own words for the planner and the writer
 audience: ""  # who will read the report
-report_words: null  # the most words in the report; null leaves it to the writer model's limits
+report_words: null  # the report's length; null leaves it to the writer model's limits

@@ -2,7 +2,7 @@
 _target_: leadline.agent.methods.react.agent.ReAct
 instructions: ""  # your own words for the planner and the writer
 audience: ""  # who will read the report
-report_words: null  # the most words in the report; null leaves it to the writer model's limits
+report_words: null  # the report's length; null leaves it to the writer model's limits
 max_steps: null  # null allows as many searches as WebWeaver may make, and two more steps
 patience: 3  # steps in a row that may bring nothing new
 calculator: true  # offer a calculator beside search

@@ -2,7 +2,7 @@
 _target_: leadline.agent.methods.rewoo.agent.ReWOO
 instructions: ""  # your own words for the planner and the writer
 audience: ""  # who will read the report
-report_words: null  # the most words in the report; null leaves it to the writer model's limits
+report_words: null  # the report's length; null leaves it to the writer model's limits
 max_plan_steps: null  # null allows one more than the planner model's limits.queries
 network_steps: 4  # run at once
 researcher_steps: 4  # that a sub-researcher may take; 0 offers none

@@ -2,6 +2,6 @@
 _target_: leadline.agent.methods.todo.Todo
 instructions: ""  # your own words for the planner and the writer
 audience: ""  # who will read the report
-report_words: null  # the most words in the report; null leaves it to the writer model's limits
+report_words: null  # the report's length; null leaves it to the writer model's limits
 min_subtasks: 3
 max_subtasks: 5  # and at most the planner model's limits.sections

@@ -2,7 +2,7 @@
 _target_: leadline.agent.methods.webweaver.agent.WebWeaver
 instructions: ""  # your own words for the planner and the writer
 audience: ""  # who will read the report
-report_words: null  # the most words in the report; null leaves it to the writer model's limits
+report_words: null  # the report's length; null leaves it to the writer model's limits
 max_rounds: null  # of searches and an outline; null takes the planner model's limits.rounds
 stop_early: true  # the planner may stop before the last round
 min_citations: 2  # that every section needs before the planner may stop

@@ -85,7 +85,7 @@ class Script:
         return [{"section_id": section, "content": content or "The sources do not answer this question."}]
 
     def on_edit_report(self, text: str, schema: Json) -> list[Json]:
-        first = re.findall(r"^1\. (.*)$", text, re.MULTILINE)
+        first = re.findall(r"\{1\} (.*?)(?: \{2\}|$)", text, re.MULTILINE)
         return [{"edits": [], "conclusion": first[0] if "write the last section" in text else ""}]
 
     def _anything(self, text: str, schema: Json) -> list[Json]:

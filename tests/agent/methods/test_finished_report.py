@@ -109,7 +109,9 @@ def test_a_failed_edit_keeps_the_sections(server, author):
 def test_the_length_is_shared_among_the_parts(server, author):
     answer(server, "agent.report_words=800")
     requests = asking_for(server, "write") + asking_for(server, "edit_report")
-    asked = [int(re.findall(r"in at most (\d+) words", text_of(request))[-1]) for request in requests]
+    asked = [
+        int(re.findall(r"in (?:at most|about) (\d+) words", text_of(request))[-1]) for request in requests
+    ]
     assert len(asked) == 5 and 790 <= sum(asked) <= 800
 
 
