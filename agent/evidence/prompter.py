@@ -29,7 +29,7 @@ class Prompter:
         self._session = session
 
     def render(self, name: str, /, **values: object) -> str:
-        return self._session.render(name, **values)
+        return self._session.render(name, small=False, **values)
 
     def instruct(self, name: str, /, **values: object) -> Message:
         """Return a system prompt with the user's guidance, which no replaced template can then leave out."""

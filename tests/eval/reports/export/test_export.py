@@ -27,7 +27,7 @@ def test_sft_has_only_accepted_calls_of_good_tasks(leadline, server, run, mode):
         )
 
     server.intercept = blunder_first
-    run(f"model.tool_calls={mode}")
+    run(f"model.tool_calls={mode}", "agent.retrieve=always")
     assert leadline("export", "run", "--format", "sft", "--out", "sft.jsonl").code == 0
     text, chats = Path("sft.jsonl").read_text(), rows("sft.jsonl")
     assert not any(unwanted in text for unwanted in ("BLUNDER", "Who built", "Reply with", "Tarn Ferry"))
