@@ -10,7 +10,7 @@ from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import SOURCE
 
 _SOURCE_WORD = (
-    rf"(?:(?i:(?:data |资料|数据)?{SOURCE}\.?|url|link|see(?: also)?|(?:read|learn) more|via|cf\.|e\.g\.|vgl\.)"
+    rf"(?:(?i:(?:data |资料|数据)?{SOURCE}\.?|url|link|see(?: also)?|(?:read|learn) more|via|per|cf\.|e\.g\.|vgl\.)"
     r"|参见|详见|见)"
 )
 _LINK = r"\x02++[^\x01-\x03]*+\x03++"
@@ -113,7 +113,11 @@ def _is_appended(link: re.Match[str]) -> bool:
     last = before[-1] if before[-1] >= "\u3400" else before.rpartition(" ")[2]
     if last[-1] in ":：|,，、(" or last.casefold() in _LEADS_TO_NAME:
         return False
-    is_name = len(before.encode(errors="replace")) > 12 and not text[:1].islower() and not text[:1].isdigit()
+    is_name = (
+        len(before.encode(errors="replace")) > 12
+        and not text[:1].islower()
+        and (not text[:1].isdigit() or _is_title(text))
+    )
     return bool(_SOURCE_NAME.fullmatch(text)) or (is_name and not last.endswith(("ed", "ing")))
 
 

@@ -59,8 +59,9 @@ def read_entry(lines: list[Line], index: int) -> tuple[ReferenceEntry, int]:
     end = index + 1
     while end < len(lines):
         above, line = lines[end - 1], lines[end]
-        if url and above.text.endswith(url) and _is_rest_of_url(line, url):
-            url += trim_url(line.text)
+        begun = url or above.text.rpartition(" ")[2]
+        if "://" in begun and above.text.endswith(begun) and _is_rest_of_url(line, begun):
+            url = begun + trim_url(line.text)
         elif _continues(line, first, url):
             url = url or first_url(line.text)
         else:

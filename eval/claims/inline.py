@@ -55,7 +55,8 @@ _TOKEN = re.compile(
     # What a chat product shows as a widget, or not at all, and leaves in a copy.
     r"|(?P<hidden>[\u200b\u2060]++|&#8203;|\(\{\"attribution\":[^()]*+\)|\[cite_(?:start|end)\]|\[span_\d++\]\(\w++\)|\ue200?image_group\ue202?\{[^{}]*+\}\ue201?"
     rf"|\ue200(?:i|navlist|video)\ue202[^\ue200\ue201]*+\ue201|(?:i|navlist[^\n]{{0,100}}?)(?:{_TURN},?)++"
-    r"|<(?:span|div|p|sup)\s[^<>]{0,80}?(?:display: ?none|hidden(?=[\s>]))[^<>]*+>[^<]*+(?:</\w++>)?)"
+    r"|<(?:span|div|p)\s[^<>]{0,80}?(?:display: ?none|hidden(?=[\s>]))[^<>]*+>"
+    r"(?:[^<]++|<(?!/?(?:span|div|p)\b))*+(?:</\w++>)?)"
     r"|(?P<entity_name>\ue200?entity\ue202?\[\"\w++\", ?\"(?P<name>[^\"]++)\"[^\[\]]*+\]\ue201?)"
     rf"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201|(?:(?:file)?cite|【)(?:[\ue202 ]?{_TURN}(?:L\d++-L\d++)?)++】?"
     r"|(?::contentReference)?\[oaicite:\d++\](?:\{index=\d++\})?|\\cite[pt]?\{[^{}]*+\}|\[@[^\[\]]++\](?!\())"

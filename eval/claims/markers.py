@@ -25,12 +25,12 @@ _CODE_NAME = re.compile(
     r"[a-z]|\w*[a-z]_\w+|arr|args|argv|df|lst|nums|[a-z]+\.(?!com|org|net|gov|edu)[a-z_]{3,}"
 )
 _COMMON_NAME = re.compile(
-    r"(?:array|buffer|cell|col|column|data|element|field|grid|item|key|line|list|match|matrix|output|part"
+    r"(?:array|buffer|cell|col|column|data|element|field|grid|item|key|line|list|match|matrix|output"
     r"|record|result|row|shape|token|tuple|value|vector|word)s?|[a-z]{2,}[A-Z][a-z]+\w*|[A-Z]|[a-z]+\d"
 )
 _CODE_TALK = re.compile(
-    r"(?i)`|\w\(\)| = |\b(?:access|call|code|element|expression|function|index|loop|print|read|return|script"
-    r"|variable|python|javascript)(?:e?s|ing)?\b"
+    r"(?i)`|\w\(\)| = |\b(?:access|call|code|element|expression|function|index|loop|print|read(?!ing)|return|script"
+    r"|variable|python|numpy|slice|javascript)(?:e?s|ing)?\b"
 )
 _CODE_AFTER = re.compile(r" ?=|\.?[a-z_]")  # also a chemical name: calix[4]arene
 _VERB = re.compile(r" (?:is|[a-z]{3,}s) ")
@@ -39,7 +39,7 @@ _SPACED = re.compile(r"\[(?<=[^\s*-] \[)\d")
 _ATTACHED = re.compile(r"\[(?<=[.,。]\[)\d|\[(?<=\w\[)\d++\](?:\[\d++\])*+[.,;。]")  # at a clause's end
 _INTERVAL = re.compile(
     r"(?:\b(?:in|on|over|within|to) the (?:range|interval)(?: of)?"
-    r"|\b(?:between|[Tt]he list|(?:array|vector|tuple)(?: is)?)|∈|=|区间) ?$"
+    r"|\b(?:between|[Tt]he list|(?:array|vector|tuple|has shape)(?: is)?)|∈|=|区间) ?$"
 )
 
 

@@ -62,7 +62,7 @@ def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
         return is_open and is_page_break and bool(_REST_OF_SENTENCE.match(line.text))
     if markdown.startswith("  ", above.end) or above.text.endswith("\\"):
         return False
-    if line.text[:1].islower() or above.text.endswith((",", "，", "、")):
+    if line.text[:1].islower() or above.text.endswith((",", "，", "、", "[", "(")):
         return True
     ends_on_small_word = re.search(r" (?:the|an?|of|in|by|to|and|at|for|with|from|is|was)$", above.text[-6:])
     if INNER_MARKER.match(line.text) and above.text.endswith(".") and not INNER_MARKER.match(above.text):

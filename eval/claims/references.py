@@ -24,7 +24,7 @@ from leadline.eval.claims.markers import label_key
 from leadline.eval.claims.untitled import find_untitled_lists
 
 _TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
-_RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；])\[\d{1,3}\](?![(\]])")
+_RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；>])\[\d{1,3}\](?![(\]])")
 _BOLD_TITLE = re.compile(r"\*\*[^*]++(?<![.。])\*\*(?: \([^()]*+\))?")
 _PUBLISHED = re.compile(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.|^[\w-]++, [A-Z].*[.,] (?:19|20)\d\d[.,;]")
 _NAMED_LABEL = re.compile(r"(?:Source|来源) ?\d{1,3}[:：]")
@@ -61,7 +61,7 @@ class References:
 
 
 def split_run_on_lists(lines: list[Line]) -> list[Line]:
-    """Give a line of its own to each part of "Sources: [1] URL [2] URL"."""
+    """Give a line of its own to each part of "Sources: [1] URL [2] URL", or of a list in HTML."""
     result = []
     for line in lines:
         cuts = [0]
@@ -72,6 +72,8 @@ def split_run_on_lists(lines: list[Line]) -> list[Line]:
                 if label.start() == first.start() or "://" in line.text[previous : label.start()]:
                     cuts.append(label.start())
                 previous = label.start()
+        elif line.text.startswith(("<ol>", "<ul>")):
+            cuts += [item.start() for item in re.finditer(r"<li\b", line.text)]
         result += _pieces(line, cuts) if len(cuts) > 1 else [line]
     return result
 

@@ -36,6 +36,7 @@ _BIBLIOGRAPHIC = re.compile(
     r"^[\w-]++,? [A-Z]{1,2}[.,]|[(,.] ?(?:19|20)\d\d[).,;]|\w [-–—|] [A-Z][\w ]{1,30}\.$"
 )
 _SHORT_TITLE = re.compile(r"(?:^|\. )(?:(?!(?:is|are|was|has) )[\w-]{1,20}+[ .]){1,3}(?<=\.)$")
+_RETRIEVED = re.compile(r"Available (?:at|from)|Retrieved |Accessed|\d\)\. [^.]{1,200}+\. http")
 _FOOTER_LINES = 2
 
 
@@ -97,7 +98,7 @@ def _numbered(runs: list[UntitledList], lines: list[Line]) -> list[UntitledList]
         return []
     above = _text(lines[: parts[-1].lines.start])
     entries = [entry for run in parts for entry in run.entries]
-    if any(map(_cites_by_link, entries)):
+    if any(_cites_by_link(entry) and not _is_title_and_site(entry) for entry in entries):
         return []
     if _BRACKETED.search(above):
         return parts
@@ -148,9 +149,9 @@ def _is_title(line: Line) -> bool:
 
 
 def _is_bibliography(entries: list[ReferenceEntry]) -> bool:
-    """A person's name tells one from a list of events, such as "Storm Ada (2020): It flooded"."""
+    """A person's name or a note of access tells one from a list of events: "Storm Ada (2020): It flooded"."""
     dated = [opens_with_author(entry.text) for entry in entries]
-    return _mostly(dated) and any(SURNAME_FIRST.match(entry.text) for entry in entries)
+    return _mostly(dated) and any(SURNAME_FIRST.match(e.text) or _RETRIEVED.search(e.text) for e in entries)
 
 
 def _around_link(entry: ReferenceEntry) -> tuple[str, str | None, str]:
@@ -165,6 +166,12 @@ def _around_link(entry: ReferenceEntry) -> tuple[str, str | None, str]:
 def _cites_by_link(entry: ReferenceEntry) -> bool:
     before, text, _ = _around_link(entry)
     return bool(before and text and (before.endswith(("(", "（")) or text.strip("[]^").isdigit()))
+
+
+def _is_title_and_site(entry: ReferenceEntry) -> bool:
+    """As in "Dams ([a.org](URL))", which has no full stop."""
+    before, _, after = _around_link(entry)
+    return before.endswith("(") and after == ")" and ". " not in before
 
 
 def _sets_url_apart(entry: ReferenceEntry) -> bool:

@@ -27,14 +27,15 @@ _LAST_WORD = re.compile(r"[A-Za-zÀ-ɏͰ-ӿ\u0900-\u0963\d.'’°]*+")
 _TITLES = frozenset(
     """Mr Mrs Ms Dr Drs Prof Rev Hon Gen Col Lt Maj Capt Sgt Adm Gov Sen Rep Pres Mt Ft Messrs Fr
     v vs Vs cf Cf e.g E.g i.e I.e viz approx Approx incl excl esp a.k.a
-    EE gem bzw vgl Vgl sog inkl zzgl ggf evtl insb bspw Hr Dipl Ing Mme Mlle MM Sra Srta Dra Dña Lic ej Sig Dott
-    dr prof dhr mevr bijv np tzw ул им проф акад см напр डॉ प्रो रु""".split()  # noqa: SIM905
+    EE Exmo cfr med gem bzw vgl Vgl sog inkl zzgl ggf evtl insb bspw Hr Dipl Ing
+    Mme Mlle MM Sra Srta Dra Dña Lic ej Sig Dott
+    dr prof dhr mevr bijv np tzw ул им проф акад см напр""".split()  # noqa: SIM905
 )
 # These go on before a number: "No. 5", but "The answer is no. It failed."
 _NUMBERING = frozenset(
     """no nos fig figs eq eqs vol vols p pp ch chap sec sect art para ref refs tab ver ca c est rs op
     jan feb mar apr jun jul aug sep sept oct nov dec tel ext max min avg
-    nr abs abb bd kap env aprox pág núm ок рис стр""".split()  # noqa: SIM905
+    okt dez nr abs abb bd kap env aprox pág núm ок рис стр""".split()  # noqa: SIM905
 )
 # These, like initials, end a sentence only before a word that often opens one.
 _AMBIGUOUS = frozenset(
@@ -56,7 +57,7 @@ _BEFORE_ORDINAL = re.compile(
     r"(?i)\b(?:[aiu]m|vom|zu[mr]|beim|ins|de[mnrs]|die|das|(?:s?ein|ihr|jed)(?:e[mnrs]?)?) $"
 )
 _AFTER_ORDINAL = re.compile(
-    r"(?:Januar|Jänner|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Jh|Jahrhunderts?|Quartal|Auflage)\b"
+    r"(?:Januar|Jänner|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Jh|Jahrhunderts?|Quartal|Halbjahr|Weltkriegs?|Auflage)\b"
 )
 _DAY_AND_MONTH = re.compile(r"[1-3]?\d\. (?:April|August|September|November) \d{4}\b(?!,| was| saw)")
 _DOTTED = re.compile(r"\.[^\W\d]$|^[a-z]\.[a-z]{2}$")  # "U.S", "m.in"
@@ -97,7 +98,8 @@ def _ends_sentence(text: str, start: int, candidate: re.Match[str]) -> bool:
         return text[stop - 1 : stop] >= "\u3000" and not text[stop - 1].isdigit()
     if text[stop] in _WIDE_STOPS:
         return not (
-            enclosed and (word[:1] in "的等とっ" or (text[stop] != "。" and text[stop - 1] < "\u3000"))
+            enclosed
+            and (word[:1] in "的等とっがはをにのでも" or (text[stop] != "。" and text[stop - 1] < "\u3000"))
         )
     if not space:  # inside a number, a name or a URL, unless the text is Chinese or a marker intervenes
         in_chinese = text[stop - 1 : stop] >= "\u3400" and word >= "\u3400" and not enclosed
@@ -146,6 +148,10 @@ def _letter_ends(before: str, letter: str, after: str) -> bool:
 
 
 def _full_stop_ends(before: str, after: str) -> bool:
+    if (
+        "\u0900" <= before[-1:] <= "\u0963"
+    ):  # Hindi ends on a danda, or else a verb; a dot marks "डॉ." or an initial
+        return len(before) > 4 or before.startswith(("है", "थ", "ग", "हु", "कि", "दि", "लि", "रह"))
     if before in _TITLES:
         return False
     lowered = before.lower()

@@ -56,6 +56,14 @@ def read(template):
         "$1 (1). $2 (2).\n\nLähteet\n\n1. Quill A. Dams. Lancet. 2020;4:1-9. Available from: @1\n"
         "2. Renn B. Lakes [Internet]. 2019 [cited 2025 May 2]. Available from: @2",
         "1/2/25, 9:57 AM Dams\n\n$1 [1].\n\nhttps://c.org/chat 1/2\n\n$2 [2]." + LIST + "\n\n© 2025 Acme",
+        NUMBERED + "## Pages\n\n1. Dam page ([a.org](@1))\n2. Lake page ([b.org](@2))",
+        NUMBERED + '## Pages\n\n<ol><li><a href="@1">Dam</a></li><li><a href="@2">Lake</a></li></ol>',
+        NUMBERED + "[1] Dam @1<br>[2] Lake @2",
+        NUMBERED + "References\n[1] Dam @1\n[2] Lake https://\nb.org/lake",
+        "$1 [\n1]. $2 [2].<span style='display: none'><sup>[1]</sup></span>" + LIST,
+        "$1 [Annual Report 2024 (PDF)](@1). $2 [2019 Field Guide to the Lakes](@2).",
+        "$1 (Hydro Trust, 2020). $2 (Lake Society 2019).\n\n## Background\n\n"
+        "Hydro Trust (2020) Dams. Available at: @1\n\nLake Society (2019) Lakes. Available at: @2",
         "$1\n[1]. $2\n[2]." + LIST,
         "The Orlin dam has ten tur-\nbines [1]. Lake Varn holds forty\n\nPage 1 of 2\n\nspecies of fish [2].\n"
         "\nPage 2 of 2" + LIST,
