@@ -82,26 +82,29 @@ class AnswerCheck:
         is_hedged = bool(_HEDGES.search(text)) and not _HEDGES.search(self.question)
         is_bare = self._is_bare(sentence, answer, 0 if is_choice else BARE_TERMS)
         is_about_it = any(not before for before, _ in find_mentions(answer, sentence))  # "Marrow was born in"
-        is_lax = is_hedged or (is_choice and is_paired(answer, sentence))
+        is_list = _is_bare_list(place, answer)
+        is_lax = is_hedged or is_list or (is_choice and is_paired(answer, sentence))
         if is_reply and (is_bare or not is_about_it or self._covers(place) >= ON_TOPIC):
             replies = self.reader.replies(text, answer)
             if replies > (SURE if is_lax else LIKELY) and not (is_lax and self._is_chinese):
                 return True
             # The model doubts much that is plain, such as a surname alone. So it is asked for a reason to refuse.
+            enough = 1 if " and " in answer else 0.5
             is_plain = (
-                candidate.shared >= 0.5 if at is None else names_plainly(answer, " ".join(place[: at + 1]))
+                candidate.shared >= enough if at is None else names_plainly(answer, " ".join(place[: at + 1]))
             )
             restates = self._covers(place if at is None else [sentence]) >= RESTATES and not is_choice
             if is_plain and not is_lax and (is_bare or restates):
                 return self.reader.rules_out(text, answer) < (LIKELY if at is None else REFUSES)
-        return bool(candidate.shared) and self.reader.states(text, answer) > LIKELY
+        return bool(candidate.shared) and self.reader.states(text, answer) > (SURE if is_list else LIKELY)
 
     def _may_reword(self, answer: str, text: str, shared: float) -> bool:
         """Neither model can be trusted with a figure, nor the multilingual one with a name that is nearly right."""
         missing = missing_numbers(answer, Values(text))
         if any(any(map(str.isdigit, figure)) and figure not in text for figure in missing):
             return False
-        return language_of(answer) != "zh" or (shared >= 0.5 and shared * len(terms(answer)) > 1)
+        is_figure = all(word.isdigit() for word in set(words(answer)) - set(words(self.question)))
+        return language_of(answer) != "zh" or is_figure or (shared >= 0.5 and shared * len(terms(answer)) > 1)
 
     def _earlier_rival(self, place: list[str], candidate: _Candidate) -> str | None:
         """A report that has given another answer is not saved by quoting the right one, unless it corrects itself."""
@@ -157,13 +160,16 @@ class AnswerCheck:
         return language_of(self.question) == "zh"
 
     def _is_bare(self, sentence: str, answer: str, spare: int) -> bool:
-        """As "Marrow, of Leeds" and "It was probably Marrow" are, and a list of names is not."""
+        """As "Marrow, of Leeds" and "It was probably Marrow" are."""
         text = ANSWER_LABEL.sub("", sentence, 1)
         own = set(terms(answer))
         opens = own & set(terms(text)[:1]) or words(text)[:1] == ["it"]
-        return (
-            bool(opens) and len(set(terms(text)) - own) <= spare and text.count(",") - answer.count(",") < 2
-        )
+        return bool(opens) and len(set(terms(text)) - own) <= spare
+
+
+def _is_bare_list(place: list[str], answer: str) -> bool:
+    items = re.split(r"[,;/]\s|[，、\n]", "\n".join(place))
+    return len(items) > 2 + answer.count(",") and all(len(terms(item)) <= BARE_TERMS for item in items)
 
 
 def _is_alike(one: str, other: str) -> bool:

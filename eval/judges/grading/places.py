@@ -22,10 +22,19 @@ ANSWER_LABEL = re.compile(
 )
 _SUMS_UP = re.compile(
     r"(?i)\W*(?:\d\W+)?(?:(?:in|to|the|executive|key|final|main) )?"
-    r"(?:conclu(?:sions?|de)|summary|sum(?: up|mari[sz]e)?|short|overall|verdict|bottom line|tl;?dr|takeaways?"
-    r"|therefore|thus|hence|so|correction)\b"
+    r"(?:conclu(?:sions?|de)|summary|sum(?: up|mari[sz]e)?|short|overall|verdict|bottom line|tl;?dr|takeaways?|findings"
+    r"|therefore|thus|hence|so|correction|taken together|on balance|ultimately)\b"
     r"|.{0,3}?(?:结论|总结|摘要|综上|总之|因此|所以)"
 )
+_AFTERWORD = re.compile(
+    r"(?i)\W*(?:\d\W+)?(?:limitations?|caveats?|notes?|method|sources|further|appendix|局限|附录|说明)"
+)
+_TAKES_BACK = re.compile(
+    r"(?i)\W*(?:no, )?(?:wait|correction|sorry|on reflection|不对|更正)(?:\W+no)?(?:[,.:!，。：]|$)\s*"
+)
+_OPTION = re.compile(r"^\(?([A-Z])[.)] (.+)$", re.MULTILINE)  # of a multiple-choice question
+_LETTER = re.compile(r"(?:(?:[Oo]ption|[Cc]hoice) |选)?\(?([A-Z])(?:\)[.,]?|[.,，。:]|$)")
+_ANNOUNCES = re.compile(r"\b(?:ask|question|examin|explor|investigat|address|discuss)|问")
 # How a reference page opens: "Norvale (founded 1902) is a town".
 _DEFINES = re.compile(
     r"(?!(?:It|He|She|They|This|That|These|There|What|The [a-z]+)\b)[^a-z].{0,250}? (?:is|was|are|were) (?:an?|one of) "
@@ -56,7 +65,7 @@ class Places:
 def read_blocks(submission: Submission) -> list[Block]:
     """Return what the report says, without citations, code, questions and any echo of the task's question."""
     markdown, asked = submission.parsed.cleaned, words(submission.question)
-    blocks, heading, header = [], "", [""]
+    blocks, heading, header, options = [], "", [""], dict(_OPTION.findall(submission.question))
     for line in join_wrapped(markdown, read_lines(markdown)):
         text = strip_markup(line.text.replace("\0", "")).replace("*", "")
         cells = [cell.strip() for cell in text.strip("|").split("|")]
@@ -66,6 +75,7 @@ def read_blocks(submission: Submission) -> list[Block]:
             text = "; ".join(map(" ".join, zip(header + [""] * len(cells), cells, strict=False)))
         elif line.kind is LineKind.HEADING:
             heading = text
+        text = _spell_out_option(text, options)
         is_said = line.kind not in (LineKind.CODE, LineKind.RULE, LineKind.TABLE_HEAD, LineKind.HEADING)
         if is_said or (line.kind is LineKind.HEADING and ANSWER_LABEL.match(text)):
             found = [text] if line.kind is LineKind.TABLE_ROW else split_sentences(text)
@@ -74,9 +84,21 @@ def read_blocks(submission: Submission) -> list[Block]:
     return blocks
 
 
+def _spell_out_option(text: str, options: dict[str, str]) -> str:
+    """Make "Answer: Paris." of "Answer: B"."""
+    start = label.end() if (label := ANSWER_LABEL.match(text)) else 0
+    letter = _LETTER.match(text, start)
+    if not letter or letter[1] not in options:
+        return text
+    return f"{text[:start]}{options[letter[1]]}. {text[letter.end() :]}"
+
+
 def _only_asks(sentence: str, asked: list[str]) -> bool:
     """A question shares most of its words with its answer, so a judge may take its echo for the answer."""
-    return sentence.endswith(("?", "？")) or words(sentence)[-len(asked) :] == asked
+    said = words(sentence)
+    before = said[: -len(asked)]  # "It was Lee who built it" ends with the question too
+    is_echo = said[-len(asked) :] == asked and (not before or bool(_ANNOUNCES.search(" ".join(before))))
+    return is_echo or sentence.endswith(("?", "？"))
 
 
 def stated_text(blocks: list[Block]) -> str:
@@ -95,7 +117,14 @@ def find_places(blocks: list[Block]) -> Places:
             is_late = at >= len(blocks) - 2
             if (opens_section and _SUMS_UP.match(block.heading)) or (is_late and _SUMS_UP.match(sentence)):
                 summing_up.append((at, start))
-    last = max((at for at, block in enumerate(blocks) if not block.is_listed), default=0)
+    last = max(
+        (
+            at
+            for at, block in enumerate(blocks)
+            if not block.is_listed and not _AFTERWORD.match(block.heading)
+        ),
+        default=0,
+    )
     opening, ending = (
         [sentence for block in blocks for sentence in block.sentences],
         list(_paragraph(blocks, last, 0)),
@@ -104,10 +133,17 @@ def find_places(blocks: list[Block]) -> Places:
         opening, ending = [], [] if any(map(_DEFINES.match, ending)) else ending
     return Places(
         answer_line=_up_to_limit(_paragraph(blocks, *labelled[-1])) if labelled else [],
-        opening=_up_to_limit(opening),
+        opening=_after_any_correction(_up_to_limit(opening)),
         conclusion=_up_to_limit(_paragraph(blocks, *summing_up[-1])) if summing_up else [],
         ending=_up_to_limit(reversed(ending))[::-1],
     )
+
+
+def _after_any_correction(sentences: list[str]) -> list[str]:
+    for at in reversed(range(len(sentences))):
+        if found := _TAKES_BACK.match(sentences[at]):
+            return list(filter(None, [sentences[at][found.end() :], *sentences[at + 1 :]]))
+    return sentences
 
 
 def _is_row_of_pages(sentences: list[str]) -> bool:

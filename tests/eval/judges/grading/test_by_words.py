@@ -9,6 +9,7 @@ from leadline.eval.judges.grading.by_words import grade_report
 from leadline.eval.judges.lexical import LexicalJudge
 
 OLDER = "Who was born first, Ann Lee or Bo Chan?"
+CHOICE = "Where?\n\nA. Lyon\nB. Paris"
 FILLER = "\n\n" + "The river runs past the mill and under the old stone arch. " * 8 + "\n\n"
 
 
@@ -41,6 +42,12 @@ def grade(question, report, criterion):
         ("Where?", "Paris", f"{FILLER}**Final answer:**\n\nParis{FILLER}", True),
         ("Where?", "Paris", f"Paris is large.{FILLER}Final answer: Lyon", False),
         ("Where?", "Paris", "The sources do not say. Paris is large.", False),
+        ("Where?", "Paris", "It is Paris. Wait, no, it is Lyon.", False),
+        (CHOICE, "Paris", "The answer is (B).", True),
+        (CHOICE, "Paris", "B", True),
+        ("Who built it?", "Lee", "It was Lee who built it.", True),
+        (CHOICE, "Paris", "B) Paris", True),
+        (CHOICE, "Paris", "Answer: A. Paris is larger.", False),
         ("Is it?", "yes", "Yes, it is.", True),
         ("Is it?", "no", "Based on the sources, the answer is no.", True),
         ("Is it?", "no", "No one knows.", False),

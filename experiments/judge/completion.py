@@ -1,0 +1,67 @@
+"""Measures a judge's verdicts on answers and key points, for "Completion" in docs/judges.md.
+
+python -m leadline.experiments.judge.completion DATA OUT [--judge lexical] [LABELS ...]
+
+DATA holds answers/evouna-dev.jsonl and tasks/hotpotqa/. Each of LABELS is a file for `leadline calibrate`.
+"""
+
+import argparse
+import asyncio
+import random
+from pathlib import Path
+
+import orjson
+
+from leadline.agent.common.records import Json
+from leadline.agent.search.corpus import IndexedCorpus, corpus_at
+from leadline.eval.cli.overrides import build_settings
+from leadline.eval.data.task_file import load_tasks
+from leadline.eval.runs.calibration.measure import calibrate
+
+EVOUNA_ROWS = 600
+DEVELOPED_ON = 30  # hotpotqa's first tasks
+PAGES = 5
+
+
+def sample_evouna(data: Path) -> list[Json]:
+    """Half right and half wrong, since 78% of the set is right."""
+    rows = list(map(orjson.loads, (data / "answers/evouna-dev.jsonl").read_bytes().splitlines()))
+    sides = ([row for row in rows if row["correct"] == label] for label in (True, False))
+    return [row for side in sides for row in random.Random(0).sample(side, EVOUNA_ROWS // 2)]
+
+
+async def paste_pages(data: Path) -> list[Json]:
+    """Reports that are only the pages that search returns. None of them answers."""
+    corpus = IndexedCorpus(corpus_at(str(data / "tasks/hotpotqa")))
+    rows = []
+    for task in load_tasks(data / "tasks/hotpotqa/tasks.jsonl")[DEVELOPED_ON:]:
+        pages = [await corpus.read(hit.url) for hit in await corpus.search(task.question, PAGES)]
+        report = "\n\n".join(page.text for page in pages)
+        rows.append(
+            {"question": task.question, "answers": task.answers, "response": report, "correct": False}
+        )
+    return rows
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("labels", type=Path, nargs="*")
+    parser.add_argument("--judge", default="local")
+    given = parser.parse_intermixed_args()
+    given.out.mkdir(parents=True, exist_ok=True)
+    made = {"evouna": sample_evouna(given.data), "pasted": await paste_pages(given.data)}
+    for name, rows in made.items():
+        (given.out / f"{name}.jsonl").write_bytes(b"\n".join(map(orjson.dumps, rows)))
+    settings = build_settings([f"judge={given.judge}"])
+    for path in [*given.labels, *(given.out / f"{name}.jsonl" for name in made)]:
+        found = await calibrate(path, settings, given.out / f"{given.judge}-{path.stem}")
+        print(f"{path.stem}: {found.n} judged, {found.unscored} unscored")
+        for name, interval in found.intervals.items():
+            if interval:
+                print("  {} {:.3f} ({:.3f} to {:.3f})".format(name, getattr(found, name), *interval))
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
