@@ -169,7 +169,7 @@ class AnswerCheck:
 
 def _is_bare_list(place: list[str], answer: str) -> bool:
     items = re.split(r"[,;/]\s|[，、\n]", "\n".join(place))
-    return len(items) > 2 + answer.count(",") and all(len(terms(item)) <= BARE_TERMS for item in items)
+    return len(items) > 2 + answer.count(",") and all(len(words(item)) <= BARE_TERMS for item in items)
 
 
 def _is_alike(one: str, other: str) -> bool:
