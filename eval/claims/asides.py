@@ -22,7 +22,7 @@ _ASIDE = re.compile(
 )
 _NOTE = rf"[\s\x00]*+{_SOURCE_WORD}\x00*+ ?[:：][\s\x00]*+{_CITATIONS}[.。]?"
 _STOP = rf"[{STOPS}][\"”’»)\x00]*+"
-_COLON_AND_CITATION = re.compile(r"[:：][\s\x00]*+\x01")
+_COLON_AND_CITATION = re.compile(r":[\s\x00]*+\x01")
 _OPENING_NOTE = re.compile(_NOTE)
 _AFTER_STOP = re.compile(rf"{_STOP}(?:(?P<note>{_NOTE})|(?P<links>[\s\x00]*+{_CITATIONS}))")
 _CLOSES = re.compile(rf"[\s\x00{STOPS}]*+$")
@@ -53,8 +53,9 @@ def hide_asides(blocks: list[Line], masks: list[MaskedText]) -> None:
             masked.mask = CITE * len(masked.mask)
     citing = [masked for masked in masks if CITE in masked.mask or masked.cites]
     for masked in citing:
-        masked.mask = _ASIDE.sub(_as_citation, masked.mask)
-        if LINK_OPEN in masked.mask or _COLON_AND_CITATION.search(masked.mask):
+        if any(map(masked.mask.__contains__, "(（[【")):
+            masked.mask = _ASIDE.sub(_as_citation, masked.mask)
+        if LINK_OPEN in masked.mask or _COLON_AND_CITATION.search(masked.mask.replace("：", ":")):
             masked.mask = _hide_afterwords(masked.mask)
     _hide_titles([masked for masked in citing if LINK_OPEN in masked.mask])
     for masked in citing:

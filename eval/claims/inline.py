@@ -32,7 +32,6 @@ _TAGS = (
 _MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200\u200b\u2060", "![")
 _URL_STARTS = ("http", "ftp:", "file:", "corpus:", "www.")
 _RESIDUE_STARTS = (
-    "(cite ",
     '({"attr',
     "cite",
     "filecite",
@@ -44,7 +43,7 @@ _RESIDUE_STARTS = (
 )
 _MARKUP_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS)))
 _TOKEN_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS)))
-_RESIDUE_HINTS = ("(cite ", '({"attribution', "entity[", "image_group{", "oaicite")
+_RESIDUE_HINTS = ('({"attribution', "entity[", "image_group{", "oaicite")
 _RESIDUE_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS + _RESIDUE_STARTS)))
 _TURN = r"turn\d++[a-z]++\d++"  # ChatGPT's name for a search result
 _TOKEN = re.compile(
@@ -67,8 +66,8 @@ _TOKEN = re.compile(
     r"|(?P<autolink><[a-zA-Z][\w+.-]*+://[^<>\n]*+>)"
     r"|(?P<anchor><a\s(?>[^<>]*?href=[\"'])(?>(?P<href>[^\"<>]*?)[\"'](?=[\s>]))[^<>]*+>"
     r"(?P<anchor_text>(?:[^<]++|<(?!/?a\b))*+)</a>)"
-    r"|(?P<cite_tag>[<(](?:\w++:)?cite\s++(?P<attribute>ids?|index)=[\"'](?P<ids>[^\"'<>]*+)[\"'][^<>]*+>"
-    r"(?:(?P<cited>(?:[^<(]++|\((?!cite )|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
+    r"|(?P<cite_tag><(?:\w++:)?cite\s++(?P<attribute>ids?|index)=[\"'](?P<ids>[^\"'<>]*+)[\"'][^<>]*+>"
+    r"(?:(?P<cited>(?:[^<]++|<(?!/?(?:\w++:)?cite\b))*+)</(?:\w++:)?cite>)?)"
     r"|(?P<superscript><(?:sup(?:\s[^<>]*+)?|cite|citation)>(?P<raised>[\d,;\s–-]++)</\w++>)"
     rf"|(?P<tag></?(?:{_TAGS})(?:\s++[\w-]++=[^<>]*+|\s*+/?)>)"
     rf"|(?P<url>{URL_IN_PROSE})"

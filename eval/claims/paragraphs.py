@@ -16,7 +16,7 @@ _CITED = re.compile(r"[\x01-\x03]")
 _CITED_STOP = re.compile(
     r"\x01(?:(?<=\.\x01)\x01*+(?:\.(?!\S) ?| (?=[A-Z]))|(?<!\x01\x01)\x01*+\.[\"”)\x00]*+ )"
 )
-_VISIBLE = re.compile(r"[^\x01]+")
+_VISIBLE = re.compile(r"\x01*+([^\x01]*+)")  # matching the filler is faster than searching past it
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
 SOURCE_COLUMN = re.compile(
     r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?"
@@ -104,12 +104,12 @@ def sentences_of(masked: MaskedText) -> list[Sentence]:
     """A citation goes to the last sentence that starts before it, so one after a full stop looks back."""
     mask = _CITED_STOP.sub(_end_line, masked.mask) if masked.cites and "." in masked.mask else masked.mask
     runs = list(_VISIBLE.finditer(_one_filler(mask)))
-    texts = [run[0] for run in runs]
+    texts = [run[1] for run in runs]
     plain, run_starts = "".join(texts), [0, *accumulate(map(len, texts))]
 
     def offset_of(position: int) -> int:
         run = bisect_right(run_starts, position) - 1
-        return masked.start + runs[run].start() + position - run_starts[run]
+        return masked.start + runs[run].start(1) + position - run_starts[run]
 
     sentences = []
     position = 0

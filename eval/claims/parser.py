@@ -32,6 +32,7 @@ _CITATION_FILLER = re.compile(r"\x01\x01*")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
 _BOLD_OPENING = re.compile(r"(\*\*|__)([^*_]{1,80})\1")
 _FIRST_DOCUMENT = re.compile(r"cite index=.(?:[\d:, -]{0,40}, ?)?0-")  # Claude counts documents from 0
+_CITE_TAG_IN_PARENTHESIS = re.compile(r"\(cite(?= index=)")  # as some copies spell the tag
 _LABEL_WORDS = 6
 _GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
@@ -70,6 +71,7 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         )
     for control in _CONTROLS:
         markdown = markdown.replace(control, " ")
+    markdown = _CITE_TAG_IN_PARENTHESIS.sub("<cite", markdown)
     lines = split_run_on_lists(read_lines(markdown))
     listed = find_references(lines, references or {})
     body = [line for i, line in enumerate(lines) if i not in listed.lines and line.kind not in _UNREAD]

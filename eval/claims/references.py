@@ -24,7 +24,7 @@ from leadline.eval.claims.markers import label_key
 from leadline.eval.claims.untitled import find_untitled_lists
 
 _TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
-_RUN_ON_LABEL = re.compile(r"(?<![^\s:：;；>])\[\d{1,3}\](?![(\]])")
+_RUN_ON_LABEL = re.compile(r"\[(?<![^\s:：;；>]\[)\d{1,3}\](?![(\]])")
 _BOLD_TITLE = re.compile(r"\*\*[^*]++(?<![.。])\*\*(?: \([^()]*+\))?")
 _PUBLISHED = re.compile(r"\((?:\d{4}[a-z]?|n\.d\.)[^()]{0,20}\)\.|^[\w-]++, [A-Z].*[.,] (?:19|20)\d\d[.,;]")
 _NAMED_LABEL = re.compile(r"(?:Source|来源) ?\d{1,3}[:：]")

@@ -10,9 +10,9 @@ _SCHEME = r"(?:(?:https?|ftp|file|corpus)://|(?<![\w.@/])www\.(?=\w))"
 
 
 def _url_step(excluded: str) -> str:
-    """One character of a URL, or a pair of brackets that belongs to it."""
+    """A stretch of a URL, or a pair of brackets that belongs to it."""
     return (
-        rf"(?:[^{excluded}](?<![,;](?=https?://))|\((?!https?:)[^{_NOT_IN_URL}]*+\)"
+        rf"(?:[^{excluded},;]++|[,;](?!https?://)|\((?!https?:)[^{_NOT_IN_URL}]*+\)"
         rf"|\[[a-z_]*+\](?==)|\[[\da-f]*+:[\da-f:]++\]|(?<=[{HAN}_])（[{HAN}]{{1,8}}）)"
     )
 

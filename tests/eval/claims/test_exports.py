@@ -64,6 +64,7 @@ def read(template):
         "$1 [Annual Report 2024 (PDF)](@1). $2 [2019 Field Guide to the Lakes](@2).",
         "$1 (Hydro Trust, 2020). $2 (Lake Society 2019).\n\n## Background\n\n"
         "Hydro Trust (2020) Dams. Available at: @1\n\nLake Society (2019) Lakes. Available at: @2",
+        '\x28cite index="1-1">$1</cite>. \x28cite index="2-3:5">$2</cite>.' + LIST,
         "$1\n[1]. $2\n[2]." + LIST,
         "The Orlin dam has ten tur-\nbines [1]. Lake Varn holds forty\n\nPage 1 of 2\n\nspecies of fish [2].\n"
         "\nPage 2 of 2" + LIST,
