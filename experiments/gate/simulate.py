@@ -10,6 +10,7 @@ from leadline.eval.analysis.gate.policy import Policy
 from leadline.experiments.gate.worlds import World
 
 DROP = (0.80, 0.75)
+ALONE = Policy(metrics=["citation_accuracy"])
 
 
 def outcomes(world: World, trials: int) -> dict[str, float]:
@@ -17,11 +18,16 @@ def outcomes(world: World, trials: int) -> dict[str, float]:
     random, policy = np.random.default_rng([world.tasks, *world.repeats]), Policy()
     counts: Counter[str] = Counter()
     for _ in range(trials):
-        verdict = decide_gate(*world.draw(random), policy)
+        runs = world.draw(random)
+        verdict = decide_gate(*runs, policy)
+        counts["alone"] += decide_gate(*runs, ALONE).status == "regression"
         counts[verdict.status] += 1
         counts["rejects"] += any(metric.p_value <= policy.alpha for metric in verdict.metrics)
         counts["accuracy"] += any(m.regressed and m.metric == "citation_accuracy" for m in verdict.metrics)
-    return {key: counts[key] / trials for key in ("pass", "regression", "cannot_tell", "rejects", "accuracy")}
+    return {
+        key: counts[key] / trials
+        for key in ("pass", "regression", "cannot_tell", "rejects", "accuracy", "alone")
+    }
 
 
 def false_alarms(trials: int) -> None:
@@ -38,9 +44,9 @@ def false_alarms(trials: int) -> None:
 
 def power(trials: int, judges: list[list[float]]) -> None:
     print(
-        "| Sensitivity and specificity | Run-to-run SD | Tasks | Trials | Caught in citation_accuracy | Exits 1 |"
+        "| Judge | Run-to-run SD | Tasks | Trials | Caught in citation accuracy | Exits 1 | If guarded alone |"
     )
-    print("|---|--:|--:|--:|--:|--:|")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     worlds = [
         (
             f"{sensitivity:.1%} and {specificity:.1%}",
@@ -51,7 +57,7 @@ def power(trials: int, judges: list[list[float]]) -> None:
     ]
     for name, world in worlds:
         found = outcomes(world, trials)
-        shares = f"{found['accuracy']:.1%} | {found['regression']:.1%}"
+        shares = " | ".join(f"{found[key]:.1%}" for key in ("accuracy", "regression", "alone"))
         print(f"| {name} | {world.run_sd:g} | {world.tasks} | {trials:,} | {shares} |", flush=True)
 
 

@@ -76,6 +76,7 @@ def compare_runs(
             *([cost_note] if whole else []),
             *repriced,
             *_sharing(folders),
+            *_pruning([run for _, run in ended], cost),
             *_judges(read),
         ],
     )
@@ -196,6 +197,19 @@ def _sharing(folders: Sequence[RunFolder]) -> Iterator[str]:
             f"Run apart, the cells would use {apart:,} tokens. "
             f"Sharing calls, they used {paid:,}, which saved {1 - paid / apart:.1%}."
         )
+
+
+def _pruning(runs: Sequence[ComparedRun], cost: str | None) -> Iterator[str]:
+    if not cost or all(run.cell.status != "pruned" for run in runs):
+        return
+    means = [run.scores.value(cost) or 0 for run in runs]
+    whole = sum(mean * run.scores.stops.size for mean, run in zip(means, runs, strict=True))
+    used = sum(mean * int((run.scores.stops != "").sum()) for mean, run in zip(means, runs, strict=True))
+    show = describe(cost).show
+    yield (
+        f"Run to the end, the cells would take about {show(whole)} in {cost}. "
+        f"Pruned, they took {show(used)}, which saved {1 - used / whole:.0%}."
+    )
 
 
 def _judges(runs: Sequence[ComparedRun]) -> Iterator[str]:

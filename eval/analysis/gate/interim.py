@@ -12,9 +12,10 @@ from leadline.eval.analysis.gate.verdict import GateResult
 from leadline.eval.scoring.catalogue import describe
 from leadline.eval.scoring.stats.sequential import Projection
 
-# The chance, for one metric at one look, that the whole run would give the other verdict. An early pass takes
-# back about as many false alarms as an early regression adds.
-_REGRESSION_RISK, _PASS_RISK = 0.006, 0.14
+# The chance, for one metric at one look, that the whole run would give the other verdict. Chosen by simulation,
+# so that false alarms stay under alpha and power within 5 points of the whole run's.
+_REGRESSION_RISK = 0.12  # as a share of alpha
+_PASS_RISK = 0.14
 _LEAST_SHARE_TO_PASS = 0.4  # a smaller sample may hold none of the few tasks that broke
 
 
@@ -26,7 +27,7 @@ def is_settled(baseline: Snapshot, candidate: Snapshot, policy: Policy, share: f
         regressed = {metric.metric for metric in verdict.metrics if metric.regressed}
         best = fill_unscored(candidate, baseline, regressed, wrong=False)
         return _breaks_a_rule(verdict, baseline, candidate) or any(
-            name in regressed and excess > projection.drift(_REGRESSION_RISK)
+            name in regressed and excess > projection.drift(_REGRESSION_RISK * policy.alpha)
             for name, excess, projection in _project(baseline, best, policy, share)
         )
     if verdict.status != "pass" or share < _LEAST_SHARE_TO_PASS:

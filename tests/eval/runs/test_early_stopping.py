@@ -87,6 +87,7 @@ def test_pruning_keeps_the_choice_says_why_and_can_be_undone(leadline, run, serv
     poor, enough, dear = outcome.json["cells"]
     assert (outcome.code, outcome.json["conclusions"][0]["choice"], enough["status"]) == (0, "B", "finished")
     assert "100 points behind" in poor["stopped"] and "enough is within 30 points" in dear["stopped"]
+    assert any("Pruned, they took" in note for note in outcome.json["notes"])
     assert server.calls <= TASKS + 12 + 18
     shown = leadline("compare", "sweep")
     assert (
