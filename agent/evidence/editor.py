@@ -74,7 +74,7 @@ class Editor:
             changes, refused = self._review_edits(reply.edits)
             conclusion, faults = self._review_conclusion(reply.conclusion, closing) if closing else ("", [])
             made = [{"before": self._sentences[number].text, "after": new} for number, new in changes.items()]
-            span.detail |= {"changes": made, "refused": [*refused, *faults], "conclusion": conclusion}
+            span.detail |= {"changes": made, "refused": [*refused, *faults], "text": conclusion}
         return self._apply(changes), conclusion
 
     def _apply(self, changes: dict[int, str]) -> list[Part]:

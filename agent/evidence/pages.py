@@ -127,8 +127,8 @@ class PageReader:
         new = set[str]().union(*(search.terms for search in searches))
         new -= {*self._asked[url], *terms(f"{known.title} {known.summary}")}
         asked = " ".join(f"{search.query} {search.gap}" for search in searches)
-        sentences = best_sentences(known.raw_snippet, asked, 3)
-        return next((text[:_SUMMARY_CHARACTERS] for text in sentences if not new.isdisjoint(terms(text))), "")
+        best = "".join(best_sentences(known.raw_snippet, asked, 1))[:_SUMMARY_CHARACTERS]
+        return "" if new.isdisjoint(terms(best)) else best
 
 
 class ModelReader(PageReader):

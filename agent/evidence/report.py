@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from leadline.agent.common.text.markup import REFERENCE_TITLE
 from leadline.agent.contract import Report
@@ -19,7 +18,7 @@ from leadline.agent.evidence.sanitize import (
 TITLE = 1  # the level of a report's title
 
 _MARKDOWN_SYNTAX = re.compile(r"([\\`*_\[\]<>&])")
-_LIKE_AN_ENTRY = re.compile(r"://|www\.|doi:|^\W*\[\d", re.IGNORECASE | re.MULTILINE)
+_LIKE_AN_ENTRY = re.compile(r"://|www\.|doi:|^[^\w\n]{0,20}\[\d", re.IGNORECASE | re.MULTILINE)
 _LINE_OPENING = re.compile(r"^.{1,100}?(?=[ *_:：#]{0,20}+(?:$|\[\d))", re.MULTILINE)
 
 _WORDING = {
@@ -77,13 +76,15 @@ def assemble(parts: Sequence[Part], bank: MemoryBank, language: str, stop: str =
 
 def _blocks(parts: Sequence[Part]) -> Iterator[str]:
     """A heading is left out if nothing stands under it."""
-    for index, part in enumerate(parts):
-        under = takewhile(lambda later: later.level > part.level, parts[index + 1 :])  # noqa: B023
-        heading = one_line(sanitize_markdown(one_line(part.heading).lstrip("#`~ "), "", ()))
-        if heading and (part.text or any(later.text for later in under)):
-            yield f"{'#' * part.level} {heading}"
+    waiting: list[Part] = []
+    for part in parts:
+        waiting = [*(above for above in waiting if above.level < part.level), part]
         if part.text:
+            for above in waiting:
+                if heading := one_line(sanitize_markdown(one_line(above.heading).lstrip("# "), "", ())):
+                    yield f"{'#' * above.level} {heading}"
             yield part.text
+            waiting = []
 
 
 def _retitle_lists(text: str, suffix: str) -> str:
