@@ -73,7 +73,10 @@ def _mostly(marks: list[bool]) -> bool:
 
 
 def _text(lines: list[Line]) -> str:
-    return "\n".join(line.text for line in lines if line.kind is not LineKind.CODE)
+    """Without code, where neither a marker nor a URL cites."""
+    return re.sub(
+        r"`[^`\n]++`", " ", "\n".join(line.text for line in lines if line.kind is not LineKind.CODE)
+    )
 
 
 def _closing(runs: list[UntitledList], taken: Container[int], end: int) -> list[UntitledList]:

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from leadline.agent.common.text.terms import words
@@ -90,6 +90,7 @@ def as_whole(text):
 
 @pytest.mark.parametrize("build", [as_section, as_whole])
 @given(text=texts)
+@example(text="It is https://x.test/a [ev_1].\n**Sources**\nSee: https://x.test/a")
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)
 def test_no_word_is_lost_and_only_ids_cite(build, text):
     report = build(text)
