@@ -26,6 +26,10 @@ class TaskLost(LeadlineError):
     """The provider or network failed through all retries, which says nothing about the agent."""
 
 
+class Outage(TaskLost):
+    """The provider itself was down or overloaded, so the request is never to blame."""
+
+
 class TaskFailed(LeadlineError):
     """The agent cannot finish this task. `stop` names why, such as `refusal` or `time_limit`."""
 
@@ -44,3 +48,17 @@ class TransientError(LeadlineError):
     def __init__(self, message: str, *, retry_after_s: float | None = None) -> None:
         super().__init__(message)
         self.retry_after_s = retry_after_s
+
+
+class Unavailable(TransientError):
+    """The server is down or overloaded, whatever is asked of it."""
+
+
+class RateLimited(Unavailable):
+    pass
+
+
+def make_server_error(status: int, message: str, retry_after_s: float | None) -> TransientError:
+    """Return the kind of passing fault that an HTTP status stands for."""
+    kinds = {429: RateLimited, 502: Unavailable, 503: Unavailable, 529: Unavailable}
+    return kinds.get(status, TransientError)(message, retry_after_s=retry_after_s)

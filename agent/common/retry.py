@@ -1,38 +1,52 @@
 """The one retry policy, for models, search engines and tools."""
 
+import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import tenacity
-
-from leadline.agent.errors import TransientError
+from leadline.agent.errors import RateLimited, TransientError
 
 T = TypeVar("T")
 
 FIRST_WAIT_S = 0.25
 LONGEST_BACKOFF_S = 20.0
+MOST_RATE_LIMITS = 50  # about six minutes, where the server names no wait
+_RATE_LIMIT_WAIT_S = 600.0
 
 
-def backoff_s(attempt: int, error: BaseException | None) -> float:
-    """Double the wait each time, with jitter, and never wait less than the server asked."""
-    asked = error.retry_after_s if isinstance(error, TransientError) else None
-    return max(
-        asked or 0, min(FIRST_WAIT_S * 2.0 ** (attempt - 1), LONGEST_BACKOFF_S) * random.uniform(1, 1.25)
-    )
+async def with_retries(
+    send: Callable[[int], Awaitable[T]],
+    attempts: int,
+    *,
+    rate_limits: int = MOST_RATE_LIMITS,
+    on_wait: Callable[[TransientError, float], None] = lambda error, seconds: None,
+) -> T:
+    """Call `send` with the try's number until it raises no `TransientError`, or attempts run out.
+
+    Rate limits have an allowance of their own.
+    """
+    failures = limits = 0
+    limited_s = 0.0
+    while True:
+        try:
+            return await send(failures + limits + 1)
+        except RateLimited as error:
+            limits += 1
+            if limits > rate_limits or limited_s >= _RATE_LIMIT_WAIT_S:
+                raise
+            wait_s = _choose_wait(FIRST_WAIT_S * limits, error)
+            limited_s += wait_s
+            on_wait(error, wait_s)
+        except TransientError as error:
+            failures += 1
+            if failures >= attempts:
+                raise
+            wait_s = _choose_wait(FIRST_WAIT_S * 2.0 ** min(failures - 1, 30), error)
+            on_wait(error, wait_s)
+        await asyncio.sleep(wait_s)
 
 
-async def with_retries(send: Callable[[int], Awaitable[T]], attempts: int) -> T:
-    """Call `send` with the attempt's number until it raises no `TransientError`, or attempts run out."""
-    policy = tenacity.AsyncRetrying(
-        retry=tenacity.retry_if_exception_type(TransientError),
-        stop=tenacity.stop_after_attempt(attempts),
-        wait=lambda state: backoff_s(
-            state.attempt_number, state.outcome.exception() if state.outcome else None
-        ),
-        reraise=True,
-    )
-    async for attempt in policy:
-        with attempt:
-            result = await send(attempt.retry_state.attempt_number)
-    return result
+def _choose_wait(backoff_s: float, error: TransientError) -> float:
+    """Add jitter, and never wait less than the server asked."""
+    return max(error.retry_after_s or 0, min(backoff_s, LONGEST_BACKOFF_S) * random.uniform(1, 1.25))

@@ -13,6 +13,7 @@ from typing import ClassVar, cast
 import orjson
 from pydantic import PositiveFloat, PositiveInt, ValidationError, field_validator
 
+from leadline.agent.common.clock import timeout
 from leadline.agent.common.records import Options, Record
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import InputError, TaskFailed
@@ -75,7 +76,8 @@ class Command(Options):
             stdin = cast("asyncio.WriteTransport", transport.get_pipe_transport(0))
             stdin.write(given.encode())
             stdin.close()
-            await asyncio.wait_for(child.closed.wait(), self.timeout_s)
+            async with timeout(self.timeout_s):
+                await child.closed.wait()
         except TimeoutError:
             message = f"The command ran past agent.timeout_s, {self.timeout_s:g} s. {child.last_words}"
             raise TaskFailed("time_limit", message.strip()) from None

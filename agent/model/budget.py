@@ -45,6 +45,5 @@ class Budget:
 
     def make_error(self) -> OverBudget:
         return OverBudget(
-            f"${self.spent_usd:.4f} of the ${self.limit_usd:g} budget is spent, and the next call could pass it. "
-            "Resume with a larger budget_usd."
+            f"The next call could pass the budget of ${self.limit_usd:g}. Resume with a larger budget_usd."
         )

@@ -1,9 +1,12 @@
 """One HTTP exchange with an OpenAI-compatible server, through the `openai` SDK."""
 
+import asyncio
 import base64
 import os
 import re
 import ssl
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -12,25 +15,30 @@ import aiohttp
 import httpx2
 import openai
 
-from leadline.agent.common.secrets import conceal, redact, remember
-from leadline.agent.errors import RunStopped, TaskFailed, TransientError
+from leadline.agent.common.clock import timeout_at
+from leadline.agent.common.secrets import conceal, remember
+from leadline.agent.errors import RunStopped, TransientError, Unavailable
 from leadline.agent.model.settings import ModelSettings
+from leadline.agent.model.streams import is_stream
+from leadline.agent.model.transport import LARGEST_REPLY_BYTES, make_size_error
 from leadline.agent.search.addresses import LOOPBACK_HOSTS
 
-LARGEST_REPLY_BYTES = 8_000_000
+_LARGEST_STREAM_BYTES = 64_000_000  # each token comes wrapped in some 300 bytes
+_CLOSING_S = 1.0
+_LAST_EVENT = (b"\ndata: [DONE]\n\n", b"\ndata: [DONE]\r\n\r\n")
 _CONNECT_S = 10
 # The SDK's transport lets the last through as it is, where what answers does not speak HTTP.
 _NO_SERVER = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientResponseError)
 
 
-class Unreachable(TransientError):
+class Unreachable(Unavailable):
     pass
 
 
 @dataclass(frozen=True, slots=True)
 class HttpReply:
     status: int
-    text: str
+    content: bytes  # all that came, if a stream broke off
     retry_after: str | None
 
 
@@ -70,20 +78,28 @@ class Endpoint:
             http_client=_http_client(is_local=address.hostname in LOOPBACK_HOSTS),
         )
 
-    async def post(self, body: bytes) -> HttpReply:
+    async def post(
+        self, path: str, body: bytes, beat: Callable[[], None], deadline: Callable[[], float]
+    ) -> HttpReply:
+        """`beat` is called at each sign of life. With no reply by the `deadline`, raise TimeoutError."""
+        content = bytearray()
         try:
-            response = await self._client.post(
-                "/chat/completions",
-                cast_to=httpx2.Response,
-                content=body,
-                options={"headers": self._headers},
-                stream=True,
-            )
-            assert isinstance(response, httpx2.Response)
-            content = await _read_bounded(response)
+            async with timeout_at(deadline):
+                response = await self._client.post(
+                    path,
+                    cast_to=httpx2.Response,
+                    content=body,
+                    options={"headers": self._headers},
+                    stream=True,
+                )
+                assert isinstance(response, httpx2.Response)
+                beat()
+                await _read_bounded(response, content, beat)
         except openai.APIStatusError as error:
-            response, content = error.response, error.response.content
+            response, content = error.response, bytearray(error.response.content)
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+            if is_stream(content):  # it may lack only its last line
+                return HttpReply(200, bytes(content), None)
             # The SDK calls a dropped connection a connect timeout, so look at what aiohttp raised.
             cause: BaseException = error
             while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
@@ -92,8 +108,7 @@ class Endpoint:
             raise kind(
                 conceal(f"The connection to {self._url} failed: {str(cause) or type(cause).__name__}")
             ) from None
-        text = redact(content.decode(errors="replace"))
-        return HttpReply(response.status_code, text, _retry_after(response.headers))
+        return HttpReply(response.status_code, bytes(content), _retry_after(response.headers))
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -127,15 +142,20 @@ def _retry_after(headers: httpx2.Headers) -> str | None:
     return standard
 
 
-async def _read_bounded(response: httpx2.Response) -> bytes:
-    content = bytearray()
+async def _read_bounded(response: httpx2.Response, content: bytearray, beat: Callable[[], None]) -> None:
+    """Events are parsed after the last has come, which costs far less than one at a time."""
     try:
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > LARGEST_REPLY_BYTES:
-                raise TaskFailed(
-                    "reply_too_large", f"A reply passed the limit of {LARGEST_REPLY_BYTES:,} bytes."
-                )
+        # Reading on past the last event lets the connection be used again, but a server may never close it.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as closing:
+                async for chunk in response.aiter_bytes():
+                    beat()
+                    content += chunk
+                    if len(content) > LARGEST_REPLY_BYTES and (
+                        len(content) > _LARGEST_STREAM_BYTES or not is_stream(content)
+                    ):
+                        raise make_size_error()
+                    if content.endswith(_LAST_EVENT):
+                        closing.reschedule(asyncio.get_running_loop().time() + _CLOSING_S)
     finally:
         await response.aclose()
-    return bytes(content)

@@ -4,13 +4,15 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 
+from leadline.agent.common.clock import read_clock
 from leadline.agent.model.settings import ModelSettings
 
-LONGEST_CALL_S = 600.0
-SHORTEST_TIMEOUT_S = 20.0
-_SLOWDOWN = 10  # a call this many times slower than the slowest of its kind has hung
+LONGEST_CALL_S = 3600.0  # even keep-alives must end
+LONGEST_SILENCE_S = 600.0
+SHORTEST_TIMEOUT_S = 120.0  # some providers send nothing at all while the model thinks
+_SLOWDOWN = 10  # a call that is silent this many times longer than any of its kind has hung
 _SAMPLES = 3
 _FIRST_REPLY_S = 1.0
 
@@ -26,7 +28,10 @@ class Throttle:
         self._started = False
         self._answered = asyncio.Event()
 
-    async def wait(self, tokens: int) -> None:
+    async def wait(self, tokens: int, on_hold: Callable[[float], None]) -> None:
+        """`on_hold` is told how long a rate limit holds the request back."""
+        if (paused_s := self._paused_until - time.monotonic()) > 0:
+            on_hold(paused_s)
         if self._started and not self._answered.is_set():
             # The first request goes alone, so that a wrong key is sent once and not by every task.
             with contextlib.suppress(TimeoutError):
@@ -49,11 +54,27 @@ class Throttle:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
 
-class AdaptiveTimeout:
-    """Tells a hung request from a slow one.
+class Pulse:
+    """When a request was sent, and when its reply first and last showed a sign of life."""
 
-    No fixed timeout suits both a model that thinks for minutes and a server that answers at once, and
-    giving up on a slow reply pays for it twice. So calls are compared with finished calls of their kind.
+    def __init__(self) -> None:
+        self.started = self.last = read_clock()
+        self.first: float | None = None
+
+    def beat(self) -> None:
+        self.last = read_clock()
+        self.first = self.first or self.last
+
+    @property
+    def seconds(self) -> float:
+        return read_clock() - self.started
+
+
+class AdaptiveTimeout:
+    """Tells a hung request from a slow one by how long it has been silent.
+
+    Giving up on a slow reply pays for it twice, so a reply that has begun may pause for as long as a model may
+    think. One that has not is compared with the finished calls of its kind.
     """
 
     def __init__(self, fixed_s: float | None) -> None:
@@ -61,36 +82,14 @@ class AdaptiveTimeout:
         self._finished: defaultdict[str, int] = defaultdict(int)
         self._slowest_s: defaultdict[str, float] = defaultdict(float)
 
-    def _timeout_for(self, kind: str, earlier_timeouts: int) -> float:
-        if self._fixed_s:
-            return self._fixed_s
-        if self._finished[kind] < _SAMPLES:
-            return LONGEST_CALL_S
-        usual = max(SHORTEST_TIMEOUT_S, _SLOWDOWN * self._slowest_s[kind])
-        return min(usual * 2.0**earlier_timeouts, LONGEST_CALL_S)
+    def find_deadline(self, pulse: Pulse, kind: str, earlier_timeouts: int) -> float:
+        """Return when the call has hung, going by all that is known by now."""
+        silence_s = self._fixed_s or LONGEST_SILENCE_S
+        if not (self._fixed_s or pulse.first) and self._finished[kind] >= _SAMPLES:
+            usual_s = max(SHORTEST_TIMEOUT_S, _SLOWDOWN * self._slowest_s[kind])
+            silence_s = min(usual_s * 2.0**earlier_timeouts, silence_s)
+        return min(pulse.last + silence_s, pulse.started + max(LONGEST_CALL_S, silence_s))
 
-    @contextlib.asynccontextmanager
-    async def watch(self, kind: str, earlier_timeouts: int) -> AsyncIterator[None]:
-        """Raise TimeoutError once the call has hung, going by all that is known by then."""
-        loop = asyncio.get_running_loop()
-        started = loop.time()
-        timer: asyncio.TimerHandle
-
-        def check() -> None:
-            nonlocal timer
-            left = started + self._timeout_for(kind, earlier_timeouts) - loop.time()
-            if left <= 0:
-                deadline.reschedule(loop.time())
-            else:
-                timer = loop.call_later(min(left, SHORTEST_TIMEOUT_S), check)
-
-        async with asyncio.timeout(None) as deadline:
-            timer = loop.call_later(self._fixed_s or SHORTEST_TIMEOUT_S, check)
-            try:
-                yield
-            finally:
-                timer.cancel()
-
-    def learn(self, kind: str, seconds: float) -> None:
+    def learn(self, kind: str, pulse: Pulse) -> None:
         self._finished[kind] += 1
-        self._slowest_s[kind] = max(self._slowest_s[kind], seconds)
+        self._slowest_s[kind] = max(self._slowest_s[kind], (pulse.first or pulse.last) - pulse.started)

@@ -50,7 +50,9 @@ class ModelSettings(Options):
     api_key_env: str | None = None
     api_key_header: str | None = None  # where the key goes, if not in "Authorization: Bearer"
     headers: dict[str, str] = Field(default_factory=dict)
-    timeout_s: PositiveFloat | None = None  # unset: learnt from the replies, up to ten minutes
+    api: Literal["chat", "responses"] = "chat"
+    stream: bool = True
+    timeout_s: PositiveFloat | None = None  # the longest silence; unset: learnt, from two to ten minutes
     attempts: PositiveInt = 8
     requests_per_minute: PositiveFloat | None = None
     tokens_per_minute: PositiveFloat | None = None
@@ -104,8 +106,10 @@ class ModelSettings(Options):
             address = urlsplit(self.base_url)
             if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
                 raise ValueError("base_url must start with http:// or https:// and name a host")
-            if address.path.rstrip("/").endswith("/chat/completions"):
-                raise ValueError("base_url must end before /chat/completions, which is added to it")
+            if address.path.rstrip("/").endswith(("/chat/completions", "/responses")):
+                raise ValueError(
+                    "base_url must end before /chat/completions or /responses, which is added to it"
+                )
         if not all(text.isascii() and text.isprintable() for pair in self.headers.items() for text in pair):
             raise ValueError("headers can hold only printable ASCII")
         if self.max_tokens >= self.context_tokens:

@@ -31,6 +31,11 @@ class Usage:
         return replace(self, cached_tokens=0, cache_write_tokens=0)
 
 
+@dataclass(frozen=True, slots=True)
+class Unanswered(Usage):
+    """The most that a request may have used, where no whole reply came and the provider may still bill it."""
+
+
 class Pricing:
     """The user's price for a model, else its published price on the run's `as_of` date."""
 

@@ -10,7 +10,7 @@ import orjson
 
 from leadline.agent.common.records import Json
 from leadline.agent.common.text.terms import estimate_tokens
-from leadline.agent.errors import LeadlineError, RunStopped, TransientError
+from leadline.agent.errors import LeadlineError, RateLimited, RunStopped, TransientError, make_server_error
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.usage import Usage
 
@@ -40,7 +40,13 @@ _CAP_TOO_HIGH = re.compile(
 _CAP_REACHED = "model output limit was reached"  # OpenAI's 400 where reasoning took the whole cap
 # Where a server starts to quote the request or the model, whose words say nothing about the fault.
 _ECHO = re.compile(r"""\b(input|failed_generation|flagged_input)\\*['"]:|\binput_value=|\braw=""")
-_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')  # Gemini sends no Retry-After
+# Gemini sends no Retry-After, and a stream has sent its headers by the time that it fails.
+_RETRY_DELAY = re.compile(r'(?:"retryDelay":\s*"|try again in |retry after )(\d+(?:\.\d+)?) ?s')
+# The status that an error inside a 200 would have had.
+_STATUSES = {
+    **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error", "too_many_requests"), 429),
+    **dict.fromkeys(("overloaded_error", "server_is_overloaded", "service_unavailable_error"), 503),
+}
 _BAD_KEY = re.compile(r"(invalid|incorrect|valid).(x.)?api.?key|api.?key.(not valid|invalid|expired)")
 _NO_MODEL = re.compile(
     r"model.not.(found|exist)|deploymentnotfound|(unknown|invalid|not a valid|no such) model"
@@ -48,6 +54,7 @@ _NO_MODEL = re.compile(
 )
 _FILTERED = re.compile(
     r"content.(filter|policy|management)|data.?inspection|invalid_prompt|flagged|exists risk"
+    r"|bio_policy|policy_violation"
 )
 _BAD_PARAMETER = re.compile(
     r"unsupported|not supported|does not support|unrecognized|unknown (name|param|field)"
@@ -65,10 +72,6 @@ class RejectedRequest(LeadlineError):
     """A 4xx of no known kind. Whether it is this request's fault depends on whether others succeed."""
 
 
-class RateLimited(TransientError):
-    pass
-
-
 @dataclass(frozen=True, slots=True)
 class Reply:
     message: Message  # whole, so that reasoning fields can go back unchanged
@@ -79,15 +82,16 @@ class Reply:
 def request_body(model: ModelSettings, request: Json, seed: int) -> Json:
     """Add the model's own parameters to `request`, which holds messages, tools and perhaps `max_tokens`."""
     body = {"model": model.name, **request}
-    body[model.max_tokens_field] = min(body.pop("max_tokens", model.max_tokens), model.max_tokens)
+    caps = [body.pop(name, None) for name in ("max_tokens", "max_completion_tokens")]
+    body[model.max_tokens_field] = min(filter(None, [*caps, model.max_tokens]))
     if model.weights:  # llama.cpp would obey a control token, such as <|im_end|>, in a page's text
-        body["messages"] = [m | {"content": m["content"].replace("<|", "< |")} for m in body["messages"]]
+        body["messages"] = orjson.loads(orjson.dumps(body["messages"]).replace(b"<|", b"< |"))
     optional = {
         "temperature": model.temperature,
         "top_p": model.top_p,
         "reasoning_effort": model.reasoning_effort,
         "seed": seed if model.send_seed else None,
-        "tool_choice": model.tool_choice if "tools" in request else None,
+        "tool_choice": request.get("tool_choice", model.tool_choice) if "tools" in request else None,
     }
     return body | {name: value for name, value in (optional | model.extra_body).items() if value is not None}
 
@@ -104,13 +108,13 @@ def parse_body(text: str) -> Json | None:
 
 def read_usage(body: Json | None, sent: bytes, seconds: float) -> Usage | None:
     """Return what the reply used: as reported, else estimated, else None where nothing was made."""
-    reported = _object((body or {}).get("usage"))
+    reported = as_object((body or {}).get("usage"))
     prompt, completion = _count(reported, "prompt_tokens"), _count(reported, "completion_tokens")
     total = _count(reported, "total_tokens")
     if prompt or completion or total:
-        details = _object(reported.get("prompt_tokens_details"))
+        details = as_object(reported.get("prompt_tokens_details"))
         cached = min(_count(details, "cached_tokens") or _count(reported, "prompt_cache_hit_tokens"), prompt)
-        reasoning = _count(_object(reported.get("completion_tokens_details")), "reasoning_tokens")
+        reasoning = _count(as_object(reported.get("completion_tokens_details")), "reasoning_tokens")
         uncounted = max(total - prompt - completion, 0)  # Gemini shows its thinking only in the total
         return Usage(
             prompt_tokens=prompt,
@@ -137,17 +141,19 @@ def read_reply(status: int, text: str, body: Json | None, retry_after: str | Non
             )
         reason = str(choice.get("finish_reason") or "stop").partition(":")[0].lower()  # Gemini adds a cause
         finish_reason = _FINISH_REASONS.get(reason, reason)
-        message = _object(choice.get("message"))
+        message = as_object(choice.get("message"))
         if finish_reason == "error" or not (message or finish_reason in _MAY_BE_EMPTY):
-            raise TransientError("The server's reply held no answer.")
+            raise TransientError("The server's reply held no answer, or broke off.")
         return Reply(message, finish_reason, str((body or {}).get("model") or ""))
 
-    fields = _object(error) or body or {}
+    fields = as_object(error) or body or {}
     said = str(fields.get("message") or error or fields.get("detail") or text).strip()
-    if upstream := _object(fields.get("metadata")).get("raw"):  # OpenRouter's own message names no cause
+    if upstream := as_object(fields.get("metadata")).get("raw"):  # OpenRouter's own message names no cause
         said = f"{said}: {upstream}"
-    if status == 200 and str(fields.get("code")).isdigit():
-        status = int(fields["code"])
+    if status == 200:
+        text = orjson.dumps(error).decode()  # the words of a reply beside it say nothing about the fault
+        code, kind = str(fields.get("code")), str(fields.get("type"))
+        status = int(code) if code.isdecimal() else _STATUSES.get(code) or _STATUSES.get(kind, status)
     if delay := _RETRY_DELAY.search(text):
         retry_after = retry_after or delay[1]
     codes = " ".join(str(fields.get(name, "")) for name in ("code", "type"))
@@ -175,7 +181,7 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
     if status == 413 or _OVERFLOW.search(clues):
         return Reply({"content": said}, OVERFLOW)
     if status >= 500 or status in (408, 409, 425, 499) or "tool_use_failed" in clues:
-        raise TransientError(f"HTTP {status}: {said}", retry_after_s=wait_s and min(wait_s, LONGEST_WAIT_S))
+        raise make_server_error(status, f"HTTP {status}: {said}", wait_s and min(wait_s, LONGEST_WAIT_S))
     if _FILTERED.search(clues):
         return Reply({"refusal": said}, "content_filter")
     if status == 401 or _BAD_KEY.search(clues):
@@ -185,13 +191,13 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
     if status == 403:
         raise stop(f"Check that the key of {setting}.api_key_env may use {setting}.name.")
     if status in (404, 405) or 300 <= status < 400:
-        raise stop(f"Check {setting}.base_url, which usually ends in /v1, and {setting}.name.")
+        raise stop(f"Check {setting}.base_url, which usually ends in /v1, {setting}.name and {setting}.api.")
     if status == 200:
         raise TransientError(f"An error came inside a 200: {said}")
     if _BAD_PARAMETER.search(clues):
         raise stop(
             f"Set that parameter to null under {setting}, "
-            f"or change {setting}.max_tokens_field, tool_calls or send_seed."
+            f"or change {setting}.max_tokens_field, api, tool_calls or send_seed."
         )
     raise RejectedRequest(f'The provider said: "{said}" (HTTP {status}). Check the settings under {setting}.')
 
@@ -209,11 +215,15 @@ def _seconds_until(retry_after: str | None) -> float | None:
 
 def _choice(body: Json | None) -> Json:
     choices = (body or {}).get("choices")
-    return _object(choices[0]) if isinstance(choices, list) and choices else {}
+    return as_object(choices[0]) if isinstance(choices, list) and choices else {}
 
 
-def _object(value: object) -> Json:
+def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def list_objects(value: object) -> list[Json]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def _count(fields: Json, name: str) -> int:

@@ -12,7 +12,7 @@ import orjson
 
 from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError, StorageError
-from leadline.agent.model.usage import Usage
+from leadline.agent.model.usage import Unanswered, Usage
 from leadline.agent.runtime.trace import Span
 from leadline.agent.search.base import Page
 
@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS payments (role TEXT, is_model INTEGER, tokens INTEGER
 CREATE TABLE IF NOT EXISTS pages (id TEXT PRIMARY KEY, url TEXT, title TEXT, published TEXT, text TEXT);
 CREATE TABLE IF NOT EXISTS traces (task_id TEXT, repeat INTEGER, spans BLOB, PRIMARY KEY (task_id, repeat));
 """
+_UNANSWERED = 2  # in the column `estimated`, beside 0 and 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,8 @@ class Paid:
     estimated_tokens: int = 0
     usd: float | None = 0.0  # None if any price is unknown
     known_usd: float = 0.0
+    unanswered_calls: int = 0  # part of `calls`
+    unanswered_usd: float = 0.0  # part of `usd`
 
 
 class Journal:
@@ -82,17 +85,21 @@ class Journal:
             yield Call(key, task_id, repeat, kind, identity, orjson.loads(request))
 
     def pay(self, role: str, usage: Usage | None, usd: float | None) -> None:
-        """Record a model's reply, or with no usage a tool's fee."""
-        counts = (1, usage.tokens, usage.estimated) if usage else (0, 0, False)
+        """Record a model call, or with no usage a tool's fee."""
+        counts: tuple[int, int, int] = (1, usage.tokens, usage.estimated) if usage else (0, 0, 0)
+        if isinstance(usage, Unanswered):
+            counts = (1, 0, _UNANSWERED)
         self._store("INSERT INTO payments VALUES (?, ?, ?, ?, ?)", (role, *counts, usd))
 
     def sum_payments(self, role: str | None = None) -> Paid:
-        calls, tokens, estimated, usd, unpriced = self._db.execute(
-            "SELECT TOTAL(is_model), TOTAL(tokens * (1 - estimated)), TOTAL(tokens * estimated), TOTAL(usd),"
-            " COUNT(*) - COUNT(usd) FROM payments WHERE :role IS NULL OR role || '/' LIKE :role || '/%'",
-            {"role": role},
+        calls, tokens, estimated, usd, unpriced, unanswered, unanswered_usd = self._db.execute(
+            "SELECT TOTAL(is_model), TOTAL(tokens * (estimated = 0)), TOTAL(tokens * (estimated = 1)), TOTAL(usd),"
+            " COUNT(*) - COUNT(usd), TOTAL(estimated = :unanswered), TOTAL(usd * (estimated = :unanswered))"
+            " FROM payments WHERE :role IS NULL OR role || '/' LIKE :role || '/%'",
+            {"role": role, "unanswered": _UNANSWERED},
         ).fetchone()
-        return Paid(int(calls), int(tokens), int(estimated), None if unpriced else usd, usd)
+        counts = int(calls), int(tokens), int(estimated)
+        return Paid(*counts, None if unpriced else usd, usd, int(unanswered), unanswered_usd)
 
     def store_page(self, page: Page) -> str:
         """Store a page once, however many tasks read it, and return its id."""

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, Self, TypeVar
 
+from leadline.agent.common.clock import read_clock
 from leadline.agent.common.records import Json, digest
 from leadline.agent.errors import RunStopped, TaskFailed, TaskLost, ToolError
 from leadline.agent.model.client import Attempts, ModelClient
@@ -48,6 +49,8 @@ class Session:
         self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
         self._made: Counter[str] = Counter()
         self._tokens = 0
+        self.held_up_s = 0.0  # by providers' faults, which a task's time limit does not count
+        self._held_until = 0.0
         self.breakers = Breakers(services.limits.breaker_failures)
         # Parallel workers set their name here, so that identical calls get keys that do not depend on timing.
         self.worker: ContextVar[str] = ContextVar("worker", default="")
@@ -70,6 +73,12 @@ class Session:
     def step(self, name: str, role: str, /, **detail: Any) -> AbstractContextManager[Span]:
         """Mark one action that the agent chose, around the work that it causes."""
         return self.trace.span("step", name, role, **detail)
+
+    def hold(self, seconds: float) -> None:
+        """Note a wait for a provider that starts now. Waits that overlap count once."""
+        now = read_clock()
+        self.held_up_s += max(now + seconds - max(now, self._held_until), 0)
+        self._held_until = max(self._held_until, now + seconds)
 
     def call(self, kind: str, identity: str, request: Any) -> Call:
         """Key a call by all that decides its answer, including how often this task has made it before."""
@@ -100,7 +109,7 @@ class Session:
                 "retries": history.retries,
             }
 
-        history = Attempts(f"{role} {name}", partial(services.pay, role))
+        history = Attempts(f"{role} {name}", partial(services.pay, role), self.hold)
         with self.trace.span("model", name, role) as span:
             span.call = call.key
             try:

@@ -1,13 +1,13 @@
 """The one way a tool is run: traced, timed, retried, paid for and, if it is remote, recorded."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from leadline.agent.common.clock import timeout
 from leadline.agent.common.retry import with_retries
 from leadline.agent.common.wording import pluralize
-from leadline.agent.errors import RunStopped, TaskLost, ToolError, TransientError
+from leadline.agent.errors import Outage, RunStopped, TaskLost, ToolError, TransientError, Unavailable
 from leadline.agent.runtime.circuit_breaker import Breakers
 from leadline.agent.runtime.journal import Call
 from leadline.agent.runtime.services import Services
@@ -22,6 +22,8 @@ class Caller(Protocol):
     breakers: Breakers
 
     def call(self, kind: str, identity: str, request: Any) -> Call: ...
+
+    def hold(self, seconds: float) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ async def _attempts(
         held_usd, spent_usd = await services.limiter.budget.reserve(tool.fee_usd), 0.0
         try:
             services.limiter.check()
-            async with asyncio.timeout(timeout_s):
+            async with timeout(timeout_s):
                 await services.faults.inject(span, int(key[:8], 16) / 16**8)
                 result = await run()
             if spent_usd := tool.fee_usd:
@@ -97,13 +99,20 @@ async def _attempts(
     # A search engine is a provider: its outage says nothing about the agent. One dead page is routine.
     is_provider = tool.remote and tool.name == "search"
     attempts = services.limits.search_attempts if is_provider else services.limits.tool_attempts
+
+    def on_wait(_: TransientError, seconds: float) -> None:
+        if is_provider and not span.injected:
+            session.hold(seconds)
+
     try:
-        outcome = {"result": await with_retries(remote_attempt if tool.remote else attempt, attempts)}
+        send = remote_attempt if tool.remote else attempt
+        outcome = {"result": await with_retries(send, attempts, on_wait=on_wait)}
     except ToolError as error:
         outcome = {"error": str(error), "fault": "error"}
     except TransientError as error:
         if is_provider and not span.injected:
-            raise TaskLost(f"Search failed {pluralize(attempts, 'time')}. {error}") from None
+            loss = Outage if isinstance(error, Unavailable) else TaskLost
+            raise loss(f"Search failed {pluralize(span.retries + 1, 'time')}. {error}") from None
         outcome = {"error": str(error), "fault": "timeout"}
     except RunStopped as error:
         raise services.limiter.stop(error) from None

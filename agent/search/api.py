@@ -1,6 +1,5 @@
 """What the search APIs share: one request, and what each kind of failure means for a run."""
 
-import asyncio
 import html
 import re
 from abc import abstractmethod
@@ -13,9 +12,10 @@ import httpx2
 import orjson
 from pydantic import NonNegativeFloat, PositiveFloat, field_validator
 
+from leadline.agent.common.clock import timeout
 from leadline.agent.common.records import Json, Options, digest
 from leadline.agent.common.secrets import conceal, read_key
-from leadline.agent.errors import RunStopped, ToolError, TransientError
+from leadline.agent.errors import RunStopped, ToolError, TransientError, make_server_error
 from leadline.agent.search.addresses import LOOPBACK_HOSTS
 from leadline.agent.search.base import Corpus, Hit
 from leadline.agent.search.pages import USER_AGENT, ReaderOptions
@@ -92,7 +92,7 @@ class ApiEngine:
         request = self._api.request(" ".join(query.split()), top_k, self._key)
         request.headers.update({"Accept": "application/json", "User-Agent": USER_AGENT})
         try:
-            async with asyncio.timeout(self._api.timeout_s):
+            async with timeout(self._api.timeout_s):
                 response, body = await self._send(request)
         except (TimeoutError, httpx2.HTTPError) as error:
             cause = str(error) or type(error).__name__
@@ -126,8 +126,8 @@ class ApiEngine:
             # Brave gives a wait for each of its windows, the shortest first.
             asked = response.headers.get("retry-after") or response.headers.get("x-ratelimit-reset", "")
             seconds = re.match(r"\d{1,9}", asked)
-            return TransientError(
-                message, retry_after_s=min(int(seconds[0]), _LONGEST_WAIT_S) if seconds else None
+            return make_server_error(
+                status, message, min(int(seconds[0]), _LONGEST_WAIT_S) if seconds else None
             )
         return ToolError(message)
 

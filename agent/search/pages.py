@@ -14,6 +14,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from w3lib.encoding import http_content_type_encoding
 from w3lib.html import get_meta_refresh
 
+from leadline.agent.common import clock
 from leadline.agent.common.records import Options
 from leadline.agent.errors import RunStopped, ToolError
 from leadline.agent.search import addresses
@@ -116,7 +117,7 @@ class PageReader:
     async def _read(self, url: str) -> Page:
         timeout_s = self._options.timeout_s
         try:
-            async with asyncio.timeout(timeout_s):
+            async with clock.timeout(timeout_s):
                 data, kind, charset = await self._download(httpx2.URL(url))
                 page, unread = await asyncio.to_thread(extract_download, url, data, kind, timeout_s, charset)
         except TimeoutError:

@@ -2,6 +2,7 @@
 name: ???  # the model's id on the server
 base_url: ???  # such as http://localhost:8000/v1
 api_key_env: null  # the variable that holds the key, if the server wants one
+api: chat  # or responses
 tool_calls: native  # or schema, for a model that follows a JSON schema but has no tool calls
 context_tokens: 128000
 max_tokens: 4096  # of one reply

@@ -5,4 +5,4 @@ api_key_env: DASHSCOPE_API_KEY
 max_tokens: 8192
 tool_choice: auto  # "required" is not supported
 extra_body:
-  enable_thinking: false  # some Qwen models think only in streamed calls, and refuse others
+  enable_thinking: false  # some Qwen models think by default; true needs model.stream

@@ -6,6 +6,7 @@ tool_calls: schema  # enforced for every model, while tool_choice is ignored
 # Ollama cuts a longer prompt without a word. Raise this only together with OLLAMA_CONTEXT_LENGTH.
 context_tokens: 4096
 max_tokens: 1024
+reasoning_effort: none  # a model that can think does so by default, and would fill max_tokens
 limits:
   queries: 3
   pages: 2

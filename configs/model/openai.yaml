@@ -1,8 +1,9 @@
-# OpenAI.
-name: gpt-6-sol
+# OpenAI. The three tiers differ only in their model.
+name: gpt-6.2-sol
 base_url: https://api.openai.com/v1
 api_key_env: OPENAI_API_KEY
-max_tokens_field: max_completion_tokens
-max_tokens: 16384
+api: responses  # keeps the model's reasoning from one tool call to the next
+max_tokens_field: max_completion_tokens  # for api=chat
+max_tokens: 32768  # reasoning counts towards it
 tool_choice: required
-reasoning_effort: none  # chat completions refuse tools at any other effort, the default included
+reasoning_effort: medium

@@ -131,6 +131,10 @@ def _spend(summary: Summary) -> Iterator[str]:
     estimated = f" and about {usage.estimated_tokens:,} unreported" if usage.estimated_tokens else ""
     calls = f"{pluralize(usage.paid_calls, 'model call')} for {usage.paid_tokens:,} tokens{estimated}"
     yield f"This run made {calls}, and spent {spent}."
+    if usage.unanswered_calls:
+        most = describe("cost_usd").show(usage.unanswered_usd)
+        counted = f" The spend counts the most that they can cost, {most}." if usage.unanswered_usd else ""
+        yield f"Calls that got no whole reply, and may be billed: {usage.unanswered_calls:,}.{counted}"
     if usage.judge_calls:
         yield f"Of those, the judge made {usage.judge_calls:,} for {usage.judge_tokens:,} tokens."
 

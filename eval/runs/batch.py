@@ -1,12 +1,10 @@
 """The runs of one command: what they share, their event loop, and how they are watched and interrupted."""
 
 import asyncio
-import signal
-import threading
 from collections import defaultdict
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +16,7 @@ from leadline.agent.runtime.call_cache import SweepJournals
 from leadline.agent.runtime.journal import Journal
 from leadline.agent.runtime.trace import Event
 from leadline.eval.data.task import TaskSet
+from leadline.eval.runs.signals import stop_on_signals
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, Score
 
@@ -63,6 +62,7 @@ class Batch(ExitStack):
         self.resources = AsyncExitStack()  # locks, journals and connections, closed when the work ends
         self.resources.push_async_callback(self.models.aclose)
         self.interrupted = False
+        self.interruption = asyncio.Event()
         self._limiters: list[RunLimiter] = []
         self._recordings: dict[Path, Journal] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -73,12 +73,12 @@ class Batch(ExitStack):
         async def main() -> T:
             self._loop = asyncio.get_running_loop()
             async with self.resources:
-                with self._interrupt_on_signal():
-                    return await work
+                return await work
 
         _raise_open_file_limit()
         if not _in_event_loop():
-            return asyncio.run(main())
+            with stop_on_signals(self._stop_gently):
+                return asyncio.run(main())
         with ThreadPoolExecutor(1) as thread:  # a notebook has a loop of its own
             return thread.submit(asyncio.run, main()).result()
 
@@ -102,25 +102,15 @@ class Batch(ExitStack):
                 self._loop.call_soon_threadsafe(self._stop_runs)
 
     def _stop_runs(self) -> None:
+        self.interruption.set()
         for limiter in self._limiters:
             limiter.stop(Interrupted("Interrupted."))
 
-    @contextmanager
-    def _interrupt_on_signal(self) -> Iterator[None]:
-        """The first signal stops the runs gently. A second, or one before any run is open, stops at once."""
-
-        def on_signal(*_: object) -> None:
-            if self.interrupted or not self._limiters:
-                raise KeyboardInterrupt
+    def _stop_gently(self) -> bool:
+        """Before any run is open there is nothing to wait for."""
+        if self._limiters:
             self.interrupt()
-
-        is_main = threading.current_thread() is threading.main_thread()
-        before = {each: signal.signal(each, on_signal) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        return self.interrupted
 
 
 def _raise_open_file_limit() -> None:

@@ -1,4 +1,4 @@
-"""Checks a set-up with one tiny call to each thing in it."""
+"""Checks a set-up with a tiny request to each thing in it."""
 
 import os
 from collections.abc import Awaitable, Callable
@@ -10,9 +10,9 @@ from leadline.agent.common.records import digest
 from leadline.agent.common.secrets import conceal
 from leadline.agent.common.wording import pluralize
 from leadline.agent.contract import ChecksBeforeRun, needs_search
-from leadline.agent.dialogue.actions import Action
+from leadline.agent.dialogue.actions import Action, Tool
 from leadline.agent.dialogue.formats import user
-from leadline.agent.dialogue.turns import UnusableReply, ask
+from leadline.agent.dialogue.turns import UnusableReply, act
 from leadline.agent.errors import LeadlineError
 from leadline.agent.inference.classifiers import RELEVANCE
 from leadline.agent.model.settings import ModelSettings
@@ -23,7 +23,7 @@ from leadline.eval.judges.base import JudgeFailure
 from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.run import default_corpus
 
-_TIMEOUT_S = 30.0
+_TIMEOUT_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,12 @@ async def _check_search(settings: Settings) -> str:
 async def _check_model(model: ModelSettings, name: str, batch: Batch) -> str:
     impatient = model.model_copy(update={"attempts": 1, "timeout_s": model.timeout_s or _TIMEOUT_S})
     client = batch.models.client(impatient, name, date.today())
+    client.rate_limits = 0
     client.host.prepare()
     session = Session(Services(models={"planner": client}), "doctor")
+    messages = [user('Confirm with the word "ready".')]
     try:
-        await ask(session, "planner", [user('Confirm with the word "ready".')], Confirm)
+        turn = await act(session, "planner", messages, [Tool(Confirm)])
     except UnusableReply as error:
         other = "schema" if model.tool_calls == "native" else "native"
         raise LeadlineError(
@@ -103,12 +105,20 @@ async def _check_model(model: ModelSettings, name: str, batch: Batch) -> str:
         if proxies and session.trace.interruption and "The provider said" not in str(error):
             raise LeadlineError(f"{error} {' and '.join(proxies)} is set here.") from None
         raise
-    call = session.trace.spans()[-1]
+    try:  # only now must the provider take back its own call, and the reasoning behind it
+        messages += turn.to_messages(['Received. Now confirm with the word "done".'])
+        await act(session, "planner", messages, [Tool(Confirm)])
+    except LeadlineError as error:
+        raise LeadlineError(
+            f"{model.name} made a tool call, but failed on the turn after it. {error}"
+        ) from None
+    calls = [span for span in session.trace.spans() if span.kind == "model"]
+    call, seconds = calls[-1], sum(span.model_seconds for span in calls)
     price = (
         "" if client.pricing.spending_is_known else f" Its price is unknown; set {name}.price to get costs."
     )
     served = f" as {call.served_model}" if call.served_model not in ("", model.name) else ""
-    return f"{model.name} made a tool call{served} in {call.model_seconds:.1f} s.{price}"
+    return f"{model.name} made tool calls in two turns{served}, in {seconds:.1f} s.{price}"
 
 
 async def _check_reranker() -> str:

@@ -12,13 +12,13 @@ from leadline.agent.errors import LeadlineError, RunStopped
 from leadline.agent.model.budget import OverBudget
 from leadline.agent.runtime.services import is_judge
 from leadline.agent.runtime.trace import Span
-from leadline.eval.runs.batch import Batch, Interrupted
+from leadline.eval.runs.batch import Batch
 from leadline.eval.runs.research import describe_error, ping_models, research
 from leadline.eval.runs.run import Run
 from leadline.eval.scoring.lookup import PageFinder
 from leadline.eval.scoring.scorer import Scoring
 from leadline.eval.scoring.summary import summarise
-from leadline.eval.store.records import Key, Result, Row, Score, StoppedEarly
+from leadline.eval.store.records import CheckedClaim, Key, Result, Row, Score, StoppedEarly
 from leadline.eval.store.sweep import read_sweep
 from leadline.eval.tracking.tracker import track
 
@@ -167,20 +167,27 @@ class _TaskLoop:
     async def _score(self, result: Result, spans: Sequence[Span] | None = None) -> None:
         spans = self._journal.trace(*result.key) if spans is None else spans
         try:
-            score, claims = await self._scoring.score(self._tasks[result.task_id], result, spans)
+            score, claims = await self._judge(result, spans)
         except RunStopped:
             raise
         except Exception as error:  # the result is stored, and the other tasks have calls in flight
             cause = error if isinstance(error, LeadlineError) else describe_error(error)
             self._unscorable[result.key] = f"Task {result.task_id} could not be scored. {cause}"
             return
-        if score.judge_lost and result.key in self._judge_lost and await self._ping_judge():
-            # The report is to blame, and stays unscored.
-            score = score.model_copy(update={"judge_lost": False})
         self._folder.claims.append(claims)
         self._folder.scores.append([score])  # last, so that a stored score implies stored claims
         self._scored.add(result.key)
         self._batch.observer.scored(score)
+
+    async def _judge(self, result: Result, spans: Sequence[Span]) -> tuple[Score, list[CheckedClaim]]:
+        """A report that loses the judge again between two spells of health is to blame, and stays unscored."""
+        task = self._tasks[result.task_id]
+        score, claims = await self._scoring.score(task, result, spans)
+        if score.judge_lost and result.key in self._judge_lost and await self._ping_judge():
+            score, claims = await self._scoring.score(task, result, spans)
+            if score.judge_lost and await self._ping_judge():
+                score = score.model_copy(update={"judge_lost": False})
+        return score, claims
 
     async def _ping_judge(self) -> bool:
         roles = list(filter(is_judge, self._services.models))
@@ -208,22 +215,21 @@ class _TaskLoop:
         async def cancel_when_stopped() -> None:
             await limiter.has_stopped.wait()
             # When the budget ends, what is in flight is healthy, and paid for.
-            if not isinstance(limiter.stopped, OverBudget):
-                await asyncio.sleep(
-                    0 if isinstance(limiter.stopped, Interrupted) and self._run.is_embedded else _GRACE_S
-                )
-                for task in workers:
-                    task.cancel()
+            if had_stopped or isinstance(limiter.stopped, OverBudget):
+                await self._batch.interruption.wait()
+            await asyncio.sleep(0 if self._batch.interrupted and self._run.is_embedded else _GRACE_S)
+            for task in workers:
+                task.cancel()
 
-        watcher = None if limiter.stopped else asyncio.create_task(cancel_when_stopped())
+        had_stopped = limiter.stopped is not None
+        watcher = asyncio.create_task(cancel_when_stopped())
         try:
             async with asyncio.TaskGroup() as group:
                 workers = [group.create_task(worker()) for _ in range(at_once)]
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:
-            if watcher:
-                watcher.cancel()
+            watcher.cancel()
 
     def _compact(self, *, rescore: bool) -> None:
         """Put the files in task order, with one row per task and repeat, and nothing half stored."""

@@ -25,7 +25,15 @@ from leadline.eval.store.trust import in_workdir, is_own
 
 # These change how a run proceeds, and not what it finds.
 _FREE_GROUPS = ("budget_usd", "tracking", "parallel", "fetch", "reuse")
-_FREE_KEYS = ("api_key_env", "timeout_s", "attempts", "requests_per_minute", "tokens_per_minute", "threads")
+_FREE_KEYS = (
+    "api_key_env",
+    "timeout_s",
+    "stream",
+    "attempts",
+    "requests_per_minute",
+    "tokens_per_minute",
+    "threads",
+)
 _RISKY_KEYS = ("command", "api_key_env", "base_url", "uri", "allow_private", "allow_hosts")
 
 
@@ -72,7 +80,8 @@ def _reopen(batch: Batch, folder: RunFolder, changes: dict[str, Any], trust: boo
         raise InputError(f"{hidden[0]} held a secret, which is not stored. Give it again: {hidden[0]}=...")
 
     with lock_folder(folder.path), folder.journal(write=True) as journal:  # a kill may have left it half made
-        has_begun = journal.sum_payments().calls > 0 or any(row.status != "lost" for row in folder.results)
+        paid = journal.sum_payments()
+        has_begun = paid.calls > paid.unanswered_calls or any(row.status != "lost" for row in folder.results)
     changed = _effective_changes(info.settings, conceal(changes))
     if changed and (has_begun or (folder.path.parent / SWEEP).is_file()):  # a cell must fit its name
         raise InputError(

@@ -127,6 +127,8 @@ def _usage(totals: Totals, journal: Journal) -> RunUsage:
         paid_tokens=paid.tokens,
         estimated_tokens=paid.estimated_tokens,
         spent_usd=paid.usd,
+        unanswered_calls=paid.unanswered_calls,
+        unanswered_usd=None if paid.usd is None and paid.unanswered_calls else paid.unanswered_usd,
         judge_calls=judge.calls,
         judge_tokens=judge.tokens + judge.estimated_tokens,
         judge_usd=judge.usd,

@@ -240,6 +240,8 @@ class RunUsage(Record):
     paid_tokens: int = 0
     estimated_tokens: int = 0
     spent_usd: float | None = 0.0
+    unanswered_calls: int = 0  # of `paid_calls`: no whole reply came, but the provider may bill them
+    unanswered_usd: float | None = 0.0  # of `spent_usd`: the most that those can cost
     judge_calls: int = 0
     judge_tokens: int = 0
     judge_usd: float | None = 0.0

@@ -31,7 +31,12 @@ def resolve_uri(uri: str | None) -> str:
     if file := database_file(uri):
         path = str(file.expanduser().resolve()).replace("%", "%25").replace("?", "%3F")
         return _SQLITE + path + "".join(uri.partition("?")[1:])
-    if uri.startswith(("sqlite:", "file:")) or not ("://" in uri or uri.startswith(("databricks", "arn:"))):
+    if uri.partition(":")[0].lower() in ("databricks", "databricks-uc"):
+        raise InputError(
+            f"{shown} cannot be used: Databricks stores experiments and traces in a way of its own. "
+            "Give tracking.uri=http://HOST:PORT or tracking.uri=sqlite:///FILE."
+        )
+    if uri.startswith(("sqlite:", "file:")) or not ("://" in uri or uri.startswith("arn:")):
         raise InputError(
             f"{shown} is not an MLflow store. Give tracking.uri=http://HOST:PORT or tracking.uri=sqlite:///FILE."
         )

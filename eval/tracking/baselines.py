@@ -46,11 +46,11 @@ def record_verdict(folder: RunFolder, verdict: dict[str, Any], markdown: str) ->
             from leadline.eval.tracking.library import MlflowClient, entities
 
             client = MlflowClient(uri)
-            for file in files:
-                client.log_artifact(link.run_id, str(file))
             client.log_batch(
                 link.run_id, tags=[entities.RunTag(*tag) for tag in tags.items()], synchronous=True
             )
+            for file in files:
+                client.log_artifact(link.run_id, str(file))
     except LeadlineError as error:
         _log.warning("The verdict is not in MLflow. %s To add it later, use `leadline log`.", error)
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from leadline.eval.tracking import fields
 from leadline.eval.tracking.address import Link
 from leadline.eval.tracking.artifacts import VERDICT, files_of, upload_files, upload_views
 from leadline.eval.tracking.library import entities
-from leadline.eval.tracking.store import Store, store_lock
+from leadline.eval.tracking.store import Store, store_lock, unless_forbidden
 from leadline.eval.tracking.traces import Traces
 
 
@@ -25,7 +26,7 @@ class Mirror:
         self._traces = traces
         self._store = Store(uri, experiment)
         self._client = self._store.client
-        self._logged: dict[Path, object] = {}
+        self._logged: dict[tuple[str, Path], object] = {}
         self._traced_sizes: dict[Path, int] = {}
         self._parent = ""
         folders = runs_at(path)
@@ -42,22 +43,25 @@ class Mirror:
             folder = RunFolder(path)
             if (summary := folder.summary()) or not folder.scores.path.exists():
                 if self._parent and _is_finished(summary):
-                    self._log(folder)
+                    self._log(path, self._log_figures)
+                    self._log(path, self._log_details)
             elif (size := folder.scores.path.stat().st_size) > 4 * self._traced_sizes.get(path, 0):
                 self._traced_sizes[path] = size
                 with store_lock(run_id):
                     Traces(self._store, run_id, folder).log(self._traces)
 
     def log_all(self) -> Link:
+        """Every run has its figures and has ended before the first upload, which is slower and may be refused."""
         for path in self._runs:
-            self._log(RunFolder(path))
-        if not self._parent:
-            return self._link(self._runs[self._path])
-        upload_files(self._client, self._parent, self._path)
-        parent, tags = self._client.get_run(self._parent), self._sweep_tags()
-        self._set_tags(parent, tags)
-        self._end(parent, tags["leadline.status"] == "finished", list(self._runs))
-        return self._link(self._parent)
+            self._log(path, self._log_figures)
+        if self._parent:
+            parent, tags = self._client.get_run(self._parent), self._sweep_tags()
+            self._set_tags(parent, tags)
+            self._end(parent, tags["leadline.status"] == "finished", list(self._runs))
+            upload_files(self._client, self._parent, self._path)
+        for path in self._runs:
+            self._log(path, self._log_details)
+        return self._link(self._parent or self._runs[self._path])
 
     def _open(self, folder: RunFolder) -> str:
         info = folder.info
@@ -75,27 +79,33 @@ class Mirror:
             self._client.log_inputs(run_id, [entities.DatasetInput(dataset, [use])])
         return run_id
 
-    def _log(self, folder: RunFolder) -> None:
-        files = files_of(folder.path)
-        state = [(file, file.stat().st_mtime_ns) for file in files]
-        if self._logged.get(folder.path) == state:
-            return
-        run_id, summary = self._runs[folder.path], folder.summary()
-        with store_lock(run_id):
-            run = self._client.get_run(run_id)
-            upload_files(self._client, run_id, folder.path)
-            upload_views(self._client, run_id, folder, summary)
-            if summary:
-                Traces(self._store, run_id, folder).log(self._traces)
-                self._set_figures(run, folder, summary)
-            tags = fields.tags(folder.info, summary)
-            if folder.path / VERDICT in files:
-                tags |= fields.verdict_tags(orjson.loads((folder.path / VERDICT).read_bytes()))
-            self._set_tags(run, tags)
-            if "leadline.stopped" in run.data.tags.keys() - tags.keys():
+    def _log(self, path: Path, step: Callable[[str, RunFolder], None]) -> None:
+        """Take a step, unless the folder is as it was the last time."""
+        state = [(file, file.stat().st_mtime_ns) for file in files_of(path)]
+        if self._logged.get((step.__name__, path)) != state:
+            with store_lock(self._runs[path]):
+                step(self._runs[path], RunFolder(path))
+            self._logged[step.__name__, path] = state
+
+    def _log_figures(self, run_id: str, folder: RunFolder) -> None:
+        run, summary = self._client.get_run(run_id), folder.summary()
+        if summary:
+            self._set_figures(run, folder, summary)
+        tags = fields.tags(folder.info, summary)
+        if folder.path / VERDICT in files_of(folder.path):
+            tags |= fields.verdict_tags(orjson.loads((folder.path / VERDICT).read_bytes()))
+        self._set_tags(run, tags)
+        self._end(run, _is_finished(summary), [folder.path])
+        if "leadline.stopped" in run.data.tags.keys() - tags.keys():
+            with unless_forbidden():
                 self._client.delete_tag(run_id, "leadline.stopped")
-            self._end(run, _is_finished(summary), [folder.path])
-        self._logged[folder.path] = state
+
+    def _log_details(self, run_id: str, folder: RunFolder) -> None:
+        summary = folder.summary()
+        upload_files(self._client, run_id, folder.path)
+        upload_views(self._client, run_id, folder, summary)
+        if summary:
+            Traces(self._store, run_id, folder).log(self._traces)
 
     def _set_figures(self, run: Any, folder: RunFolder, summary: Summary) -> None:
         """MLflow can neither change a parameter nor delete a metric.

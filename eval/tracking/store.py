@@ -1,8 +1,10 @@
 """One experiment in an MLflow store."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -65,6 +67,16 @@ def iter_pages(search: Callable[..., Any]) -> Iterator[Any]:
     while page.token:
         page = search(page_token=page.token)
         yield from page
+
+
+@contextmanager
+def unless_forbidden() -> Iterator[None]:
+    """Tidying up is left undone for a user who may edit but not delete."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.get_http_status_code() != HTTPStatus.FORBIDDEN:
+            raise
 
 
 def store_lock(name: str) -> FileLock:

@@ -20,7 +20,7 @@ from leadline.eval.store.records import Result, Score
 from leadline.eval.tracking.fields import safe_name
 from leadline.eval.tracking.library import TracingClient, entities
 from leadline.eval.tracking.spans import convert_spans, duration_s, token_usage
-from leadline.eval.tracking.store import Store, iter_pages, milliseconds
+from leadline.eval.tracking.store import Store, iter_pages, milliseconds, unless_forbidden
 
 _SPANS_AT_ONCE = 200
 _PREVIEW_CHARS = 1000
@@ -76,7 +76,8 @@ class Traces:
             else:
                 unwanted.append(info.trace_id)
         if unwanted:
-            self._client.delete_traces(self._experiment_id, trace_ids=unwanted)
+            with unless_forbidden():
+                self._client.delete_traces(self._experiment_id, trace_ids=unwanted)
         return kept
 
     def _start(

@@ -10,9 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
 from leadline.eval.config.settings import Tracking
-from leadline.eval.tracking.address import resolve_uri
+from leadline.eval.tracking.address import database_file, resolve_uri
+
+_QUIET_S = 3.0
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +43,8 @@ class _Child:
         self._path = path
         self._has_warned = False
         self._is_abandoned = False
-        job = tracking.model_dump() | {"path": str(path.absolute()), "uri": resolve_uri(tracking.uri)}
+        self._uri = resolve_uri(tracking.uri)
+        job = tracking.model_dump() | {"path": str(path.absolute()), "uri": self._uri}
         self._process = subprocess.Popen(
             # With -P, the user's files shadow no module.
             [sys.executable, "-P", "-m", "leadline.eval.tracking.child"],
@@ -56,6 +60,12 @@ class _Child:
 
     def finish(self) -> None:
         self._send("")
+        self._listener.join(_QUIET_S * (10 if database_file(self._uri) else 1))
+        if self._listener.is_alive():
+            _log.warning(
+                "Waiting for MLflow at %s. The results are stored: after Ctrl-C, `leadline log` does the rest.",
+                conceal(self._uri),
+            )
         self._listener.join()
 
     def close(self) -> None:

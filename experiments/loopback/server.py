@@ -1,4 +1,4 @@
-"""A chat-completions server on 127.0.0.1, for tests and overhead benchmarks. It says nothing about quality.
+"""A chat-completions and Responses server on 127.0.0.1, for tests and benchmarks. It says nothing about quality.
 
 python experiments/loopback/server.py --port 8099 --delay 0.2
 """
@@ -14,6 +14,7 @@ from typing import Any, Self
 import orjson
 from aiohttp import web
 
+from leadline.experiments.loopback import formats
 from leadline.experiments.loopback.script import Script
 
 Json = dict[str, Any]
@@ -21,11 +22,13 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Raw:
-    """A reply to send as it is. An object goes as JSON."""
+    """A reply to send. Text goes as it is; a chat completion with status 200 goes in the form that was asked for."""
 
     body: Any
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+    stream_s: float = 0.0  # spread a stream over this long
+    breaks: bool = False  # drop the connection halfway through a stream
 
 
 HANG = Raw("hang")
@@ -59,7 +62,9 @@ class LoopbackServer:
         self.script = script or Script()
         self.delay_s = delay_s
         self.intercept: Intercept | None = None
-        self.requests: list[Json] = []
+        self.streams = True  # false: ignore `stream`
+        self.requests: list[Json] = []  # as chat completions, without streaming
+        self.received: list[Json] = []  # as they came
         self.headers: list[dict[str, str]] = []
         self.calls = 0
         self.request_bytes = 0
@@ -73,6 +78,7 @@ class LoopbackServer:
     def __enter__(self) -> Self:
         app = web.Application(client_max_size=100_000_000)
         app.router.add_post("/v1/chat/completions", self._handle)
+        app.router.add_post("/v1/responses", self._handle)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(
@@ -89,13 +95,19 @@ class LoopbackServer:
         self._thread.join()
         self._loop.close()
 
-    async def _handle(self, http: web.Request) -> web.Response:
+    async def _handle(self, http: web.Request) -> web.StreamResponse:
         data = await http.read()
-        request = orjson.loads(data)
+        received = orjson.loads(data)
+        request = {name: value for name, value in received.items() if not name.startswith("stream")}
+        if is_responses := http.path.endswith("/responses"):
+            if refusal := formats.find_refusal(received):
+                return web.json_response({"error": {"message": refusal}}, status=400)
+            request = formats.as_chat_request(received)
         self.calls += 1
         self.request_bytes += len(data)
         if self._keep:
             self.requests.append(request)
+            self.received.append(received)
             self.headers.append(dict(http.headers))
         self._at_once += 1
         self.most_at_once = max(self.most_at_once, self._at_once)
@@ -113,10 +125,35 @@ class LoopbackServer:
             reply = Raw(completion(request, reply or self.script.reply(request)))
         if isinstance(reply.body, str):
             return web.Response(body=reply.body.encode(), status=reply.status, headers=reply.headers)
-        if isinstance(reply.body, dict):
-            self.delivered_tokens += (reply.body.get("usage") or {}).get("total_tokens", 0)
+        body = reply.body
+        if isinstance(body, dict) and not reply.breaks:
+            self.delivered_tokens += (body.get("usage") or {}).get("total_tokens", 0)
+        if isinstance(body, dict) and reply.status == 200:
+            body = formats.as_response(body, received) if is_responses else body
+            if self.streams and received.get("stream"):
+                with_usage = received.get("stream_options", {}).get("include_usage", False)
+                events = (
+                    formats.stream_response(body)
+                    if is_responses
+                    else formats.stream_completion(body, with_usage)
+                )
+                return await _stream(http, events, reply)
         headers = {"content-type": "application/json"} | reply.headers
-        return web.Response(body=orjson.dumps(reply.body), status=reply.status, headers=headers)
+        return web.Response(body=orjson.dumps(body), status=reply.status, headers=headers)
+
+
+async def _stream(http: web.Request, events: list[bytes], reply: Raw) -> web.StreamResponse:
+    headers = reply.headers | {"content-type": "text/event-stream"}
+    if not (reply.stream_s or reply.breaks):
+        return web.Response(body=b"".join(events), headers=headers)
+    response = web.StreamResponse(headers=headers)
+    await response.prepare(http)
+    for event in events[: len(events) // 2] if reply.breaks else events:
+        await response.write(event)
+        await asyncio.sleep(reply.stream_s / len(events))
+    if reply.breaks and http.transport:
+        http.transport.close()
+    return response
 
 
 def main() -> None:

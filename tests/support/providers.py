@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from leadline.experiments.loopback import formats
+
 KEY = "key-of-the-loopback-provider"
 SIGNED = {"extra_content": {"google": {"thought_signature": "c2lnbmVk"}}}
 
@@ -16,10 +18,10 @@ SIGNED = {"extra_content": {"google": {"thought_signature": "c2lnbmVk"}}}
 def openai_refusal(body):
     if "max_tokens" in body:
         return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
-    reasons = body.get("reasoning_effort") != "none"
-    if not reasons and "astra" in body["model"]:
+    reasons = body.get("reasoning", {}).get("effort", body.get("reasoning_effort")) != "none"
+    if not reasons and body["model"].startswith("gpt-6.2"):
         return "Unsupported value: 'reasoning_effort' does not support 'none' with this model."
-    if reasons and "tools" in body and body["model"].startswith("gpt-6"):
+    if reasons and "tools" in body and "messages" in body and body["model"] == "gpt-6-luna":
         return "Function tools with reasoning_effort are not supported in /v1/chat/completions."
     if reasons and body.keys() & {"temperature", "top_p", "stop"}:
         return "Unsupported parameter for a reasoning model."
@@ -45,7 +47,7 @@ def gemini_refusal(body):
 def qwen_or_deepseek_refusal(body):
     if body.get("tool_choice") == "required":
         return "Thinking mode does not support this tool_choice"
-    if body.get("enable_thinking"):
+    if body.get("enable_thinking") and not body.get("stream"):
         return "parameter.enable_thinking must be set to false for non-streaming calls"
     return "response_format" in body and "This response_format type is unavailable now"
 
@@ -65,6 +67,8 @@ class Provider:
     usage: dict = field(default_factory=dict)
     cached: int = 0
     reasoning: int = 0
+    has_responses: bool = False
+    thinks_to_the_cap: bool = False  # unless told not to
 
 
 DETAILS = {
@@ -73,8 +77,8 @@ DETAILS = {
 }
 DETAILED = {"usage": DETAILS, "cached": 600, "reasoning": 70}
 PROVIDERS = {
-    "openai": Provider("/v1", openai_refusal, **DETAILED),
-    "azure": Provider("/openai/v1", openai_refusal, ("api-key", KEY), **DETAILED),
+    "openai": Provider("/v1", openai_refusal, has_responses=True, **DETAILED),
+    "azure": Provider("/openai/v1", openai_refusal, ("api-key", KEY), has_responses=True, **DETAILED),
     "anthropic": Provider("/v1", anthropic_refusal),
     "gemini": Provider(
         "/v1beta/openai", gemini_refusal, on_call=SIGNED, usage={"completion_tokens": 30}, reasoning=70
@@ -93,7 +97,7 @@ PROVIDERS = {
         cached=600,
     ),
     "dashscope": Provider("/compatible-mode/v1", qwen_or_deepseek_refusal, **DETAILED),
-    "ollama": Provider("/v1", key_header=None),
+    "ollama": Provider("/v1", key_header=None, thinks_to_the_cap=True),
     "vllm": Provider("/v1", vllm_refusal, key_header=None),
 }
 
@@ -103,17 +107,27 @@ def error(message, code=None, **more):
 
 
 def _answer(provider, path, headers, body):
-    if path != f"{provider.path}/chat/completions":
+    is_responses = provider.has_responses and path == f"{provider.path}/responses"
+    if path != f"{provider.path}/chat/completions" and not is_responses:
         return 404, error("No such path.")
     if provider.key_header and headers[provider.key_header[0]] != provider.key_header[1]:
         return 401, error("Incorrect API key provided.")
-    if refusal := provider.refusal(body):
+    if refusal := provider.refusal(body) or (is_responses and formats.find_refusal(body)):
         return 400, error(refusal)
+    if is_responses:
+        kinds = [item.get("type") for item in body["input"]]
+        if kinds.count("reasoning") < kinds.count("function_call"):
+            return 400, error("The reasoning of a tool call was not passed back.")
+        response = formats.as_response(_complete(provider, formats.as_chat_request(body)), body)
+        return 200, formats.stream_response(response)
     for earlier in body["messages"]:
         for call in earlier.get("tool_calls", []):
             if earlier | provider.on_message != earlier or call | provider.on_call != call:
                 return 400, error("The reasoning of a tool call must be passed back to the API.")
+    return 200, formats.stream_completion(_complete(provider, body), "stream_options" in body)
 
+
+def _complete(provider, body):
     arguments = json.dumps({"queries": [{"text": "lighthouse height"}]})
     message = {"role": "assistant", "content": arguments} | provider.on_message
     if "tools" in body:
@@ -121,7 +135,10 @@ def _answer(provider, path, headers, body):
         call = {"id": "call_1", "type": "function", "function": function} | provider.on_call
         message |= {"content": None, "tool_calls": [call]}
     usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100} | provider.usage
-    return 200, {"model": body["model"], "choices": [{"message": message}], "usage": usage}
+    choice = {"message": message}
+    if provider.thinks_to_the_cap and body.get("reasoning_effort") != "none":
+        choice = {"message": {"content": "", "reasoning": "Let me see."}, "finish_reason": "length"}
+    return {"model": body["model"], "choices": [choice], "usage": usage}
 
 
 @contextmanager
@@ -134,7 +151,7 @@ def serve(provider):
             status, reply = _answer(provider, self.path, self.headers, body)
             self.send_response(status)
             self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+            self.wfile.write(b"".join(reply) if status == 200 else json.dumps(reply).encode())
 
         def log_message(self, *_):
             pass

@@ -27,6 +27,7 @@ from leadline.agent.errors import InputError, RunStopped
 from leadline.eval.cli.terminal import print_status
 from leadline.eval.runs.cluster.driver import Cluster
 from leadline.eval.runs.cluster.worker import MOST_DEATHS, ShardResult, work_on
+from leadline.eval.runs.signals import list_stop_signals
 from leadline.eval.store.folder import RunFolder
 
 _RAY = "hydra.launcher.ray"
@@ -112,9 +113,7 @@ def _run_job(paths: Sequence[Path], config: DictConfig) -> ShardResult:
 def _manage_ray() -> Iterator[None]:
     """Let a signal interrupt the wait, and stop the workers on exit so that their shards can be merged."""
     ray = import_module("ray")
-    before = {
-        each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)
-    }
+    before = {each: signal.signal(each, signal.default_int_handler) for each in list_stop_signals()}
     try:
         yield
     finally:

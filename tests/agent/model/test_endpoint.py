@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import math
 import os
 import ssl
 import subprocess
@@ -34,7 +35,7 @@ def post(monkeypatch):
             url = url.format(port=port)
             endpoint = Endpoint(ModelSettings(name="x", base_url=url), url, KEY)
             try:
-                return await endpoint.post(b"{}")
+                return await endpoint.post("/chat/completions", b"{}", lambda: None, lambda: math.inf)
             finally:
                 await endpoint.aclose()
 
@@ -60,7 +61,7 @@ def test_the_wait_in_milliseconds_comes_first(post, headers, seconds):
 
 @pytest.mark.parametrize("status", [200, 400])
 def test_a_compressed_body_is_read(post, status):
-    assert post(http(status, "Content-Encoding: gzip", body=gzip.compress(b"[1]"))).text == "[1]"
+    assert post(http(status, "Content-Encoding: gzip", body=gzip.compress(b"[1]"))).content == b"[1]"
 
 
 def test_a_port_that_speaks_no_http_is_unreachable_and_shows_no_key(post):
@@ -93,10 +94,17 @@ def test_a_local_server_may_have_its_own_certificate(post, tmp_path):
     with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
         post(http(200), "https://127.0.0.1:{port}/v1", tls)
     assert (
-        post(http(200), "https://127.0.0.1:{port}/v1", tls, SSL_CERT_FILE=str(tmp_path / "cert")).text == "{}"
+        post(http(200), "https://127.0.0.1:{port}/v1", tls, SSL_CERT_FILE=str(tmp_path / "cert")).content
+        == b"{}"
     )
 
 
 def test_a_header_that_cannot_be_sent_is_refused_at_the_start():
     with pytest.raises(ValueError, match="ASCII"):
         ModelSettings.preset("openrouter", headers={"X-Title": "研究"})
+
+
+def test_a_stream_that_is_left_open_after_its_last_event_is_read(post, monkeypatch):
+    monkeypatch.setattr("leadline.agent.model.endpoint._CLOSING_S", 0.01)
+    events = b"data: {}\n\ndata: [DONE]\n\n"
+    assert post(b"HTTP/1.1 200 OK\r\n\r\n" + events).content == events

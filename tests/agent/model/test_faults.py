@@ -1,4 +1,4 @@
-"""Each kind of provider fault, served to a whole run."""
+"""Each kind of provider fault, served to a whole run over each API, streamed and not."""
 
 import itertools
 import json
@@ -11,14 +11,22 @@ import pytest
 from leadline.eval.store.folder import RunFolder
 from leadline.experiments.loopback.script import message, offered
 from leadline.experiments.loopback.server import DROP, HANG, Raw, completion
-from support.cli import on, rows
+from support import cli
+from support.cli import rows
 from support.faults import REPLIES, asking_for, error, once, recorded
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
 
+@pytest.fixture(params=["chat", "responses", "chat, not streamed", "responses, not streamed"])
+def on(request, server):
+    api, _, plain = request.param.partition(",")
+    server.streams = not plain
+    return lambda at, *overrides: cli.on(at, f"model.api={api}", *overrides)
+
+
 @pytest.fixture
-def run(leadline, server):
+def run(leadline, server, on):
     def call(intercept, *overrides, tasks=1):
         server.intercept = intercept
         outcome = leadline("run", *on(server, f"dataset.limit={tasks}", "out=run", *overrides), "--json")
@@ -175,9 +183,10 @@ def test_a_huge_reply_is_refused(run):
     assert result()["stop"] == "reply_too_large"
 
 
-def test_a_hang_is_found_without_a_timeout_being_set(leadline, server, monkeypatch):
+def test_a_hang_is_found_without_a_timeout_being_set(leadline, server, on, monkeypatch):
     monkeypatch.setattr("leadline.agent.model.pacing.SHORTEST_TIMEOUT_S", 0.3)
     monkeypatch.setattr("leadline.agent.model.pacing._SLOWDOWN", 1)
+    monkeypatch.setattr("leadline.agent.common.clock._RECHECK_S", 0.1)
     server.intercept = once(HANG, "write_outline")
     summary = leadline("run", *on(server, "dataset.limit=6"), "--json").json
     assert summary["tasks"]["ok"] == 6
@@ -188,7 +197,7 @@ def test_dropped_connections_get_every_attempt_from_the_start(run):
     assert run(once(DROP, times=7)).json["tasks"]["ok"] == 1
 
 
-def test_a_dead_address_names_the_setting(leadline, server):
+def test_a_dead_address_names_the_setting(leadline, server, on):
     with type(server)() as gone:
         pass
     outcome = leadline("run", *on(gone, "dataset.limit=1"), "--json")
@@ -210,6 +219,7 @@ TRANSPORT = {
     "hang": lambda *_: HANG,
     "error in 200": lambda *_: recorded("error_inside_200"),
     "no choices": lambda *_: recorded("empty_choices"),
+    "half a stream": lambda r, s: Raw(completion(r, s.reply(r)), breaks=True),
     "half a body": lambda *_: Raw('{"choices": [{"mess'),
 }
 MALFORMED = {
@@ -237,7 +247,8 @@ MALFORMED = {
         pytest.param(list(MALFORMED), 50, 2, id="any malformed"),
     ],
 )
-def test_tasks_survive_a_fault_on_a_fifth_of_requests(leadline, server, kinds, tasks, most_failed):
+@pytest.mark.parametrize("on", ["chat", "responses"], indirect=True)
+def test_tasks_survive_a_fault_on_a_fifth_of_requests(leadline, server, on, kinds, tasks, most_failed):
     chance, faults = random.Random(1), itertools.cycle((TRANSPORT | MALFORMED)[kind] for kind in kinds)
     server.intercept = lambda request: next(faults)(request, server.script) if chance.random() < 0.2 else None
     server.script.queries = server.script.sections = 1
@@ -255,13 +266,30 @@ def test_tasks_survive_a_fault_on_a_fifth_of_requests(leadline, server, kinds, t
         assert summary["usage"]["paid_tokens"] == server.delivered_tokens
 
 
-def test_a_rate_limit_that_names_no_wait_is_given_a_minute(run, monkeypatch):
+def test_a_rate_limit_that_never_lifts_is_given_minutes_and_then_loses_the_task(run, server, monkeypatch):
     pauses = []
+    monkeypatch.setattr("leadline.agent.common.retry.FIRST_WAIT_S", 0.25 / 2500)
     monkeypatch.setattr(
         "leadline.agent.model.pacing.Throttle.pause", lambda _, seconds: pauses.append(seconds)
     )
-    monkeypatch.setattr(
-        "leadline.agent.common.retry.LONGEST_BACKOFF_S", 20 / 250
-    )  # as quick_retries scales it
     run(lambda _: error(429, "Too many requests."))
-    assert sum(pauses[:-1]) * 250 > 60
+    assert 300 < sum(pauses) * 2500 < 600
+    assert (server.calls, result()["status"]) == (51, "lost")
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [error(429, "Too many requests."), error(200, "Slow down.", code="rate_limit_exceeded")],
+    ids=["as a status", "inside a 200"],
+)
+def test_rate_limits_do_not_use_up_the_attempts(run, limit):
+    faults = iter([limit] * 12 + [error(500, "Sorry.")] * 7)
+    outcome = run(lambda _: next(faults, None))
+    assert (result()["status"], outcome.json["usage"]["unanswered_calls"]) == ("ok", 0)
+
+
+def test_waiting_for_a_provider_does_not_count_against_the_time_limit(run):
+    limit = Raw({"error": {"message": "Down."}}, 503, {"retry-after": "1.2"})
+    run(lambda _: None, "agent=closed_book", "out=warm")
+    run(once(limit), "agent=closed_book", "limits.seconds=1")
+    assert result()["status"] == "ok"

@@ -12,14 +12,13 @@ from omegaconf import OmegaConf
 
 from leadline.agent.dialogue.actions import Action, Arguments, Tool
 from leadline.agent.dialogue.formats import user
-from leadline.agent.dialogue.turns import act
-from leadline.agent.errors import RunStopped, TransientError
+from leadline.agent.dialogue.turns import UnusableReply, act
+from leadline.agent.errors import RateLimited, RunStopped, TransientError
 from leadline.agent.model.hosts import ModelPool
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.usage import Pricing, Usage
 from leadline.agent.model.wire import (
     OVERFLOW,
-    RateLimited,
     RejectedRequest,
     parse_body,
     read_reply,
@@ -99,9 +98,9 @@ def test_a_tool_loop_is_accepted_and_its_tokens_are_counted(two_turns, preset):
 @pytest.mark.parametrize(
     ("preset", "change", "said"),
     [
-        ("openai", {"reasoning_effort": None}, "Function tools"),
-        ("openai_large", {"tool_calls": "native"}, "Function tools"),
-        ("azure", {"max_tokens_field": "max_tokens"}, "max_completion_tokens"),
+        ("openai_small", {"api": "chat"}, "Function tools"),
+        ("openai", {"temperature": 0}, "reasoning model"),
+        ("azure", {"api": "chat", "max_tokens_field": "max_tokens"}, "max_completion_tokens"),
         ("anthropic", {"temperature": 0}, "deprecated"),
         ("gemini", {"send_seed": True}, "seed"),
         ("deepseek", {"tool_choice": "required"}, "tool_choice"),
@@ -123,6 +122,17 @@ def test_tiers_rise_in_price(provider):
     tiers = [settings_of(preset) for preset in TIERS if preset.startswith(provider)]
     small, medium, large = (Pricing(tier, AS_OF).cost(Usage(1000, 100)) for tier in tiers)
     assert small < medium < large
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini"])
+def test_tiers_differ_only_in_their_model(provider):
+    tiers = [settings_of(preset, name="x") for preset in TIERS if preset.startswith(provider)]
+    assert tiers[0] == tiers[1] == tiers[2] and tiers[0].reasoning_effort != "none"
+
+
+def test_ollama_is_told_not_to_spend_its_reply_on_thinking(two_turns):
+    with pytest.raises(UnusableReply, match="cut off"):
+        two_turns("ollama", reasoning_effort=None)
 
 
 def test_tokens_written_to_openais_cache_cost_a_quarter_more(two_turns):

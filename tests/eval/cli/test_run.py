@@ -160,17 +160,23 @@ def test_every_command_has_help(leadline, command, capsys):
 
 def test_doctor_names_the_setting(leadline, server):
     healthy = leadline("doctor", *on(server), "--json")
-    assert healthy.code == 0 and server.calls == 1
+    assert healthy.code == 0 and server.calls == 2
+    assert [m["role"] for m in server.requests[1]["messages"]] == ["user", "assistant", "tool"]
     assert [check["name"] for check in healthy.json["checks"]] == ["dataset", "search", "model", "judge"]
     for reply, words in [
         (error(401, "Bad key"), "cut short"),
         (Raw({"choices": None, "error": {"message": "Unknown model"}}), "model.name"),
         (Raw("Not found", 404), "ends in /v1"),
         ({"content": "ready"}, "model.tool_calls=schema"),
+        (error(429, "Slow down"), "in 1 attempt"),
     ]:
         server.intercept = lambda _, reply=reply: reply
         outcome = leadline("doctor", *on(server))
         assert outcome.code == 1 and words in outcome.out
+
+    server.intercept = lambda request: error(400, "No signature") if request["messages"][1:] else None
+    outcome = leadline("doctor", *on(server))
+    assert outcome.code == 1 and "the turn after it" in outcome.out and "No signature" in outcome.out
 
 
 def test_the_python_api_needs_neither_hydra_nor_mlflow(server, tmp_path):

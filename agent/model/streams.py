@@ -1,0 +1,140 @@
+"""Puts a streamed reply together into the body that would have come without streaming."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from leadline.agent.common.records import Json
+from leadline.agent.model.wire import as_object, list_objects
+
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|error)?:")
+_SENT_WHOLE = ("role", "id", "type", "name", "format", "signature", "thought_signature", "channel")
+
+
+def is_stream(content: bytes | bytearray) -> bool:
+    """Go by the bytes: a server may ignore `stream`, and a proxy may change the content type."""
+    return bool(_OPENING.match(content))
+
+
+def read_events(text: str) -> Iterator[Json]:
+    """Yield each event's data. Stop at one that is damaged, so that no reply with a hole passes as whole."""
+    data = ""
+    for line in text.removeprefix("\ufeff").split("\n"):
+        if line.startswith(("data:", "error:")):  # llama.cpp has used the second
+            field, _, value = line.partition(":")
+            data += value
+            try:
+                event = orjson.loads(data)
+            except orjson.JSONDecodeError:
+                if not data.lstrip().startswith("{"):  # [DONE], or a keep-alive
+                    data = ""
+                continue
+            data = ""
+            if isinstance(event, dict):
+                yield {"error": event} if field == "error" else event
+        elif data and not line.strip():
+            return
+
+
+def join_chunks(chunks: Sequence[Json]) -> Json:
+    """Return a chat completion. It has no choice if the stream broke off before the reply's end."""
+    body: Json = {}
+    message: Json = {}
+    pieces: dict[str, list[str]] = {}
+    calls: list[Json] = []
+    reason = None
+    for chunk in chunks:
+        for name in ("model", "usage", "error"):  # some servers repeat a running usage in every chunk
+            if value := chunk.get(name):
+                body[name] = value
+        for choice in list_objects(chunk.get("choices")):
+            if choice.get("index"):
+                continue
+            reason = choice.get("finish_reason") or reason
+            if error := choice.get("error"):
+                body["error"] = error
+            for name, value in as_object(choice.get("delta") or choice.get("message")).items():
+                if type(value) is str and name not in _SENT_WHOLE:
+                    pieces.setdefault(name, []).append(value)
+                elif name == "tool_calls":
+                    _add_calls(calls, list_objects(value))
+                elif name == "reasoning_details" and value:
+                    _add_reasoning(message.setdefault(name, []), list_objects(value))
+                else:
+                    _merge(message, {name: value})
+    for name, parts in pieces.items():
+        if isinstance(message.get(name), list):  # Mistral sends thinking as parts, and then text
+            message[name].append({"type": "text", "text": "".join(parts)})
+        else:
+            message[name] = "".join(parts)
+    if calls:
+        message["tool_calls"] = [{k: v for k, v in call.items() if k != "index"} for call in calls]
+    # A server may name no reason; its usage then shows that it came to the end.
+    is_whole = reason or (chunks and chunks[-1].get("usage") and not chunks[0].get("usage"))
+    if is_whole or ("error" in body and (calls or any(map(any, pieces.values())))):
+        body["choices"] = [{"message": message, "finish_reason": reason}]
+    return body
+
+
+def _add_calls(calls: list[Json], fragments: list[Json]) -> None:
+    """Gemini sends no index and Ollama has sent 0 for all, so a new call is also known by its name and id."""
+    for fragment in fragments:
+        index = fragment.get("index")
+        call = next((call for call in reversed(calls) if index in (None, call.get("index"))), None)
+        if call is None or _starts_call(fragment, call):
+            calls.append(call := {})
+        _merge(call, fragment)
+
+
+def _starts_call(fragment: Json, call: Json) -> bool:
+    new, old = as_object(fragment.get("function")), as_object(call.get("function"))
+    if not (new.get("name") and old.get("name")):
+        return False
+    if fragment.get("id") and fragment["id"] != call.get("id"):
+        return True
+    try:
+        orjson.loads(old.get("arguments") or "")
+    except orjson.JSONDecodeError:
+        return False
+    return bool(new.get("arguments"))
+
+
+def _add_reasoning(blocks: list[Json], fragments: list[Json]) -> None:
+    """OpenRouter splits a block into fragments, and its signature holds only for the whole."""
+    for fragment in fragments:
+        last = blocks[-1] if blocks else {}
+        is_same = all(last.get(name) == fragment.get(name) for name in ("type", "index"))
+        if blocks and is_same and "data" not in fragment and not last.get("signature"):
+            _merge(last, fragment)
+        else:
+            blocks.append(dict(fragment))
+
+
+def _merge(whole: Json, fragment: Json) -> None:
+    for name, value in fragment.items():
+        before: Any = whole.get(name)
+        if isinstance(before, dict) and isinstance(value, dict):
+            _merge(before, value)
+        elif isinstance(value, str | list) and type(before) is type(value) and name not in _SENT_WHOLE:
+            whole[name] = before + value
+        elif not before and (value is not None or name not in whole):
+            whole[name] = value
+
+
+def join_response_events(events: Sequence[Json]) -> Json:
+    """Return the response in the last event of a Responses stream, or nothing if the stream broke off."""
+    response: Json = {}
+    items, error = [], None
+    for event in events:
+        match event.get("type"):
+            case "response.output_item.done":
+                items.append(event.get("item"))
+            case "response.completed" | "response.incomplete" | "response.failed":
+                response = as_object(event.get("response"))
+            case "error" | None:  # Azure nests the fields, and may send this after an empty failure
+                error = event.get("error") or (event if "message" in event else error)
+    if response and not response.get("output"):
+        response["output"] = items
+    return response | {"error": error} if error else response
