@@ -10,7 +10,11 @@ from leadline.agent.common.records import Json
 from leadline.agent.model.wire import as_object, list_objects
 
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|error)?:")
-_SENT_WHOLE = ("role", "id", "type", "name", "format", "signature", "thought_signature", "channel")
+_SENT_WHOLE = {"role", "id", "type", "name", "format", "signature", "thought_signature", "channel"}
+
+
+class _Pieces(list[str]):
+    """A text that is still arriving. Adding to a string would take quadratic time."""
 
 
 def is_stream(content: bytes | bytearray) -> bool:
@@ -42,7 +46,6 @@ def join_chunks(chunks: Sequence[Json]) -> Json:
     """Return a chat completion. It has no choice if the stream broke off before the reply's end."""
     body: Json = {}
     message: Json = {}
-    pieces: dict[str, list[str]] = {}
     calls: list[Json] = []
     reason = None
     for chunk in chunks:
@@ -55,25 +58,19 @@ def join_chunks(chunks: Sequence[Json]) -> Json:
             reason = choice.get("finish_reason") or reason
             if error := choice.get("error"):
                 body["error"] = error
-            for name, value in as_object(choice.get("delta") or choice.get("message")).items():
-                if type(value) is str and name not in _SENT_WHOLE:
-                    pieces.setdefault(name, []).append(value)
-                elif name == "tool_calls":
-                    _add_calls(calls, list_objects(value))
-                elif name == "reasoning_details" and value:
-                    _add_reasoning(message.setdefault(name, []), list_objects(value))
-                else:
-                    _merge(message, {name: value})
-    for name, parts in pieces.items():
-        if isinstance(message.get(name), list):  # Mistral sends thinking as parts, and then text
-            message[name].append({"type": "text", "text": "".join(parts)})
-        else:
-            message[name] = "".join(parts)
+            delta = as_object(choice.get("delta") or choice.get("message"))
+            if fragments := delta.pop("tool_calls", None):
+                _add_calls(calls, list_objects(fragments))
+            if fragments := delta.pop("reasoning_details", None):
+                _add_reasoning(message.setdefault("reasoning_details", []), list_objects(fragments))
+            _merge(message, delta)
     if calls:
         message["tool_calls"] = [{k: v for k, v in call.items() if k != "index"} for call in calls]
+    message = _join_pieces(message)
+    has_output = any(value for name, value in message.items() if name != "role")
     # A server may name no reason; its usage then shows that it came to the end.
     is_whole = reason or (chunks and chunks[-1].get("usage") and not chunks[0].get("usage"))
-    if is_whole or ("error" in body and (calls or any(map(any, pieces.values())))):
+    if is_whole or ("error" in body and has_output):
         body["choices"] = [{"message": message, "finish_reason": reason}]
     return body
 
@@ -82,8 +79,8 @@ def _add_calls(calls: list[Json], fragments: list[Json]) -> None:
     """Gemini sends no index and Ollama has sent 0 for all, so a new call is also known by its name and id."""
     for fragment in fragments:
         index = fragment.get("index")
-        call = next((call for call in reversed(calls) if index in (None, call.get("index"))), None)
-        if call is None or _starts_call(fragment, call):
+        earlier = [call for call in calls if index in (None, call.get("index"))]
+        if not earlier or _starts_call(fragment, call := earlier[-1]):
             calls.append(call := {})
         _merge(call, fragment)
 
@@ -94,11 +91,13 @@ def _starts_call(fragment: Json, call: Json) -> bool:
         return False
     if fragment.get("id") and fragment["id"] != call.get("id"):
         return True
+    if not str(new.get("arguments")).lstrip().startswith("{"):
+        return False
     try:
-        orjson.loads(old.get("arguments") or "")
+        orjson.loads("".join(old.get("arguments") or ""))
     except orjson.JSONDecodeError:
         return False
-    return bool(new.get("arguments"))
+    return True
 
 
 def _add_reasoning(blocks: list[Json], fragments: list[Json]) -> None:
@@ -109,18 +108,36 @@ def _add_reasoning(blocks: list[Json], fragments: list[Json]) -> None:
         if blocks and is_same and "data" not in fragment and not last.get("signature"):
             _merge(last, fragment)
         else:
-            blocks.append(dict(fragment))
+            blocks.append({})
+            _merge(blocks[-1], fragment)
 
 
 def _merge(whole: Json, fragment: Json) -> None:
     for name, value in fragment.items():
-        before: Any = whole.get(name)
-        if isinstance(before, dict) and isinstance(value, dict):
+        before = whole.get(name)
+        if type(value) is str and name not in _SENT_WHOLE:
+            if type(before) is _Pieces:
+                before.append(value)
+            elif type(before) is list:  # Mistral sends its thinking as parts, and then text
+                before.append({"type": "text", "text": value})
+            else:
+                whole[name] = _Pieces([value])
+        elif type(value) is dict:
+            if type(before) is not dict:
+                before = whole[name] = {}
             _merge(before, value)
-        elif isinstance(value, str | list) and type(before) is type(value) and name not in _SENT_WHOLE:
-            whole[name] = before + value
-        elif not before and (value is not None or name not in whole):
-            whole[name] = value
+        elif type(value) is list and type(before) is list:
+            before.extend(value)
+        elif not (any(before) if type(before) is _Pieces and value else before):
+            whole[name] = value if value is not None else before
+
+
+def _join_pieces(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _join_pieces(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return "".join(value) if isinstance(value, _Pieces) else list(map(_join_pieces, value))
+    return value
 
 
 def join_response_events(events: Sequence[Json]) -> Json:

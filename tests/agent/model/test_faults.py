@@ -88,7 +88,7 @@ def test_a_200_with_no_answer_is_sent_again(run, server, name):
 
 
 def test_a_task_is_lost_after_eight_attempts_with_the_servers_words(run, server):
-    outcome = run(lambda _: recorded("error_inside_200"))
+    outcome = run(lambda _: error(200, "The upstream host is busy.", code=502))
     assert (server.calls, outcome.code, outcome.json["status"], result()["status"]) == (
         8,
         1,
@@ -288,8 +288,9 @@ def test_rate_limits_do_not_use_up_the_attempts(run, limit):
     assert (result()["status"], outcome.json["usage"]["unanswered_calls"]) == ("ok", 0)
 
 
-def test_waiting_for_a_provider_does_not_count_against_the_time_limit(run):
+def test_waiting_for_a_provider_does_not_count_against_the_time_limit(run, leadline, server, on):
     limit = Raw({"error": {"message": "Down."}}, 503, {"retry-after": "1.2"})
-    run(lambda _: None, "agent=closed_book", "out=warm")
+    leadline("doctor", *on(server, "agent=closed_book"))  # loads the client, outside the limit
+    server.delivered_tokens = 0
     run(once(limit), "agent=closed_book", "limits.seconds=1")
     assert result()["status"] == "ok"

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from leadline.agent.common.secrets import remember
+from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.errors import RateLimited, TransientError
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.transport import Transport
@@ -126,3 +127,9 @@ def test_faults_inside_a_responses_stream_keep_their_kind():
     assert read(events(overflow, failed), "responses").finish_reason == OVERFLOW
     with pytest.raises(TransientError, match="failed"):
         read(events(failed), "responses")
+
+
+def test_thinking_sent_as_parts_is_kept_out_of_the_text():
+    thinking = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}]
+    stream = deltas(*({"content": each} for each in ("", thinking, "It is", None, " safe.")))
+    assert visible_text(read(stream).message["content"]) == "It is safe."

@@ -88,7 +88,7 @@ def test_a_sweep_on_a_tracking_server(leadline, server, postgres, tmp_path_facto
         monkeypatch.setenv("MLFLOW_TRACKING_URI", site.replace("://", f"://me:{PASSWORD}@"))
         overrides = ("dataset.limit=2", "agent.max_rounds=1,2", "out=sweep", "tracking.enabled=true")
         outcome = leadline("run", "-m", *on(server, *overrides))
-        assert outcome.code == 0 and "leadline log" not in outcome.err
+        assert outcome.code == 0 and "leadline log sweep" not in outcome.err
         assert leadline("log", "sweep").code == 0
         cell = Path("sweep", read("sweep/sweep.json")["cells"][0])
         assert leadline("promote", cell, "--name", "main").code == 0

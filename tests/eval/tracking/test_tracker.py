@@ -29,18 +29,19 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_cell(leadline, server, logged
     assert len(logged.traces()) == 2
 
 
-def test_results_are_printed_while_mlflow_still_hangs(server, monkeypatch):
+def test_results_are_printed_and_the_wait_is_named_while_mlflow_still_hangs(server, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
     with socket.create_server(("127.0.0.1", 0)) as hung:
         tracking = ("tracking.enabled=true", f"tracking.uri=http://127.0.0.1:{hung.getsockname()[1]}")
         command = [*LEADLINE, "run", "--json", *on(server, "dataset.limit=1", *tracking)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             printed = b"".join(takewhile(b"}\n".__ne__, process.stdout))
             with hung.accept()[0] as request:  # MLflow's first request is still waiting for its answer
                 request.recv(65536)
                 request.settimeout(0.2)
                 with pytest.raises(TimeoutError):
                     request.recv(1)
+                assert any(b"Waiting for MLflow" in line for line in process.stderr)
             process.kill()
     assert json.loads(printed + b"}")["status"] == "finished"
 
@@ -77,9 +78,18 @@ def test_a_server_that_is_down_costs_one_warning_and_no_secret(make_run, monkeyp
     assert PASSWORD not in outcome.out + outcome.err and PASSWORD.encode() not in stored
 
 
-def test_a_uri_that_names_no_store_is_a_warning(make_run):
-    outcome = make_run("run", "tracking.enabled=true", "tracking.uri=mlruns")
-    assert outcome.code == 0 and "mlruns is not an MLflow store" in outcome.err
+@pytest.mark.parametrize(
+    ("uri", "words"),
+    [
+        ("mlruns", "is not an MLflow store"),
+        ("databricks", "cannot be used"),
+        ("databricks://me", "cannot be used"),
+    ],
+)
+def test_a_uri_that_names_no_usable_store_is_refused(make_run, leadline, uri, words):
+    outcome = make_run("run", "tracking.enabled=true", f"tracking.uri={uri}")
+    assert outcome.code == 0 and f"{uri} {words}" in outcome.err
+    assert leadline("log", "run").code == 2
 
 
 def test_processes_that_create_one_database_at_once_all_succeed(make_run):
