@@ -19,7 +19,7 @@ from leadline.agent.errors import LeadlineError
 from leadline.agent.evidence.reader import SearchAction
 from leadline.agent.evidence.sanitize import sanitize_markdown
 from leadline.agent.evidence.writer import Write
-from leadline.agent.methods.webweaver.planner import WriteOutline
+from leadline.agent.methods.webweaver.outline import WriteOutline
 from leadline.agent.model.wire import parse_body, read_reply, read_usage
 
 OFFERS = [Tool(SearchAction), Tool(WriteOutline), Tool(Write)]

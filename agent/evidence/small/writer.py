@@ -21,6 +21,7 @@ from leadline.agent.evidence.bank import (
     top_k,
 )
 from leadline.agent.evidence.citations import MARKER, cite
+from leadline.agent.evidence.excerpts import GAP
 from leadline.agent.evidence.report import Part, assemble
 from leadline.agent.evidence.sanitize import sanitize_markdown
 from leadline.agent.evidence.writer import ANSWER, Brief, Writer
@@ -131,7 +132,8 @@ class SmallWriter(Writer):
                 max(tokens // max(len(evidence), 1), 40),
             )
             return [
-                replace(e, raw_snippet=one_line(best_passages(e.raw_snippet, focus, share))) for e in evidence
+                replace(e, raw_snippet=one_line(best_passages(e.raw_snippet.replace(GAP, "…"), focus, share)))
+                for e in evidence
             ]
         openers = [(item, item.passages[0]) for item in top_k(evidence, 2)]
         kept: list[tuple[Evidence, Passage]] = []
