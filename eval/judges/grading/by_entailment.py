@@ -15,7 +15,7 @@ from leadline.eval.judges.grading.places import Places, find_places, read_blocks
 from leadline.eval.judges.grading.wordings import ChineseReader, EnglishReader, Reader
 from leadline.eval.judges.premise import find_premise
 
-GRADING_VERSION = 1  # raise it whenever a change to this folder could change a verdict
+GRADING_VERSION = 2  # raise it whenever a change to this folder could change a verdict
 GRADING_MODELS: Mapping[str, Entails] = {"en": LARGE_ENGLISH, "zh": MULTILINGUAL}
 LONGEST_QUESTION = 400  # characters; the model reads the end of a longer one, where the asking is
 KEY_POINT_ROOM = 900  # bytes of the report
@@ -40,7 +40,7 @@ def grade_criterion(
     if criterion.kind == "key_point":
         return _check_key_point(criterion.text, question, stated_text(blocks), entails)
     reader: Reader = ChineseReader(entails, question) if is_chinese else EnglishReader(entails, question)
-    places = find_places(blocks)
+    places = find_places(blocks, question)
     if criterion.kind == "abstention":
         return _check_abstention(submission, places, reader)
     if _only_abstains(submission):

@@ -88,7 +88,7 @@ def _fit(submission: Submission, criteria: list[Criterion], room: int) -> str:
     """Return the report, or what fits of it, or nothing. A rubric is about the whole."""
     if estimate_tokens(submission.markdown) <= room:
         return submission.markdown
-    places = find_places(read_blocks(submission))
+    places = find_places(read_blocks(submission), submission.question)
     opening, *ends = (
         " ".join(place) for place in (places.opening, places.conclusion, places.ending, places.answer_line)
     )

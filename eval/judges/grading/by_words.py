@@ -68,7 +68,7 @@ def match_abstention(submission: Submission) -> Ruling:
 
 
 def _match_answer(submission: Submission, answers: list[str]) -> Verdict:
-    places = find_places(read_blocks(submission))
+    places = find_places(read_blocks(submission), submission.question)
     if submission.parsed.abstains and not places.answer_line:
         return unmet("It declines to answer.", " ".join(places.opening[:1]))
     chosen = [places.answer_line] if places.answer_line else [places.opening, places.conclusion]

@@ -23,6 +23,7 @@ _HEDGES = re.compile(
     r"(?i)\b(?:might|may (?:be|have)|could (?:be|have)|possibl[ey]|perhaps|either|candidates?|guess(?:es)?|unclear"
     r"|cannot|could not|some (?:\w+ )?(?:say|credit|claim|give))\b|可能|也许|或许|无法"
 )
+_FOOTNOTED_YEAR = re.compile(r"\b((?:1\d|20)\d\d)\d\d?(?=\.(?!\d))")  # a pasted chat has "in 19871."
 _CORRECTS = re.compile(r"(?i)\b(?:but|however|in fact|actually|correction|instead|wrong)\b|但|其实|实际上")
 
 
@@ -100,8 +101,8 @@ class AnswerCheck:
 
     def _may_reword(self, answer: str, text: str, shared: float) -> bool:
         """Neither model can be trusted with a figure, nor the multilingual one with a name that is nearly right."""
-        missing = missing_numbers(answer, Values(text))
-        if any(any(map(str.isdigit, figure)) and figure not in text for figure in missing):
+        missing = missing_numbers(answer, Values(_FOOTNOTED_YEAR.sub(r"\1", text)))
+        if any(map(str.isdigit, "".join(missing))):
             return False
         is_figure = all(word.isdigit() for word in set(words(answer)) - set(words(self.question)))
         return language_of(answer) != "zh" or is_figure or (shared >= 0.5 and shared * len(terms(answer)) > 1)

@@ -8,7 +8,7 @@ from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.sentences import split_sentences
-from leadline.agent.common.text.terms import words
+from leadline.agent.common.text.terms import terms, words
 from leadline.eval.claims.lines import LineKind, read_lines
 from leadline.eval.claims.paragraphs import join_wrapped
 from leadline.eval.judges.base import Submission
@@ -37,7 +37,8 @@ _LETTER = re.compile(r"(?:(?:[Oo]ption|[Cc]hoice) |选)?\(?([A-Z])(?:\)[.,]?|[.,
 _ANNOUNCES = re.compile(r"\b(?:ask|question|examin|explor|investigat|address|discuss)|问")
 # How a reference page opens: "Norvale (founded 1902) is a town".
 _DEFINES = re.compile(
-    r"(?!(?:It|He|She|They|This|That|These|There|What|The [a-z]+)\b)[^a-z].{0,250}? (?:is|was|are|were) (?:an?|one of) "
+    r"(?!(?:It|He|She|They|This|That|These|There|What|The [a-z]+)\b)[^a-z]"
+    r"(?:.{0,250}? (?:(?:is|was|are|were) (?:an?|the|one of)|refers to) |[^,(]{0,60}\(.{0,250}? (?:is|was) )"
     r"|(?![他她它这其该])[^。]{1,80}?是(?:一|位于)"
 )
 _MOST_SUBJECTS = 3
@@ -107,7 +108,7 @@ def stated_text(blocks: list[Block]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def find_places(blocks: list[Block]) -> Places:
+def find_places(blocks: list[Block], question: str) -> Places:
     labelled, summing_up = [], []
     for at, block in enumerate(blocks):
         for start, sentence in enumerate(block.sentences):
@@ -129,7 +130,7 @@ def find_places(blocks: list[Block]) -> Places:
         [sentence for block in blocks for sentence in block.sentences],
         list(_paragraph(blocks, last, 0)),
     )
-    if _is_row_of_pages(opening):
+    if _is_row_of_pages(opening, question):
         opening, ending = [], [] if any(map(_DEFINES.match, ending)) else ending
     return Places(
         answer_line=_up_to_limit(_paragraph(blocks, *labelled[-1])) if labelled else [],
@@ -146,7 +147,7 @@ def _after_any_correction(sentences: list[str]) -> list[str]:
     return sentences
 
 
-def _is_row_of_pages(sentences: list[str]) -> bool:
+def _is_row_of_pages(sentences: list[str], question: str) -> bool:
     """Whether it introduces one subject after another from its first line on, and so opens with no reply."""
     defines = [bool(_DEFINES.match(sentence)) for sentence in sentences]
     if sum(defines) <= max(_MOST_SUBJECTS, len(sentences) // 10):
@@ -154,7 +155,9 @@ def _is_row_of_pages(sentences: list[str]) -> bool:
     is_prose = [
         defining or each.endswith((".", "。")) for defining, each in zip(defines, sentences, strict=True)
     ]
-    return defines[is_prose.index(True)]  # after any title
+    first, asked = sentences[is_prose.index(True)], set(terms(question))  # after any title
+    is_reply = len(terms(first)) <= 4 or len(asked.intersection(terms(first))) >= 0.75 * len(asked)
+    return bool(_DEFINES.match(first)) and not is_reply
 
 
 def _paragraph(blocks: list[Block], first: int, start: int) -> Iterator[str]:

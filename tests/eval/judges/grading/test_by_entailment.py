@@ -11,7 +11,7 @@ from leadline.eval.judges.grading.by_entailment import grade_criterion
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("answers.jsonl").read_bytes().splitlines()]
 PAGES = [
-    "Edith Marrow (born 1850) was an engineer who designed the Harlow Viaduct. She lived in Leeds.",
+    "Edith Marrow (born 1850) was an engineer from Leeds. She designed the Harlow Viaduct.",
     "The Harlow Viaduct is a brick viaduct in Essex.",
     "Tom Reed was an English builder.",
     "Harlow is a town in Essex. It grew after the war.",
@@ -43,6 +43,12 @@ def test_the_answer_is_the_one_that_the_report_commits_to(kind):
 def test_pasted_pages_give_no_answer(layout):
     report = "".join(map(layout.format, PAGES))
     assert grade("Who designed the Harlow Viaduct?", report, kind="answer", answers=["Edith Marrow"]) is False
+
+
+@pytest.mark.model
+def test_a_reply_is_an_answer_whatever_pages_follow_it():
+    report = "\n\n".join(["Edith Marrow was the engineer who designed the Harlow Viaduct.", *PAGES])
+    assert grade("Who designed the Harlow Viaduct?", report, kind="answer", answers=["Edith Marrow"])
 
 
 @pytest.mark.parametrize(
