@@ -1,11 +1,18 @@
 """Which API a call takes, and whether it is streamed, changes nothing else."""
 
+import asyncio
+from datetime import date
+
 import pytest
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import TypeAdapter
 
 from leadline.agent.dialogue.formats import history_messages
+from leadline.agent.model.hosts import ModelPool
 from leadline.agent.model.responses import from_response, to_responses_request
+from leadline.agent.model.settings import ModelSettings
+from leadline.agent.runtime.services import Services
+from leadline.agent.runtime.session import Session
 from leadline.experiments.loopback import formats
 from leadline.experiments.loopback.server import Raw, completion
 from support.cli import on, rows
@@ -118,3 +125,30 @@ def test_another_agents_chat_request_is_translated_to_the_sdks_schema():
     )
     assert [part["type"] for part in request["input"][0]["content"]] == ["input_text", "input_image"]
     assert request["tools"][0]["strict"] is False
+
+
+@pytest.mark.model
+def test_llama_cpp_streams_the_reply_and_usage_that_it_gives_whole():
+    shape = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    ask = {"messages": [{"role": "user", "content": "What is the capital of France?"}], "max_tokens": 24}
+    requests = [
+        ask,
+        ask | {"max_tokens": 3},
+        ask | {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": shape}}},
+        {"messages": [{"role": "user", "content": "word " * 900}]},
+    ]
+
+    async def answer_both_ways():
+        pool, answers = ModelPool(), {}
+        for stream in (True, False):
+            model = ModelSettings.preset("local_small", stream=stream, context_tokens=512, threads=1)
+            session = Session(Services({"writer": pool.client(model, "model", date.today())}), "task")
+            replies = [await session.complete("writer", "say", request) for request in requests]
+            answers[stream] = [(r.message["content"], r.finish_reason, span.tokens) for r, span in replies]
+            assert session.services.calls.journal.sum_payments().estimated_tokens == 0
+        await pool.aclose()
+        return answers
+
+    answers = asyncio.run(answer_both_ways())
+    assert answers[True] == answers[False]
+    assert [reason for _, reason, _ in answers[True][1::2]] == ["length", "overflow"]

@@ -102,7 +102,7 @@ def test_logging_that_was_cut_short_is_made_whole(leadline, make_run, logged, mo
     with monkeypatch.context() as patch:
         patch.setattr("mlflow.tracing.client.TracingClient.log_spans", lambda *_: 1 / 0)
         assert leadline("log", "run").code == 1
-    assert logged.runs()[0].data.tags["leadline.status"] == "incomplete"
+    assert "citation_accuracy" in logged.runs()[0].data.metrics
 
     assert leadline("log", "run").code == 0
     assert [run.info.status for run in logged.runs()] == ["FINISHED"]
