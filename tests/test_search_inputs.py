@@ -97,8 +97,10 @@ def test_the_task_file_is_never_searched(ask, leadline, server):
     outcome, shown = ask({"tasks.csv": table}, "Orlin")
     assert "tasks.csv" in outcome.err and "Marrowby" not in shown
     Path("docs/quiz.csv").write_text(table)
-    outcome = leadline("run", *on(server, "dataset=file", "dataset.path=docs/quiz.csv", "search.path=docs"))
-    assert outcome.code == 2 and "would find its answers" in outcome.err
+    given = ["dataset=file", "dataset.path=docs/quiz.csv", "search.path=docs", "out=run"]
+    outcome = leadline("run", *on(server, *given))
+    assert outcome.code == 0 and "quiz.csv': it is the run's task file" in outcome.err
+    assert b"Marrowby" not in Path("run/journal.sqlite").read_bytes() + Path("run/results.jsonl").read_bytes()
 
 
 @each("windows:")

@@ -15,6 +15,7 @@ from pydantic import PositiveFloat, PositiveInt, ValidationError, field_validato
 
 from leadline.agent.common.clock import timeout
 from leadline.agent.common.records import Options, Record
+from leadline.agent.common.secrets import remember_env_files
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import InputError, TaskFailed
 from leadline.agent.runtime.session import Session
@@ -46,6 +47,7 @@ class Command(Options):
         return command
 
     def before_run(self) -> None:
+        remember_env_files(word.rpartition("=")[2] for word in _split(self.command))
         program = _split(self.command)[0]
         if not shutil.which(program):
             raise InputError(

@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from leadline.agent.common.records import digest
+from leadline.agent.common.secrets import redact, redact_json
 from leadline.agent.errors import InputError, StorageError
 from leadline.agent.model.usage import Unanswered, Usage
 from leadline.agent.runtime.trace import Span
@@ -66,15 +67,15 @@ class Journal:
 
     def answer(self, key: str) -> Any | None:
         row = self._db.execute("SELECT answer FROM calls WHERE key = ?", (key,)).fetchone()
-        return orjson.loads(row[0]) if row else None
+        return _load(row[0]) if row else None
 
     def request(self, key: str) -> Any | None:
         row = self._db.execute("SELECT request FROM calls WHERE key = ?", (key,)).fetchone()
-        return orjson.loads(row[0]) if row else None
+        return _load(row[0]) if row else None
 
     def record(self, call: Call, answer: Any) -> None:
         row = (call.key, call.task_id, call.repeat, call.kind, call.identity)
-        blobs = (orjson.dumps(call.request), orjson.dumps(answer))
+        blobs = (redact_json(orjson.dumps(call.request)), redact_json(orjson.dumps(answer)))
         self._store("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)", row + blobs)
 
     def calls(self, kind: str, task: tuple[str, int] | None = None) -> Iterator[Call]:
@@ -82,7 +83,7 @@ class Journal:
         query = "SELECT key, task_id, repeat, kind, identity, request FROM calls WHERE kind = ?"
         query += " AND task_id = ? AND repeat = ?" if task else ""
         for key, task_id, repeat, _, identity, request in self._db.execute(query, (kind, *(task or ()))):
-            yield Call(key, task_id, repeat, kind, identity, orjson.loads(request))
+            yield Call(key, task_id, repeat, kind, identity, _load(request))
 
     def pay(self, role: str, usage: Usage | None, usd: float | None) -> None:
         """Record a model call, or with no usage a tool's fee."""
@@ -104,7 +105,7 @@ class Journal:
     def store_page(self, page: Page) -> str:
         """Store a page once, however many tasks read it, and return its id."""
         page_id = digest(page.url, page.title, page.text)
-        row = (page_id, page.url, page.title, page.published, page.text)
+        row = (page_id, redact(page.url), redact(page.title), page.published, redact(page.text))
         self._store("INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?)", row)
         return page_id
 
@@ -121,10 +122,10 @@ class Journal:
         for url, title, published, text in self._db.execute(
             f"SELECT url, title, published, text FROM pages {clause}", values
         ):
-            yield Page(url=url, title=title, published=published, text=text)
+            yield Page(url=redact(url), title=redact(title), published=published, text=redact(text))
 
     def store_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
-        blob = orjson.dumps(spans, default=str, option=orjson.OPT_NON_STR_KEYS)
+        blob = redact_json(orjson.dumps(spans, default=str, option=orjson.OPT_NON_STR_KEYS))
         self._store("INSERT OR REPLACE INTO traces VALUES (?, ?, ?)", (task_id, repeat, blob))
 
     def trace(self, task_id: str, repeat: int) -> list[Span]:
@@ -138,7 +139,7 @@ class Journal:
         """The fields of each span, for a reader of many traces: building spans costs more than parsing them."""
         query = "SELECT spans FROM traces WHERE task_id = ? AND repeat = ?"
         row = self._db.execute(query, (task_id, repeat)).fetchone()
-        return orjson.loads(row[0]) if row else []
+        return _load(row[0]) if row else []
 
     def _store(self, statement: str, values: Sequence[object]) -> None:
         try:
@@ -187,6 +188,11 @@ class Journal:
             with contextlib.suppress(sqlite3.OperationalError):
                 self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
         self._db.close()
+
+
+def _load(blob: bytes) -> Any:
+    """Release 0.1.0 stored keys that it did not know for keys."""
+    return orjson.loads(redact_json(blob))
 
 
 def _migrate_gave_up(calls: Sequence[Span]) -> None:

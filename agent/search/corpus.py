@@ -31,10 +31,6 @@ class IndexedCorpus:
         self.fingerprint = corpus.fingerprint
         self.identity = digest("corpus", VERSION, self.fingerprint)
 
-    def holds(self, file: Path) -> bool:
-        """Whether the file is one of the documents that are searched."""
-        return isinstance(self._corpus, Documents) and self._corpus.holds(file)
-
     def fingerprint_copies(self) -> tuple[str, ...]:
         """Only a file's fingerprint depends on how it was saved."""
         return self._corpus.fingerprint_copies() if isinstance(self._corpus, CorpusFile) else ()
@@ -67,9 +63,11 @@ class CorpusSearch(Options):
             raise ValueError("there is no such encoding; give one such as cp1252, gbk or shift_jis") from None
         return encoding
 
-    def open(self, corpus: Corpus | None, *, offline: bool = False) -> IndexedCorpus:
+    def open(
+        self, corpus: Corpus | None, *, offline: bool = False, task_file: Path | None = None
+    ) -> IndexedCorpus:
         if self.path is not None:
-            corpus = corpus_at(self.path, self.encoding)
+            corpus = corpus_at(self.path, self.encoding, task_file)
         if corpus is None:
             raise InputError(
                 "There is nothing to search: the tasks come with no corpus. Set search.path to a corpus "
@@ -78,7 +76,8 @@ class CorpusSearch(Options):
         return IndexedCorpus(corpus)
 
 
-def corpus_at(location: str, encoding: str | None = None) -> Corpus:
+def corpus_at(location: str, encoding: str | None = None, task_file: Path | None = None) -> Corpus:
+    """`task_file` is left out of the documents."""
     path = Path(location).expanduser()
     if not location or not path.exists():
         raise InputError(
@@ -88,8 +87,8 @@ def corpus_at(location: str, encoding: str | None = None) -> Corpus:
         return CorpusFile(path / "corpus.jsonl")
     suffix = path.suffix.lower()
     if path.is_dir() or (suffix in KINDS and suffix not in ROW_SUFFIXES):
-        return Documents(path, encoding)
+        return Documents(path, encoding, task_file)
     if suffix in KINDS and not lists_pages(path):
         _log.warning("%r has no url or text column, so it is searched as one document.", str(path))
-        return Documents(path, encoding)
+        return Documents(path, encoding, task_file)
     return CorpusFile(path)

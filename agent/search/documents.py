@@ -33,12 +33,13 @@ _TABLE = (
 class Documents:
     """The files under a folder, or one file. Their URLs are relative, so a copy has the same fingerprint."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(self, path: Path, encoding: str | None = None, task_file: Path | None = None) -> None:
         self._path = path.resolve()
         self._root = self._path if self._path.is_dir() else self._path.parent
         self._encoding = encoding
         self._store = cache_folder("documents") / f"{digest(_VERSION, self._path.as_uri())}.sqlite"
         self._hashes: dict[str, str] = {}
+        self._task_file = task_file and task_file.resolve()
         with FileLock(self._store.with_suffix(".lock")), closing(self._connect()) as database:
             self._refresh(database)
         if not self._hashes:
@@ -47,9 +48,6 @@ class Documents:
                 f"It takes files that end in {', '.join(KINDS)}, or a corpus.jsonl."
             )
         self.fingerprint = digest(self._hashes)
-
-    def holds(self, file: Path) -> bool:
-        return file.resolve().is_relative_to(self._root) and self._url_of(file.resolve()) in self._hashes
 
     def pages(self) -> Iterator[Page]:
         with closing(self._connect()) as database:
@@ -73,6 +71,10 @@ class Documents:
         known = {url: rest for url, *rest in database.execute("SELECT url, stamp, hash, fault FROM files")}
         for file in _files_under(self._root) if self._root == self._path else [self._path]:
             url = self._url_of(file)
+            if file == self._task_file:
+                _skip(file, "it is the run's task file, and holds the answers")
+                known.pop(url, None)  # another run may be reading it
+                continue
             try:
                 status = file.stat()
                 stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {self._encoding}"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from leadline.agent.common.secrets import HIDDEN
 from leadline.agent.errors import InputError
 from leadline.eval.cli.compose.cells import build_cells, merge_overrides
 from leadline.eval.cli.compose.configs import GROUPS
@@ -53,11 +54,15 @@ def prepend_recorded(overrides: Sequence[str]) -> list[str]:
     path = find_value(overrides, "replay")
     if not path or read_sweep(Path(path).expanduser()):
         return list(overrides)
-    info = RunFolder.open(Path(path).expanduser()).info
+    info = RunFolder.open(Path(path).expanduser()).read_stored_info()
     dropped = {*_NOT_REPLAYED, *(item.key for item in parse_overrides(overrides) if item.key in GROUPS)}
     kept = [item for item in info.overrides if re.split(r"[.=]", item.lstrip("+"))[0] not in dropped]
     if not is_own(info):  # a stranger's settings must not choose code to run
         kept = [item for item in kept if re.fullmatch(r"[\w.]+=[^{}]*", item) and not _RUNS_CODE.search(item)]
+    typed = {item.key for item in parse_overrides(overrides)}
+    for item in parse_overrides(kept):  # a replay calls no model, but the agent does run
+        if item.key.startswith("agent.") and HIDDEN in item.text and item.key not in typed:
+            raise InputError(f"{item.key} held a secret, which is not stored. Give it again: {item.key}=...")
     return [*kept, *overrides]
 
 

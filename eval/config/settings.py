@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from leadline.agent.common.records import Options
-from leadline.agent.common.secrets import conceal
+from leadline.agent.common.secrets import conceal, remember_env_files, remember_environment
 from leadline.agent.contract import Agent, DeclaresRoles
 from leadline.agent.errors import InputError
 from leadline.agent.methods.templates import PromptSettings
@@ -86,6 +86,8 @@ class Settings(Options):
     @classmethod
     def parse(cls, values: dict[str, Any]) -> Self:
         """Validate, and turn mistakes into one InputError that echoes no value."""
+        remember_environment()
+        remember_env_files()
         conceal(values)
         try:
             return cls.model_validate(values)

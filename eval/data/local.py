@@ -17,11 +17,15 @@ class FileDataset(SelectedDataset):
 
     path: Path
 
-    def read(self) -> TaskSet:
+    def find_task_file(self) -> Path | None:
         path = self.path.expanduser()
-        tasks = find_row_file(path, "tasks") if path.is_dir() else path
-        if tasks is None:
-            raise InputError(f"{path} holds no tasks.jsonl, tasks.csv or the like. Add one, or name a file.")
+        return find_row_file(path, "tasks") if path.is_dir() else path
+
+    def read(self) -> TaskSet:
+        if (tasks := self.find_task_file()) is None:
+            raise InputError(
+                f"{self.path} holds no tasks.jsonl, tasks.csv or the like. Add one, or name a file."
+            )
         if tasks.stem.lower() != "tasks":
             return TaskSet(tasks.stem, load_tasks(tasks))
         return TaskSet(tasks.parent.resolve().name, load_tasks(tasks), _corpus_in(tasks.parent))

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from leadline.agent.common.clock import read_clock, timeout_at
-from leadline.agent.common.secrets import conceal, redact
+from leadline.agent.common.secrets import conceal, redact, remember_environment
 from leadline.agent.contract import Agent, Question, Report
 from leadline.agent.errors import LeadlineError, Outage, RunStopped, TaskFailed, TaskLost
 from leadline.agent.runtime.injected_faults import InjectedFaults
@@ -41,6 +41,7 @@ async def research(
         outcome = await _attempt(agent, task, session)
         is_to_blame = _may_be_to_blame(outcome) and await _ping_providers(services)
     latency_s = session.trace.elapsed_s
+    remember_environment()  # a Python agent may have added to it
     match outcome:
         case RunStopped() as reason:
             raise reason
@@ -66,7 +67,7 @@ async def research(
         repeat=repeat,
         started=started,
         latency_s=None if any(span.reused for span in spans) else latency_s,
-        sources={url: journal.store_page(session.pages[url]) for url in sorted(session.pages)},
+        sources={redact(url): journal.store_page(session.pages[url]) for url in sorted(session.pages)},
         **fields,
     )
     return result, spans

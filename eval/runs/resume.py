@@ -1,5 +1,6 @@
 """Reopens a run or sweep, after checking that its settings and inputs are unchanged."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -73,11 +74,16 @@ def _reopen(batch: Batch, folder: RunFolder, changes: dict[str, Any], trust: boo
             f"{folder.path} was made elsewhere, or edited, and its settings would run code or send a key: "
             f"{', '.join(risks)}. Read its run.json, and add --trust if you accept them."
         )
-    values = merge_settings(info.settings, changes)
-    if hidden := [
-        key for key, value in flatten(values).items() if isinstance(value, str) and HIDDEN in value
-    ]:
-        raise InputError(f"{hidden[0]} held a secret, which is not stored. Give it again: {hidden[0]}=...")
+    values, given_again = merge_settings(folder.read_stored_info().settings, changes), flatten(changes)
+    if hidden := {
+        key: shlex.quote(f"{key}={_as_typed(value)}")
+        for key, value in flatten(values).items()
+        if HIDDEN in str(value) and key not in given_again
+    }:
+        raise InputError(
+            f"{next(iter(hidden))} held a secret, which is not stored. Give it again, with each secret in "
+            f"place of {HIDDEN}: {' '.join(hidden.values())}"
+        )
 
     with lock_folder(folder.path), folder.journal(write=True) as journal:  # a kill may have left it half made
         paid = journal.sum_payments()

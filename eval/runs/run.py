@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from leadline.agent.common.records import digest
-from leadline.agent.common.secrets import conceal
+from leadline.agent.common.secrets import conceal, conceal_override
 from leadline.agent.contract import ChecksBeforeRun, needs_search
 from leadline.agent.errors import InputError
 from leadline.agent.methods.templates import find_shadowed
@@ -22,6 +22,7 @@ from leadline.agent.search.base import Corpus, Search
 from leadline.agent.search.corpus import CorpusSearch, IndexedCorpus
 from leadline.eval.config.component import Component
 from leadline.eval.config.settings import Settings
+from leadline.eval.data.local import FileDataset
 from leadline.eval.data.task import TaskSet
 from leadline.eval.published.benchmark_scorers import find_benchmark_scorers
 from leadline.eval.runs.batch import Batch
@@ -143,7 +144,7 @@ class Run:
         """Return the run.json of a new run."""
         settings, judge = self.settings, self.settings.judge.built
         name, overrides = self._cell.name, self._cell.overrides
-        stored, typed, workdir = settings.dump(), tuple(conceal(list(overrides))), str(Path.cwd())
+        stored, typed, workdir = settings.dump(), tuple(map(conceal_override, overrides)), str(Path.cwd())
         models = dict.fromkeys(
             client.settings.name for role, client in self.models.items() if not is_judge(role)
         )
@@ -197,14 +198,13 @@ class Run:
         options = self.settings.search.built
         if not (needed or (isinstance(options, CorpusSearch) and (options.path or self.tasks.corpus))):
             return None
-        search = options.open(self.tasks.corpus, offline=self.settings.replay is not None)
+        if isinstance(options, CorpusSearch) and isinstance(
+            dataset := self.settings.dataset.built, FileDataset
+        ):
+            search: Search = options.open(self.tasks.corpus, task_file=dataset.find_task_file())
+        else:
+            search = options.open(self.tasks.corpus, offline=self.settings.replay is not None)
         self._batch.resources.push_async_callback(search.aclose)
-        tasks = self.settings.dataset.spec.get("path")
-        if tasks and isinstance(search, IndexedCorpus) and search.holds(Path(tasks).expanduser()):
-            raise InputError(
-                f"The task file {tasks} is among the documents of search.path, where the agent would find "
-                "its answers. Move it out of that folder."
-            )
         return search
 
     def _open_models(self) -> dict[str, ModelClient]:

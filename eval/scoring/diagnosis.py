@@ -20,15 +20,14 @@ from leadline.eval.store.records import CheckedClaim, Failure, FailureType, Tall
 _LONGEST_REASON = 200
 _RETRIEVING = ("search", "read", "knowledge_base")
 _NAME_OR_FIGURE = re.compile(r"(?<= )[A-Z][a-z]+|\d+(?:[.,]\d+)*")
+_UNCITED = "It cites no source, so nothing shows whether what it says is true."
 _CAPS = ("loop", "step_limit", "token_limit")
 _TYPE_OF_STOP: dict[str, FailureType] = {
     "time_limit": "timeout",
-    "lost_twice": "timeout",
     "context": "context",
     "truncated": "context",
     "report_too_large": "context",
     "reply_too_large": "context",
-    "empty_report": "omission",
     "refusal": "selection",
 }
 
@@ -63,7 +62,7 @@ def _why_it_ended(case: Case, trajectory: Trajectory) -> Failure:
     calls = [span for span in (*trajectory.models, *trajectory.tools) if span.fault == "error"]
     suspects = (*trajectory.given_up, *trajectory.unanswered, *calls)
     fatal = next((span for span in suspects if span.error and conceal(span.error) in error), None)
-    kind = _TYPE_OF_STOP.get(stop) or (_type_of(fatal) if fatal else "parameter")
+    kind = _TYPE_OF_STOP.get(stop) or (_type_of(fatal) if fatal else "unclassified")
     return _failure(kind, fatal.step if fatal else trajectory.last_step, error)
 
 
@@ -129,6 +128,8 @@ def _never_searched(case: Case, trajectory: Trajectory) -> Failure:
         return _failure("selection", trajectory.spans[0].step, "It chose other actions, and never searched.")
     if case.abstains:
         return _failure("retrieval", trajectory.answer_step, "It had no sources, and gave no answer.")
+    if not case.task.has_criteria:
+        return _failure("unclassified", trajectory.answer_step, _UNCITED)
     return _cut_short(case, trajectory) or _failure(
         "hallucination", trajectory.answer_step, "It answered from memory, with no source."
     )
@@ -165,19 +166,19 @@ def _lost_in_writing(case: Case, trajectory: Trajectory) -> Failure:
         return _fault(tools[0], f"The {tools[0].name} tool never gave a result.")
     if not case.abstains:
         claims = _answering(case) if case.task.answers else case.claims  # key points may stand anywhere
-        unfounded = [claim for claim in claims if claim.verdict in ("unsupported", "partial", "uncited")]
+        unfounded = [claim for claim in claims if claim.verdict in ("unsupported", "partial")]
         if 2 * len(unfounded) > len(claims):
             return _hallucination(unfounded[0], trajectory, "No source supports")
         if case.task.answers and claims and _has_made_up_name(case, claims[0]):
             return _hallucination(claims[0], trajectory, "No page that was read has a name or figure of")
+        if 2 * (len(unfounded) + sum(claim.verdict == "uncited" for claim in claims)) > len(claims):
+            return _failure("unclassified", trajectory.answer_step, _UNCITED)
     if case.result.stop in _CAPS:
         return _loop_failure(trajectory, "It repeated itself or hit a cap, and had to answer.")
     cited = {url_key(url) for claim in case.claims for url in claim.urls}
-    if not case.result.sources_known and (gold := case.task.sources) and cited.isdisjoint(map(url_key, gold)):
-        return _failure(
-            "retrieval", trajectory.answer_step, "It cites no gold source; what it read is not known."
-        )
     reason = "It declines to answer." if case.abstains else "The report leaves out what was asked."
+    if not case.result.sources_known and cited.isdisjoint(map(url_key, case.task.sources)):
+        return _failure("unclassified", trajectory.answer_step, f"{reason} What it read is not known.")
     return _failure("omission", trajectory.answer_step, reason)
 
 
@@ -237,6 +238,8 @@ def _type_of(span: Span) -> FailureType:
         return span.fault
     if span.injected:  # a tool that is down gives no answer, as one that is slow gives none
         return "timeout"
+    if span.kind == "model":  # the provider failed, which says nothing of the agent
+        return "unclassified"
     return "retrieval" if span.name in _RETRIEVING else "parameter"
 
 

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 import orjson
 from pydantic import BaseModel, ValidationError
 
+from leadline.agent.common.secrets import redact_json
 from leadline.agent.errors import InputError, StorageError
 from leadline.eval.store.records import Key, Row
 
@@ -90,7 +91,10 @@ class _Index:
 
 
 class RowFile(Generic[R]):
-    """Rows keyed by task and repeat. A last line with no line break is a torn write, and does not count."""
+    """Rows keyed by task and repeat. A last line with no line break is a torn write, and does not count.
+
+    Secrets are masked as rows are written, and as they are read, since release 0.1.0 stored some.
+    """
 
     def __init__(self, path: Path, shape: type[R]) -> None:
         self.path = path
@@ -99,7 +103,7 @@ class RowFile(Generic[R]):
 
     def __iter__(self) -> Iterator[R]:
         for number, (_, line) in enumerate(self._lines(), 1):
-            yield _parse(line, self._shape, f"{self.path}, line {number},")
+            yield _parse(redact_json(line), self._shape, f"{self.path}, line {number},")
 
     def of(self, key: Key) -> list[R]:
         """Find one task's rows without parsing the others."""
@@ -111,10 +115,12 @@ class RowFile(Generic[R]):
             version, index = (facts.st_ino, facts.st_mtime_ns, len(data)), self._index
             if index is None or index.version != version:
                 index = self._index = _Index(version)
-            return [_parse(line, self._shape, str(self.path)) for line in index.lines(data, opening)]
+            return [
+                _parse(redact_json(line), self._shape, str(self.path)) for line in index.lines(data, opening)
+            ]
 
     def append(self, rows: Sequence[R]) -> None:
-        data = b"".join(row.model_dump_json().encode() + b"\n" for row in rows)
+        data = b"".join(redact_json(row.model_dump_json().encode()) + b"\n" for row in rows)
         try:
             with self.path.open("ab", buffering=0) as file:
                 size = file.tell()

@@ -10,10 +10,12 @@ from typing import Self
 import filelock
 from pydantic import BaseModel
 
+from leadline.agent.common.secrets import conceal, conceal_override, remember_env_files, remember_environment
 from leadline.agent.errors import InputError
 from leadline.agent.runtime.journal import Journal
 from leadline.eval.data.task import Task
 from leadline.eval.store.files import RowFile, make_folder, read_json, replace_file, write_json
+from leadline.eval.store.provenance import sign_settings
 from leadline.eval.store.records import FORMAT, CheckedClaim, Result, RunInfo, SampleLabel, Score, Summary
 
 INFO = "run.json"
@@ -48,7 +50,11 @@ class RunFolder:
         if not (path / INFO).is_file():
             raise InputError(f"{path} is not a run folder: it has no {INFO}.")
         check_format(path / INFO)
-        return cls(path)
+        remember_environment()
+        remember_env_files()
+        folder = cls(path)
+        _ = folder.info  # its settings name the secrets to mask in its rows
+        return folder
 
     @classmethod
     def create(cls, path: Path, info: RunInfo) -> Self:
@@ -58,6 +64,17 @@ class RunFolder:
 
     @cached_property
     def info(self) -> RunInfo:
+        """With no secret, though release 0.1.0 may have stored one."""
+        stored = self.read_stored_info()
+        settings, overrides = conceal(stored.settings), tuple(map(conceal_override, stored.overrides))
+        changes = {"settings": settings, "overrides": overrides, "name": conceal(stored.name)}
+        is_changed = (settings, overrides) != (stored.settings, stored.overrides)
+        if is_changed and stored.seal == sign_settings(stored.settings, stored.overrides, stored.workdir):
+            changes["seal"] = sign_settings(settings, overrides, stored.workdir)
+        return stored.model_copy(update=changes)
+
+    def read_stored_info(self) -> RunInfo:
+        """For running it again, and never for showing or copying."""
         return read_json(self.path / INFO, RunInfo)
 
     def write_info(self, info: RunInfo) -> None:

@@ -1,11 +1,12 @@
 """What a run folder holds."""
 
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from leadline.agent.common.records import Record
+from leadline.agent.common.secrets import conceal
 from leadline.eval.judges.base import Agreement, CriterionKind, Label
 
 FORMAT = 1
@@ -16,8 +17,17 @@ SELF_CHECKED = (
 
 Status = Literal["ok", "failed", "lost"]
 FailureType = Literal[
-    "parameter", "selection", "timeout", "hallucination", "retrieval", "omission", "context", "loop"
+    "parameter",
+    "selection",
+    "timeout",
+    "hallucination",
+    "retrieval",
+    "omission",
+    "context",
+    "loop",
+    "unclassified",
 ]
+_Message = Annotated[str, AfterValidator(lambda text: text and conceal(text))]  # it may quote a key
 StoppedEarly = Literal["sample", "pruned"]  # by `run --against`, and by `run --prune`
 Key = tuple[str, int]  # a task's id and a repeat, from 0
 
@@ -99,7 +109,7 @@ class Result(Row):
 
     status: Status
     stop: str = "finished"
-    error: str = ""
+    error: _Message = ""
     started: datetime | None = None  # the times in its trace count from here
     latency_s: float | None = None
     losses: int = 0  # how often it has been lost
@@ -165,7 +175,7 @@ UNSCORED = Tally(0, 0, 1)
 class Failure(Record):
     type: FailureType
     step: int | None = None
-    reason: str = ""
+    reason: _Message = ""
 
 
 class Score(Row):
@@ -251,7 +261,7 @@ class Summary(Record):
     """summary.json"""
 
     status: Literal["finished", "incomplete"]
-    stopped: str = ""  # why it is incomplete
+    stopped: _Message = ""  # why it is incomplete
     stopped_early: StoppedEarly | None = None  # on purpose, so that its tasks are a random sample
     tasks: TaskCounts
     metrics: dict[str, Estimate]

@@ -1,5 +1,6 @@
 """The files that go with a run or sweep."""
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,9 @@ from typing import Any
 import orjson
 import yaml
 
+from leadline.agent.common.secrets import redact, redact_json
 from leadline.eval.scoring.catalogue import CORRECTED
+from leadline.eval.store.files import replace_file, write_json
 from leadline.eval.store.folder import (
     CLAIMS,
     INFO,
@@ -42,8 +45,26 @@ def files_of(folder: Path) -> list[Path]:
 
 
 def upload_files(client: Any, run_id: str, folder: Path) -> None:
-    for file in files_of(folder):
-        client.log_artifact(run_id, str(file), None if file.parent == folder else file.parent.name)
+    with TemporaryDirectory() as scratch:
+        for file in files_of(folder):
+            copy = _copy_without_secrets(file, Path(scratch, file.name))
+            client.log_artifact(run_id, str(copy), None if file.parent == folder else file.parent.name)
+
+
+def _copy_without_secrets(file: Path, copy: Path) -> Path:
+    """Release 0.1.0 stored keys that it did not know for keys."""
+    if file.name == INFO:
+        write_json(copy, RunFolder(file.parent).info)
+    elif file.suffix == ".jsonl":
+        if file.name == RESULTS:
+            deque(RunFolder(file.parent).results, 0)  # reading their errors finds the keys in them
+        with file.open("rb") as lines:
+            replace_file(copy, map(redact_json, lines))
+    elif file.suffix in (".png", ".pdf"):
+        return file
+    else:
+        copy.write_bytes(redact(file.read_bytes().decode(errors="replace")).encode())
+    return copy
 
 
 def upload_views(client: Any, run_id: str, folder: RunFolder, summary: Summary | None) -> None:

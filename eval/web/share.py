@@ -8,6 +8,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from leadline.agent.common.secrets import redact
 from leadline.eval.store.records import Key
 from leadline.eval.store.sweep import read_sweep, runs_at
 from leadline.eval.web.links import Links, SavedLinks, anchor
@@ -28,6 +29,11 @@ SavedPages = dict[str, Callable[[], View]]
 
 def saved_html(path: Path) -> Iterator[bytes]:
     """Yield the file's opening, then each view, then its end."""
+    # Links name the cells' folders, which release 0.1.0 may have named after a key.
+    return (redact(part.decode()).encode() for part in _render_parts(path))
+
+
+def _render_parts(path: Path) -> Iterator[bytes]:
     for folder in runs_at(path):
         folder.check_shareable()
     run_index, urls = RunIndex(path), Links()

@@ -31,6 +31,7 @@ FAILURES = {
     "timeout": "Ran out of time",
     "context": "Overflowed, or was cut off",
     "loop": "Repeated itself, or hit a cap",
+    "unclassified": "The trace does not show why",
 }
 METRIC_NAMES = {
     "task_completion": "Completion",

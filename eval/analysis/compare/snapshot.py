@@ -12,9 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from leadline.agent.common.records import Record, digest
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
 from leadline.agent.model.usage import find_provider
 from leadline.eval.config.flat import flatten
@@ -58,6 +59,12 @@ class Origin(Record):
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)  # by dotted key
     templates: dict[str, str] = Field(default_factory=dict)  # the text of the prompts; 0.1.0 stored none
+
+    @field_validator("name", "settings")
+    @classmethod
+    def _conceal(cls, value: Any) -> Any:
+        """A baseline of release 0.1.0 may hold a key."""
+        return conceal(value)
 
     def model_setting(self, role: str, key: str) -> Any:
         return _model_setting(self.settings, role, key)

@@ -14,6 +14,7 @@ from leadline.agent.search.index import open_index
 from leadline.eval.analysis.failures.candidates import Candidate, Trial
 from leadline.eval.claims.urls import url_key
 from leadline.eval.config.component import TARGET, Component, is_built_in
+from leadline.eval.data.local import FileDataset
 from leadline.eval.scoring.trajectory import Trajectory
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result, RunInfo
@@ -98,7 +99,8 @@ def _corpora(info: RunInfo) -> Iterator[Corpus]:
 
     search, dataset = info.settings.get("search", {}), info.settings.get("dataset", {})
     if search.get("path"):
-        yield corpus_at(located(search["path"]), search.get("encoding"))
+        tasks = FileDataset(path=located(dataset["path"])).find_task_file() if dataset.get("path") else None
+        yield corpus_at(located(search["path"]), search.get("encoding"), tasks)
     elif "path" in search and TARGET in dataset and is_built_in(dataset):
         moved = {"path": located(dataset["path"])} if dataset.get("path") else {}
         if corpus := Component.of(dataset | moved).built.read().corpus:

@@ -69,7 +69,7 @@ def _stacked_bars(
     figure, (axes,) = new_figure(title, height=1.7 + 0.36 * len(cells))
     starts, entries = [0.0] * len(cells), []
     # An empty part uses up its colour too, so that each keeps its own in every plot.
-    for colour, (name, sizes) in zip(COLOURS, parts.items(), strict=False):
+    for colour, (name, sizes) in zip((*COLOURS, "#BBBBBB"), parts.items(), strict=False):
         if any(sizes):
             entries.append((axes.barh(range(len(cells)), sizes, 0.66, starts, color=colour), name))
             starts = [start + size for start, size in zip(starts, sizes, strict=True)]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from leadline.agent.common.secrets import conceal
+from leadline.agent.common.secrets import conceal, conceal_override
 from leadline.agent.errors import InputError
 from leadline.agent.model.settings import merge_settings
 from leadline.eval.cli.compose.configs import GROUPS, compose_configs, escape, is_model_pick, resolve
@@ -21,7 +21,7 @@ def build_cells(words: Sequence[str], *, sweep: bool) -> list[Cell]:
     """Return one cell, or with `sweep` or a sweeping experiment, one for each combination."""
     cells: dict[str, Cell] = {}
     for name, overrides in _plan_cells(words, sweep):
-        cell = _build_cell(conceal(name), overrides)
+        cell = _build_cell(name, overrides)
         if (twin := cells.setdefault(repr(cell.settings.model_dump()), cell)) is not cell:
             raise InputError(
                 f"The cells {twin.name!r} and {cell.name!r} would be identical. "
@@ -54,7 +54,10 @@ def _plan_cells(words: Sequence[str], sweep: bool) -> Iterator[tuple[str, list[O
     for (label, own), chosen in itertools.product(labelled.items(), itertools.product(*axes)):
         name = [str(item) for item in own if item.key not in typed] if against_labels else [label]
         name += [str(item) for item in chosen if item.key in in_name]
-        yield " ".join(name).strip(), [*chosen[: len(kept)], *own, *chosen[len(kept) :]]
+        yield (
+            " ".join(map(conceal_override, name)).strip(),
+            [*chosen[: len(kept)], *own, *chosen[len(kept) :]],
+        )
 
 
 def _find_overruling(typed: dict[str, list[Override]], varied: Iterable[Override]) -> set[str]:
@@ -87,7 +90,7 @@ def _build_cell(name: str, overrides: list[Override]) -> Cell:
     for item in overrides:
         record += to_overrides({item.key: select(config, item.key)}) if item.interpolates else [item]
     values = merge_overrides(_drop(config, unset), filter(is_value, record))
-    return Cell(Settings.parse(values), name, list(map(str, record)))
+    return Cell(Settings.parse(values), conceal(name), list(map(str, record)))
 
 
 def _drop(values: dict[str, Any], unwanted: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Parses overrides with Hydra's grammar, but keeps paths, names and other typed text as they are."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -126,6 +127,8 @@ def _list_values(key: str, parsed: hydra.Override) -> list[str]:
     if not parsed.is_discrete_sweep() or (isinstance(sweep, hydra.RangeSweep) and not sweep.step):
         raise InputError(f"{key} has a continuous range, which cannot be swept. List its values with commas.")
     if isinstance(sweep, hydra.RangeSweep):
+        if not all(abs(number) < math.inf for number in (sweep.start, sweep.stop, sweep.step)):
+            raise InputError(f"The range of {key} needs finite numbers, such as {key}=range(0,5).")
         check_cell_count(len(list(islice(sweep.range(), MAX_CELLS + 1))))
     return [_decode(text) for text in parsed.sweep_string_iterator()]
 

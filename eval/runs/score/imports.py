@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from leadline.agent.common.files.cells import cell_text
 from leadline.agent.common.files.rows import Columns, InputRow, read_rows
 from leadline.agent.common.records import Record
-from leadline.agent.common.secrets import conceal
+from leadline.agent.common.secrets import conceal_override
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.eval.published.arithmetic import RACE_PARTS, fact_metrics, unscored_fact
@@ -95,7 +95,7 @@ def import_scores(file: ScoreFile, cell: Cell) -> Path:
         dataset=tasks.name,
         own_tasks=True,
         task_count=len(tasks.tasks),
-        overrides=tuple(conceal(list(cell.overrides))),
+        overrides=tuple(map(conceal_override, cell.overrides)),
         versions=versions(),
         fingerprints={
             "tasks": tasks.fingerprint,

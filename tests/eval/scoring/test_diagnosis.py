@@ -55,13 +55,16 @@ def test_a_report_from_elsewhere_has_a_type_and_no_step(leadline, article, read,
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
-        (f"print({INVENTED!r} + '.')", "hallucination"),
-        ("pass", "omission"),
-        ("raise SystemExit(3)", "parameter"),
+        (f"print({INVENTED!r} + ' [a]({GOLD}).')", "hallucination"),
+        (f"print({INVENTED!r} + '.')", "unclassified"),
+        ("print('The sources do not answer this question.')", "unclassified"),
+        ("pass", "unclassified"),
+        ("raise SystemExit(3)", "unclassified"),
     ],
 )
 def test_a_command_has_a_type_and_no_step(leadline, server, code, expected):
     write_rows("tasks.jsonl", [TASK])
+    write_rows("corpus.jsonl", [{"url": GOLD, "text": FACT}])
     Path("mine.py").write_text(code)
     agent = ["agent=command", f"agent.command={shlex.join([sys.executable, 'mine.py'])}"]
     outcome = leadline("run", *on(server, *agent, "dataset=file", "dataset.path=tasks.jsonl", "out=run"))

@@ -69,7 +69,6 @@ def test_a_swept_model_that_is_overruled_says_so(tmp_path):
         "seed=range(100000000000)",
         "seed=shuffle(range(100000000000))",
         "seed=range(100000000000,0,-1)",
-        "seed=range(0,inf)",
         "model.temperature=range(0,1,1e-12)",
         "seed=range(1000) repeats=range(1,1000) parallel.calls=range(1,1000)",
         "+experiment=tiers seed=range(251)",
@@ -78,3 +77,9 @@ def test_a_swept_model_that_is_overruled_says_so(tmp_path):
 def test_a_huge_sweep_is_counted_and_never_listed(command):
     with pytest.raises(InputError, match="over 1,000 cells"):
         build_cells(command.split(), sweep=True)
+
+
+@pytest.mark.parametrize("numbers", ["0,nan", "nan,3", "0,3,nan", "0,inf", "-inf,0", "0,3,inf"])
+def test_a_range_needs_finite_numbers(numbers):
+    with pytest.raises(InputError, match="finite numbers"):
+        build_cells([f"seed=range({numbers})"], sweep=True)
