@@ -43,6 +43,11 @@ class Budget:
         self.spent_usd += spent_usd
         self._released.set()
 
+    def charge(self, spent_usd: float) -> None:
+        """Count money for which nothing was held."""
+        self._holders += 1
+        self.settle(0.0, spent_usd)
+
     def make_error(self) -> OverBudget:
         return OverBudget(
             f"The next call could pass the budget of ${self.limit_usd:g}. Resume with a larger budget_usd."

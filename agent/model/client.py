@@ -18,8 +18,10 @@ from leadline.agent.model.settings import ModelSettings
 from leadline.agent.model.transport import Transport, WireRequest
 from leadline.agent.model.usage import Pricing, Unanswered, Usage
 from leadline.agent.model.wire import (
+    REJECTED,
     RejectedRequest,
     Reply,
+    UnsupportedParameter,
     read_reply,
     read_usage,
     request_body,
@@ -61,6 +63,7 @@ class Attempts:
     kind: str
     on_usage: Callable[[Usage], None]
     on_hold: Callable[[float], None] = lambda seconds: None  # before each wait that the provider caused
+    relayed: bool = False  # an outside program wrote the request
     usages: list[Usage] = field(default_factory=list)
     retries: int = 0
     timeouts: int = 0
@@ -120,8 +123,12 @@ class ModelClient:
             raise (Outage if isinstance(error, Unavailable) else TaskLost)(
                 f"{self.settings.name} gave no answer in {pluralize(history.retries + 1, 'attempt')}. {error}"
             ) from None
-        except RejectedRequest as error:
-            if self._has_answered:
+        except (RejectedRequest, UnsupportedParameter) as error:
+            if history.relayed:
+                if not self._has_answered:  # this stops the run if the settings are at fault
+                    await self.ping(limiter, history.on_usage)
+                return Reply({"content": str(error).rpartition(" (HTTP ")[0] or str(error)}, REJECTED)
+            if self._has_answered and isinstance(error, RejectedRequest):
                 raise TaskLost(str(error)) from None
             raise limiter.stop(RunStopped(str(error))) from None
         except RunStopped as error:

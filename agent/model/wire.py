@@ -17,6 +17,7 @@ from leadline.agent.model.usage import Usage
 Message = dict[str, Any]
 
 OVERFLOW = "overflow"
+REJECTED = "rejected"  # only for an outside program's request
 LONGEST_WAIT_S = 600
 
 _OVERFLOW = re.compile(
@@ -70,6 +71,10 @@ _MAY_BE_EMPTY = ("length", "content_filter", "function_call_filter")
 
 class RejectedRequest(LeadlineError):
     """A 4xx of no known kind. Whether it is this request's fault depends on whether others succeed."""
+
+
+class UnsupportedParameter(RunStopped):
+    """The settings are at fault, unless an outside program wrote the request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,7 +163,7 @@ def read_reply(status: int, text: str, body: Json | None, retry_after: str | Non
         retry_after = retry_after or delay[1]
     codes = " ".join(str(fields.get(name, "")) for name in ("code", "type"))
     clues = f"{codes} {_ECHO.split(text[:4000], maxsplit=1)[0]}".lower()
-    return _read_fault(status, said[:500], clues, _seconds_until(retry_after), setting)
+    return _read_fault(status, said[:500], clues, seconds_until(retry_after), setting)
 
 
 def _read_fault(status: int, said: str, clues: str, wait_s: float | None, setting: str) -> Reply:
@@ -195,14 +200,14 @@ def _read_fault(status: int, said: str, clues: str, wait_s: float | None, settin
     if status == 200:
         raise TransientError(f"An error came inside a 200: {said}")
     if _BAD_PARAMETER.search(clues):
-        raise stop(
-            f"Set that parameter to null under {setting}, "
+        raise UnsupportedParameter(
+            f'The provider said: "{said}" (HTTP {status}). Set that parameter to null under {setting}, '
             f"or change {setting}.max_tokens_field, api, tool_calls or send_seed."
         )
     raise RejectedRequest(f'The provider said: "{said}" (HTTP {status}). Check the settings under {setting}.')
 
 
-def _seconds_until(retry_after: str | None) -> float | None:
+def seconds_until(retry_after: str | None) -> float | None:
     if not retry_after:
         return None
     if re.fullmatch(r"\d+(\.\d+)?", retry_after):

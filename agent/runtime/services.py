@@ -1,7 +1,7 @@
 """What all the tasks of one run share. Agents see it, so it holds no task and no gold answer."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -61,6 +61,7 @@ class Services:
     listeners: Sequence[Listener] = ()
     search_cache: SearchCache | None = None
     notes: Path | None = None  # a folder for files that agents write
+    key_variables: Set[str] = frozenset()  # the environment variables that hold the run's keys
 
     def pay(self, role: str, usage: Usage) -> None:
         self.calls.journal.pay(role, usage, self.models[role].pricing.spend(usage))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -88,15 +88,22 @@ class Session:
         self._made[same] += 1
         return Call(digest(same, self._made[same]), self.task_id, self.repeat, kind, identity, request)
 
-    async def complete(self, role: str, name: str, request: Json) -> tuple[Reply, Span]:
-        """Make one model call. Agents use `dialogue`, which validates and repairs on top of this."""
+    async def complete(
+        self, role: str, name: str, request: Json, *, relayed_as: Callable[[Json], Json] | None = None
+    ) -> tuple[Reply, Span]:
+        """Make one model call. Agents use `dialogue`, which validates and repairs on top of this.
+
+        `relayed_as` marks an outside program's request, and gives the form in which it is keyed. If the provider
+        rejects such a request, that is its answer, and ends neither the task nor the run.
+        """
         services, client = self.services, self.services.models[role]
         if services.limits.tokens and self._tokens >= services.limits.tokens and not is_judge(role):
             raise TaskFailed(
                 "token_limit", f"The task reached its limit of {services.limits.tokens:,} tokens."
             )
         body = request_body(client.settings, request, self._seed)
-        call = self.call("model", client.host.identity, body)
+        call = self.call("model", client.host.identity, relayed_as(body) if relayed_as else body)
+        call = replace(call, request=body) if relayed_as else call
 
         async def ask() -> Json:
             reply = await client.complete(body, services.limiter, history)
@@ -109,7 +116,7 @@ class Session:
                 "retries": history.retries,
             }
 
-        history = Attempts(f"{role} {name}", partial(services.pay, role), self.hold)
+        history = Attempts(f"{role} {name}", partial(services.pay, role), self.hold, relayed=bool(relayed_as))
         with self.trace.span("model", name, role) as span:
             span.call = call.key
             try:

@@ -15,6 +15,10 @@ from leadline.agent.errors import LeadlineError, RunStopped, TaskLost
 SpanKind = Literal["step", "model", "tool", "note"]
 Fault = Literal["parameter", "selection", "timeout", "context", "loop", "error"]
 
+OUTSIDE_ROLE = "agent"  # of an outside agent's calls that name no role; the run's `model` answers them
+GATEWAY_OPENED = "gateway"  # a note
+REPORTED_USAGE = "reported_usage"  # a note with an outside agent's own word: tokens, cost_usd and steps
+
 
 @dataclass(slots=True)
 class Span:

@@ -123,8 +123,10 @@ def _progress(summary: Summary) -> Iterator[str]:
 
 def _spend(summary: Summary) -> Iterator[str]:
     usage = summary.usage
+    # With no call of the agent's seen, it is an outside agent's cost that is missing.
+    is_unreported = usage.paid_calls == usage.judge_calls and usage.judge_usd is not None
     spent = (
-        "an unknown sum (set model.price)"
+        f"an unknown sum ({'the agent reported no cost' if is_unreported else 'set model.price'})"
         if usage.spent_usd is None
         else describe("cost_usd").show(usage.spent_usd)
     )

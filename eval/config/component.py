@@ -1,6 +1,7 @@
 """A configured agent, data set, search, judge or scorer: the object, and the settings that rebuild it."""
 
 import dataclasses
+import inspect
 import pkgutil
 import sys
 from functools import partial
@@ -64,6 +65,26 @@ def is_built_in(spec: Any) -> bool:
     return is_built_in(list(spec.values()))
 
 
+def lacks_argument(given: dict[str, Any]) -> bool:
+    """Return whether `_target_` is a function whose first argument is needed, and not among the settings."""
+    if not inspect.isroutine(target := _import(str(given.get(TARGET, "")))):
+        return False
+    signature = inspect.signature(target)
+    first = next(iter(signature.parameters.values()), None)
+    if (
+        not first
+        or first.name in given
+        or first.default is not first.empty
+        or first.kind == first.VAR_KEYWORD
+    ):
+        return False
+    try:
+        signature.bind_partial(**{key: value for key, value in given.items() if key not in _RESERVED})
+    except TypeError as error:
+        raise ValueError(f"{given[TARGET]} refuses its settings: {error}") from None
+    return True
+
+
 def _instantiate(given: dict[str, Any]) -> Component[Any]:
     """Build as Hydra's `instantiate` does, but with no interpolation and no need of Hydra."""
     target = str(given.get(TARGET, ""))
@@ -104,4 +125,5 @@ def _describe(built: Any) -> dict[str, Any]:
     fields = {}
     if isinstance(built, BaseModel) or dataclasses.is_dataclass(built):
         fields = to_jsonable_python(built, serialize_unknown=True)
-    return {TARGET: f"{type(built).__module__}.{type(built).__qualname__}", **fields}
+    named = built if inspect.isfunction(built) else type(built)
+    return {TARGET: f"{named.__module__}.{named.__qualname__}", **fields}

@@ -1,5 +1,6 @@
 """Everything that decides a run. The defaults are here and in each component; the YAML files show them."""
 
+import os
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +20,7 @@ from leadline.agent.common.records import Options
 from leadline.agent.common.secrets import conceal, remember_env_files, remember_environment
 from leadline.agent.contract import Agent, DeclaresRoles
 from leadline.agent.errors import InputError
+from leadline.agent.methods.outside.function import Function
 from leadline.agent.methods.templates import PromptSettings
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.runtime.injected_faults import InjectedFaults
@@ -26,13 +28,15 @@ from leadline.agent.runtime.search_cache import SearchCacheSettings
 from leadline.agent.runtime.services import Parallel, TaskLimits
 from leadline.agent.search.base import SearchOptions
 from leadline.agent.search.pages import ReaderOptions
-from leadline.eval.config.component import TARGET, Component, Configured
+from leadline.eval.config.component import TARGET, Component, Configured, lacks_argument
 from leadline.eval.config.errors import explain
+from leadline.eval.config.flat import flatten
 from leadline.eval.data.task import Dataset
 from leadline.eval.judges.base import Judge, UsesChatModel
 from leadline.eval.scoring.case import HasModels, Scorer
 
 ROLES = ("planner", "reader", "writer")
+_SHORTEST_KEY = 8  # a shorter one is a placeholder, which any variable may hold
 
 
 class Roles(Options):
@@ -108,12 +112,23 @@ class Settings(Options):
             for role, given in roles.items()
         }
 
+    @field_validator("agent", mode="before")
+    @classmethod
+    def _defer_function(cls, agent: Any) -> Any:
+        """A function that still needs an argument takes the question. Any other builds the agent."""
+        return agent | {"_partial_": True} if isinstance(agent, dict) and lacks_argument(agent) else agent
+
     @field_validator("agent")
     @classmethod
     def _check_agent(cls, agent: Component[Any]) -> Component[Any]:
-        if not isinstance(agent.built, Agent):
-            raise ValueError("an agent needs the method `async def research(self, question, session)`")
-        return agent
+        if isinstance(agent.built, Agent):
+            return agent
+        if not callable(agent.built):
+            raise ValueError(
+                "an agent is a function of the question, or has the method "
+                "`async def research(self, question, session)`"
+            )
+        return Component(Function(agent.built), agent.spec)
 
     @model_validator(mode="after")
     def _check_recording(self) -> Self:
@@ -125,7 +140,8 @@ class Settings(Options):
         """Return each role that the agent uses, with its model and the setting that configures it."""
         agent, configured = self.agent.built, dict(self.roles)
         own = {
-            role: configured[role] for role in (agent.roles if isinstance(agent, DeclaresRoles) else ROLES)
+            role: configured.get(role)
+            for role in (agent.roles if isinstance(agent, DeclaresRoles) else ROLES)
         }
         return {
             role: (model, f"roles.{role}") if model else (self.model, "model") for role, model in own.items()
@@ -138,6 +154,20 @@ class Settings(Options):
             own = scorer.built.list_models() if isinstance(scorer.built, HasModels) else {}
             models |= {role: (each, f"scorers.{name}.model") for role, each in own.items()}
         return models
+
+    def find_key_variables(self) -> set[str]:
+        """Name the environment variables that hold a key of the run's models, search or judge, or a copy of one."""
+        values = self.model_dump(mode="json", exclude={"agent"})
+        names = {str(name) for key, name in flatten(values).items() if key.endswith("api_key_env") and name}
+        keys = [os.environ.get(name, "").strip() for name in names]
+        # Others came into the settings themselves, as a header or a URL's password.
+        plain, hidden = str(values), str(conceal(values))
+        return names | {
+            name
+            for name, value in os.environ.items()
+            if any(len(key) >= _SHORTEST_KEY and key in value for key in keys)
+            or (len(value) >= _SHORTEST_KEY and value in plain and value not in hidden)
+        }
 
     def dump(self) -> dict[str, Any]:
         """Return the settings as plain values with no secret, for storing or showing."""

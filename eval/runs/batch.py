@@ -56,6 +56,7 @@ class Batch(ExitStack):
         self.observer = observer or Observer()
         self.budget = Budget()
         self.models = ModelPool()
+        self.key_variables: set[str] = set()  # of all its runs
         self.task_sets: dict[str, TaskSet] = {}
         # By `parallel` settings: sharing across those would fake the latency that they are there to measure.
         self.siblings: defaultdict[str, SweepJournals] = defaultdict(SweepJournals)

@@ -67,7 +67,10 @@ async def research(
         repeat=repeat,
         started=started,
         latency_s=None if any(span.reused for span in spans) else latency_s,
-        sources={redact(url): journal.store_page(session.pages[url]) for url in sorted(session.pages)},
+        # A page that came without its text is looked up when it is cited.
+        sources={
+            redact(url): page.text and journal.store_page(page) for url, page in sorted(session.pages.items())
+        },
         **fields,
     )
     return result, spans

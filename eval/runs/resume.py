@@ -35,7 +35,7 @@ _FREE_KEYS = (
     "tokens_per_minute",
     "threads",
 )
-_RISKY_KEYS = ("command", "api_key_env", "base_url", "uri", "allow_private", "allow_hosts")
+_RISKY_KEYS = ("command", "api_key_env", "base_url", "url", "uri", "allow_private", "allow_hosts")
 
 
 async def resume_runs(batch: Batch, path: Path, changes: dict[str, Any], *, trust: bool) -> Path:

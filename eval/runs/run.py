@@ -78,6 +78,7 @@ class Run:
         }
         self.search = self._open_search(researches and needs_search(agent))
         self.models = self._open_models()
+        batch.key_variables |= settings.find_key_variables()
 
     def open(self, folder: RunFolder) -> None:
         """Lock the folder until the batch ends, so that other cells can read its journal."""
@@ -113,6 +114,7 @@ class Run:
             as_of=self._as_of,
             listeners=[batch.observer.event],
             notes=notes,
+            key_variables=batch.key_variables,
         )
 
     @property

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from leadline.agent.common.records import Json
 from leadline.agent.common.text.terms import words
-from leadline.agent.runtime.trace import Span
+from leadline.agent.runtime.trace import GATEWAY_OPENED, OUTSIDE_ROLE, REPORTED_USAGE, Span
 from leadline.eval.scoring.case import Case
 from leadline.eval.store.records import UNSCORED, Tally
 
+_ROLES = ("planner", "reader", "writer")
 _COUNTED_NOTES = {
     "self_check": ("sentences_repaired", "sentences_dropped", "sentences_unchecked", "answers_unverified"),
     "search_cache": ("cache_hits",),
@@ -43,23 +45,41 @@ def process_metrics(case: Case, completion: Tally) -> dict[str, Tally]:
         )
         metrics["peak_context_tokens"] = Tally(max(span.context_tokens for span in models))
         metrics["model_seconds"] = Tally(sum(span.model_seconds for span in models))
-        metrics |= _cost_metrics(models, tools, completion)
+        has_gateway = any(span.kind == "note" and span.name == GATEWAY_OPENED for span in spans)
+        metrics |= _cost_metrics(
+            models, tools, completion, (*_ROLES, OUTSIDE_ROLE) if has_gateway else _ROLES
+        )
+    elif reported := next((span for span in spans if span.name == REPORTED_USAGE), None):
+        metrics |= _reported_metrics(reported.detail, tools, completion)
     return metrics
 
 
-def _cost_metrics(models: Sequence[Span], tools: Sequence[Span], completion: Tally) -> dict[str, Tally]:
+def _reported_metrics(usage: Json, tools: Sequence[Span], completion: Tally) -> dict[str, Tally]:
+    metrics = {name: Tally(usage[name]) for name in ("steps", "tokens") if name in usage}
+    if "cost_usd" in usage:
+        cost = Tally(usage["cost_usd"] + sum(span.cost_usd or 0.0 for span in tools))
+        metrics |= {"cost_usd": cost, "list_cost_usd": cost}
+        metrics["cost_per_completed_task"] = _divide_by_completed(cost, completion)
+    return metrics
+
+
+def _divide_by_completed(cost: Tally, completion: Tally) -> Tally:
+    return Tally(cost.total, completion.total) if cost.n and completion.n else Tally(0, 0, cost.unscored)
+
+
+def _cost_metrics(
+    models: Sequence[Span], tools: Sequence[Span], completion: Tally, roles: Sequence[str]
+) -> dict[str, Tally]:
     calls = [*models, *tools]
     cost = _price_spans(calls, lambda span: span.cost_usd)
     metrics = {
         "tokens": Tally(sum(span.tokens for span in models)),
         "cost_usd": cost,
         "list_cost_usd": _price_spans(calls, lambda span: span.list_cost_usd),
-        "cost_per_completed_task": Tally(cost.total, completion.total)
-        if cost.n and completion.n
-        else Tally(0, 0, cost.unscored),
+        "cost_per_completed_task": _divide_by_completed(cost, completion),
     }
     # Every role is present in every task, so that the means by role add up to the mean.
-    for role in ("planner", "reader", "writer"):
+    for role in roles:
         own = [span for span in models if span.role == role]
         metrics[f"tokens/{role}"] = Tally(sum(span.tokens for span in own))
         metrics[f"cost_usd/{role}"] = _price_spans(own, lambda span: span.cost_usd) if cost.n else UNSCORED

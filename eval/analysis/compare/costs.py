@@ -12,7 +12,7 @@ import yaml
 from leadline.agent.common.paths import bundled_folder
 from leadline.agent.model.settings import Price
 from leadline.agent.model.usage import find_list_price, find_provider
-from leadline.eval.analysis.compare.snapshot import ROLES, Origin, Snapshot, make_shareable
+from leadline.eval.analysis.compare.snapshot import Origin, Snapshot, list_roles, make_shareable
 
 DOLLARS = "list_cost_usd"
 
@@ -30,7 +30,7 @@ def _model(origin: Origin, role: str) -> _Model:
 
 
 def _model_pairs(runs: Sequence[Snapshot]) -> Iterator[tuple[_Model, _Model]]:
-    for role in ROLES:
+    for role in list_roles(*(run.origin.settings for run in runs)):
         yield from combinations({_model(run.origin, role) for run in runs}, 2)
 
 
@@ -78,7 +78,7 @@ def _find_price_moves(
     origin: Origin, then: date, now: date, runs: Sequence[Snapshot]
 ) -> dict[str, tuple[Price, Price]]:
     moves = {}
-    for role in ROLES:
+    for role in list_roles(origin.settings):
         if (model := _model(origin, role)).name and not (model.price or model.weights):
             provider = origin.price_providers.get(role) or _guess_provider(origin, role, runs)
             old, new = (find_list_price(model.name or "", provider, day) for day in (then, now))
@@ -109,7 +109,7 @@ def _reprice(run: Snapshot, moves: dict[str, tuple[Price, Price]]) -> Snapshot |
         return np.nan_to_num(run.tallies(metric)[..., 0])
 
     # Costs by role have the cache discount, which is given back to the roles in proportion.
-    paid = sum(totals(f"cost_usd/{role}") for role in ROLES)
+    paid = sum(totals(f"cost_usd/{role}") for role in list_roles(run.origin.settings))
     undiscounted = (totals(DOLLARS) - totals("cost_usd/tools")) / np.where(paid, paid, 1)
     tallies = run.metrics[DOLLARS].copy()
     for old, new in {*moves.values()}:

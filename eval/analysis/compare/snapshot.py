@@ -18,6 +18,7 @@ from leadline.agent.common.records import Record, digest
 from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
 from leadline.agent.model.usage import find_provider
+from leadline.agent.runtime.trace import OUTSIDE_ROLE
 from leadline.eval.config.flat import flatten
 from leadline.eval.data.task import Task
 from leadline.eval.scoring.catalogue import describe
@@ -27,7 +28,7 @@ from leadline.eval.store.files import RowFile
 from leadline.eval.store.folder import TASKS, RunFolder
 from leadline.eval.store.records import JudgeInfo, RunInfo, Score, Summary
 
-ROLES = ("planner", "reader", "writer")
+_ROLES = ("planner", "reader", "writer")
 MOST_TAGS = 30  # to break results down by
 MOST_UNSCORED = 0.2  # past this share, what is left of a metric is not to be trusted
 
@@ -266,8 +267,13 @@ def _model_setting(settings: dict[str, Any], role: str, key: str) -> Any:
     return settings.get(f"roles.{role}.{key}" if settings.get(f"roles.{role}.name") else f"model.{key}")
 
 
+def list_roles(*settings: dict[str, Any]) -> tuple[str, ...]:
+    """Return the roles whose models any of these runs may call."""
+    return (*_ROLES, OUTSIDE_ROLE) if any(each.get("agent.gateway") for each in settings) else _ROLES
+
+
 def _find_providers(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for role in ROLES:
+    for role in list_roles(settings):
         url, price = (_model_setting(settings, role, key) for key in ("base_url", "price.input"))
         if url and price is None:
             provider = _model_setting(settings, role, "price_provider") or find_provider(url)

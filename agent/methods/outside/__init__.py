@@ -1,0 +1,1 @@
+"""Agents that were not written for Leadline: programs, functions and services."""
