@@ -1,13 +1,15 @@
 """Leadline, Inspect AI and the bare SDK make the same calls to one loopback server, as whole processes.
 
-python experiments/speed/overhead.py [--tasks 1000] [--delay 0.2] [--only leadline]
+python experiments/speed/overhead.py [--tasks 1000] [--delay 0.2] [--only leadline|sdk|inspect|gateway]
 
 Leadline goes first, with its journal, MLflow and the lexical judge on. The others then send as many requests
 of the same sizes, in the same groups. Inspect AI is installed with uv into an environment of its own.
+With `--only gateway`, Leadline sends those requests twice: from a Python class, and from a program through the gateway.
 """
 
 import argparse
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -37,6 +39,7 @@ ENVELOPE_BYTES = 70  # of a peer's request, around its text
 class Measured:
     wall_s: float
     cpu_s: float
+    own_cpu_s: float  # without its children
     peak_mb: float  # of the process and its children together
     calls: int
     request_bytes: int
@@ -59,12 +62,15 @@ def measure(command: Sequence[str | Path], server: LoopbackServer, folder: Path)
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
         threading.Thread(target=watch_memory).start()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        own_cpu_s = sum(psutil.Process(process.pid).cpu_times()[:2])
         _, status, usage = os.wait4(process.pid, 0)
         wall_s = time.perf_counter() - started
         ended.set()
     if status:
         sys.exit((folder / "output.log").read_text()[-3000:])
-    return Measured(wall_s, usage.ru_utime + usage.ru_stime, peak / 1e6, server.calls, server.request_bytes)
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Measured(wall_s, cpu_s, own_cpu_s, peak / 1e6, server.calls, server.request_bytes)
 
 
 def run_settings(folder: Path, server: LoopbackServer, count: int) -> list[str]:
@@ -109,12 +115,31 @@ def inspect_python() -> Path:
     return python
 
 
+def compare_gateway(command: Sequence[str], server: LoopbackServer, folder: Path) -> None:
+    """The program's own CPU is left out. Starting it, and importing FastAPI, count against the gateway."""
+    program = shlex.join([sys.executable, "-S", str(PEERS / "with_gateway.py")])
+    common = [word for word in command if not word.startswith(("out=", "agent."))]
+    common += ["tracking.enabled=false", "parallel.tasks=8"]
+    ways = {
+        "session": ["agent._target_=leadline.experiments.speed.peers.with_session.Caller"],
+        "gateway": ["agent=command", "agent.gateway=true", f"agent.command={program}"],
+    }
+    milliseconds = {}
+    for name, agent in ways.items():
+        run = measure([*common, *agent, f"out={name}"], server, folder)
+        milliseconds[name] = 1000 * run.own_cpu_s / run.calls
+        print(
+            f"{name}: {run.calls:,} calls, {run.request_bytes / 1e6:.1f} MB, {milliseconds[name]:.2f} ms of CPU a call"
+        )
+    print(f"The gateway adds {milliseconds['gateway'] - milliseconds['session']:.2f} ms of CPU a call.\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=1000)
     parser.add_argument("--delay", type=float, default=0.2)
     parser.add_argument(
-        "--only", nargs="+", default=["sdk", "inspect"], choices=["leadline", "sdk", "inspect"]
+        "--only", nargs="+", default=["sdk", "inspect"], choices=["leadline", "sdk", "inspect", "gateway"]
     )
     arguments = parser.parse_args()
     with (
@@ -127,6 +152,8 @@ def main() -> None:
         results = {"leadline": measure(command, server, folder)}
         reply = {"content": "word " * (write_workload(folder) // 5)}
         server.intercept = lambda _: reply
+        if "gateway" in arguments.only:
+            compare_gateway(command, server, folder)
         for name in ("sdk", "inspect"):
             if name in arguments.only:
                 python = inspect_python() if name == "inspect" else sys.executable
