@@ -19,7 +19,8 @@ from leadline.eval.runs.resume import _find_risks
 from support.cli import save
 
 FILES = sorted(file.relative_to(CONFIGS).with_suffix("").as_posix() for file in CONFIGS.glob("*/*.yaml"))
-NEEDED = {"name": "x", "base_url": "http://127.0.0.1:1/v1", "path": "x", "command": "true", "model": "openai"}
+ADDRESS = "http://127.0.0.1:1/v1"
+NEEDED = {"name": "x", "base_url": ADDRESS, "url": ADDRESS, "path": "x", "command": "true", "model": "openai"}
 OWN_CLASSES = """
 from typing import Any
 from leadline.agent.methods.webweaver.agent import WebWeaver
@@ -48,7 +49,8 @@ def test_every_config_builds(file):
     group, name = file.split("/")
     text = (CONFIGS / f"{file}.yaml").read_text()
     prefix = f"scorers.{name}" if group == "scorers" else group
-    given = [f"{prefix}.{key}={value}" for key, value in NEEDED.items() if f"{key}: ???" in text]
+    keys = [line.partition("#")[0].strip() for line in text.splitlines()]
+    given = [f"{prefix}.{key}={value}" for key, value in NEEDED.items() if f"{key}: ???" in keys]
     assert build_settings([f"{group}={name}", *given]).dump()[group]
     assert text.startswith("# ")
 
