@@ -6,11 +6,18 @@ from leadline.agent.common.records import Json
 from leadline.agent.model.wire import Message, as_object, list_objects
 
 ITEMS = "response_items"  # on an assistant message: the output as it came, reasoning included
+FINISH_REASONS = {"max_output_tokens": "length", "content_filter": "content_filter"}  # of an incomplete one
+USAGE_NAMES = {  # in chat completions, and here
+    "prompt_tokens": "input_tokens",
+    "completion_tokens": "output_tokens",
+    "total_tokens": "total_tokens",
+    "prompt_tokens_details": "input_tokens_details",
+    "completion_tokens_details": "output_tokens_details",
+}
 
 _FEWEST_TOKENS = 16  # the API refuses a lower cap
 _NO_COUNTERPART = ("seed", "stop", "logprobs", "top_logprobs")
 _NEUTRAL = {"n": 1, "frequency_penalty": 0, "presence_penalty": 0}  # other values are refused by name
-_REASONS = {"max_output_tokens": "length", "content_filter": "content_filter"}
 
 
 def to_responses_request(chat: Json) -> Json:
@@ -52,8 +59,16 @@ def _to_items(message: Message) -> Iterator[Json]:
     else:
         if content or role != "assistant":
             yield {"role": role, "content": _to_content(content, role)}
-        for call in list_objects(message.get("tool_calls")):
-            yield as_object(call.get("function")) | {"type": "function_call", "call_id": call.get("id")}
+        yield from map(to_call_item, list_objects(message.get("tool_calls")))
+
+
+def to_call_item(call: Json) -> Json:
+    return as_object(call.get("function")) | {"type": "function_call", "call_id": call.get("id")}
+
+
+def from_call_item(item: Json) -> Json:
+    function = {"name": item.get("name"), "arguments": item.get("arguments")}
+    return {"id": item.get("call_id"), "type": "function", "function": function}
 
 
 def _can_send_back(items: list[Json], message: Message) -> bool:
@@ -99,20 +114,15 @@ def from_response(response: Json, request: Json) -> Json:
     body: Json = {
         "error": response.get("error"),
         "model": response.get("model"),
-        "usage": {
-            "prompt_tokens": usage.get("input_tokens"),
-            "completion_tokens": usage.get("output_tokens"),
-            "total_tokens": usage.get("total_tokens"),
-            "prompt_tokens_details": usage.get("input_tokens_details"),
-            "completion_tokens_details": usage.get("output_tokens_details"),
-        },
+        "usage": {name: usage.get(own_name) for name, own_name in USAGE_NAMES.items()},
     }
     message = _to_message(items)
     match response.get("status") or "completed":
         case "completed":
             reason = "tool_calls" if "tool_calls" in message else "stop"
         case "incomplete":
-            reason = _REASONS.get(str(as_object(response.get("incomplete_details")).get("reason")), "length")
+            cause = as_object(response.get("incomplete_details")).get("reason")
+            reason = FINISH_REASONS.get(str(cause), "length")
         case _:
             reason = "error"
             body["error"] = body["error"] or f"The response's status is {response['status']}."
@@ -135,12 +145,5 @@ def _to_message(items: list[Json]) -> Message:
     if refusal := "".join(str(part.get("refusal") or "") for each in parts for part in each):
         message["refusal"] = refusal
     if calls := [item for item in items if item.get("type") == "function_call"]:
-        message["tool_calls"] = [
-            {
-                "id": call.get("call_id"),
-                "type": "function",
-                "function": {"name": call.get("name"), "arguments": call.get("arguments")},
-            }
-            for call in calls
-        ]
+        message["tool_calls"] = [from_call_item(call) for call in calls]
     return message

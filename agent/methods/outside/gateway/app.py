@@ -57,9 +57,8 @@ def create_app() -> FastAPI:
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
     for (method, path), handler in _ROUTES.items():
         app.add_route(path, _make_endpoint(handler), [method])
-    app.add_route(
-        "/{token}/mcp", lambda _: Response(status_code=405), ["GET", "DELETE"]
-    )  # it has no sessions
+    # The MCP server has no sessions to stream or to end.
+    app.add_route("/{token}/mcp", lambda _: Response(status_code=405), ["GET", "DELETE"])
     app.add_route("/{path:path}", _refuse_route, ["GET", "POST", "PUT", "PATCH", "DELETE"])
     return app
 
@@ -94,9 +93,8 @@ def _refuse(request: Request, refusal: Refusal) -> Response:
     """Many programs swallow an error and write a report all the same, so the trace keeps it."""
     request.state.gateway.relay.note_error(str(refusal), "error")
     error = {"message": str(refusal), "type": "invalid_request_error", "code": refusal.code, "param": None}
-    return send_json(
-        {"error": error, "detail": {"error": str(refusal)}}, refusal.status
-    )  # OpenAI's, Tavily's
+    # OpenAI's clients read `error`, and Tavily's read `detail`.
+    return send_json({"error": error, "detail": {"error": str(refusal)}}, refusal.status)
 
 
 def _check_token(request: Request, token: str) -> None:

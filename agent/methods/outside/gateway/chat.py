@@ -47,6 +47,9 @@ class ChatRequest(Record):
     model: str = ""
     messages: list[_Message] = Field(min_length=1)
     tools: list[Json] | None = None
+    tool_choice: str | Json | None = None
+    response_format: Json | None = None
+    stop: str | list[str] | None = None
     max_tokens: PositiveInt | None = None
     max_completion_tokens: PositiveInt | None = None
     n: Literal[1] | None = None
@@ -54,7 +57,7 @@ class ChatRequest(Record):
     stream_options: Json | None = None
 
     async def send(self, relay: Relay) -> Completion:
-        given: Json = {"tools": self.tools, **(self.model_extra or {})}
+        given = dict(self)
         if unserved := [name for name in _NOT_SERVED if given.get(name) or given.get(name) == {}]:
             raise Refusal(400, "unsupported_parameter", f"The gateway does not serve {unserved[0]}.")
         request = {name: given.get(name) for name in (*_PASSED_ON, *(_WITH_TOOLS if self.tools else ()))}
@@ -66,7 +69,7 @@ class ChatRequest(Record):
 async def answer_chat(relay: Relay, body: Any) -> Response:
     request = ChatRequest.model_validate(body)
     completion = await request.send(relay)
-    span = completion.span
+    span, usage = completion.span, completion.usage
     message = {name: value for name, value in completion.message.items() if name != ITEMS}
     head = {
         "id": f"chatcmpl-{span.call}",
@@ -74,13 +77,6 @@ async def answer_chat(relay: Relay, body: Any) -> Response:
         "model": span.served_model or request.model,
     }
     choice = {"index": 0, "finish_reason": completion.finish_reason, "logprobs": None}
-    usage = {
-        "prompt_tokens": span.context_tokens,
-        "completion_tokens": span.tokens - span.context_tokens,
-        "total_tokens": span.tokens,
-        "prompt_tokens_details": {"cached_tokens": span.cached_tokens},
-        "completion_tokens_details": {"reasoning_tokens": span.reasoning_tokens},
-    }
     if not request.stream:
         choices = [choice | {"message": message}]
         return send_json(head | {"object": "chat.completion", "choices": choices, "usage": usage})

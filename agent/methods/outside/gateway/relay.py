@@ -40,6 +40,18 @@ class Completion:
     finish_reason: str
     span: Span
 
+    @property
+    def usage(self) -> Json:
+        """As chat completions report it."""
+        span = self.span
+        return {
+            "prompt_tokens": span.context_tokens,
+            "completion_tokens": span.tokens - span.context_tokens,
+            "total_tokens": span.tokens,
+            "prompt_tokens_details": {"cached_tokens": span.cached_tokens, "cache_write_tokens": 0},
+            "completion_tokens_details": {"reasoning_tokens": span.reasoning_tokens},
+        }
+
 
 class Relay:
     def __init__(self, question: Question, session: Session) -> None:
@@ -130,11 +142,8 @@ class Relay:
         said = reply.message["content"].replace(".", "_") if reply.finish_reason == REJECTED else ""
         if not (refused := [name for name in (*TUNING, "stop") if name in request and name in said]):
             return reply, span
-        span.kind, span.name, span.detail = (
-            "note",
-            "dropped_parameters",
-            {"names": refused},
-        )  # it cost nothing
+        # The refused call cost nothing, and is not the program's fault.
+        span.kind, span.name, span.detail = "note", "dropped_parameters", {"names": refused}
         return await self._ask(role, {name: value for name, value in request.items() if name not in refused})
 
     async def _read_all(self, urls: Sequence[str], query: str) -> list[str | ToolError]:

@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, translated to and from chat completions."""
+"""Serves OpenAI's Responses API. This is the reverse of the translation in model/responses.py."""
 
 import time
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ from pydantic import ConfigDict
 from leadline.agent.common.records import Json, Record
 from leadline.agent.methods.outside.gateway.chat import ChatRequest, send_events, send_json
 from leadline.agent.methods.outside.gateway.relay import Completion, Refusal, Relay
+from leadline.agent.model.responses import FINISH_REASONS, USAGE_NAMES, from_call_item, to_call_item
 from leadline.agent.model.wire import Message
 
 _SAME_IN_CHAT = ("model", "temperature", "top_p", "parallel_tool_calls")
 _NOT_SERVED = ("background", "conversation", "prompt")
-_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
+_INCOMPLETE = {reason: cause for cause, reason in FINISH_REASONS.items()}
 
 
 class _Item(Record):
@@ -83,8 +84,7 @@ def _read_input(request: _Request, relay: Relay) -> list[Message]:
                 {"role": "tool", "tool_call_id": item.call_id, "content": _to_content(item.output)}
             )
         elif item.type == "function_call":
-            function = {"name": item.name, "arguments": item.arguments}
-            call = {"id": item.call_id, "type": "function", "function": function}
+            call = from_call_item(item.model_dump())
             turn = (
                 messages.pop() if messages and messages[-1]["role"] == "assistant" else {"role": "assistant"}
             )
@@ -140,8 +140,7 @@ def _to_response(completion: Completion, body: Json) -> Json:
     cause = _INCOMPLETE.get(completion.finish_reason)
     status = "incomplete" if cause else "completed"
     calls = [
-        {"type": "function_call", "id": f"fc_{span.call}_{n}", "call_id": call["id"]}
-        | {name: call["function"].get(name) for name in ("name", "arguments")}
+        {"name": "", "arguments": ""} | to_call_item(call) | {"id": f"fc_{span.call}_{n}"}
         for n, call in enumerate(message.get("tool_calls") or ())
     ]
     part = {"type": "output_text", "text": message["content"] or "", "annotations": []}
@@ -163,13 +162,7 @@ def _to_response(completion: Completion, body: Json) -> Json:
         "tool_choice": body.get("tool_choice") or "auto",
         "parallel_tool_calls": body.get("parallel_tool_calls") is not False,
         "text": body.get("text") or {"format": {"type": "text"}},
-        "usage": {
-            "input_tokens": span.context_tokens,
-            "output_tokens": span.tokens - span.context_tokens,
-            "total_tokens": span.tokens,
-            "input_tokens_details": {"cached_tokens": span.cached_tokens, "cache_write_tokens": 0},
-            "output_tokens_details": {"reasoning_tokens": span.reasoning_tokens},
-        },
+        "usage": {USAGE_NAMES[name]: value for name, value in completion.usage.items()},
     }
 
 

@@ -166,6 +166,7 @@ def test_bad_requests_get_a_clear_error_and_the_task_goes_on(server):
             (chat, key, "[]", 400, "invalid"),
             (chat, key, '{"messages": [{"role": "king"}]}', 400, "messages.0.role"),
             (chat, key, json.dumps({"messages": HELLO, "n": 2}), 400, "n Input"),
+            (chat, key, json.dumps({"messages": HELLO, "response_format": "json"}), 400, "response_format"),
             (f"{task.url}/tavily/search", key, '{"query": " "}', 400, "query"),
         ]
         with httpx2.Client() as http:
