@@ -64,7 +64,7 @@ class Command(Options):
         async with open_gateway(question, session) as gateway:
             program = self._run(question, gateway.redirect(environment), session)
             output = await gateway.supervise(program, self.timeout_s)
-        return gateway.relay.add_sources(read_output(output, session, metered=True))
+        return gateway.relay.add_sources(read_output(output, session))
 
     def _run(self, question: Question, environment: dict[str, str], session: Session) -> Awaitable[str]:
         words = split_command(self.command)

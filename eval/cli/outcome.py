@@ -125,10 +125,9 @@ def _spend(summary: Summary) -> Iterator[str]:
     usage = summary.usage
     # With no call of the agent's seen, it is an outside agent's cost that is missing.
     is_unreported = usage.paid_calls == usage.judge_calls and usage.judge_usd is not None
+    cause = "the agent reported no cost; see agent.gateway" if is_unreported else "set model.price"
     spent = (
-        f"an unknown sum ({'the agent reported no cost' if is_unreported else 'set model.price'})"
-        if usage.spent_usd is None
-        else describe("cost_usd").show(usage.spent_usd)
+        f"an unknown sum ({cause})" if usage.spent_usd is None else describe("cost_usd").show(usage.spent_usd)
     )
     estimated = f" and about {usage.estimated_tokens:,} unreported" if usage.estimated_tokens else ""
     calls = f"{pluralize(usage.paid_calls, 'model call')} for {usage.paid_tokens:,} tokens{estimated}"

@@ -50,14 +50,18 @@ def check_budget(session: Session) -> None:
         raise limiter.stop(budget.make_error())
 
 
-def read_output(output: object, session: Session, *, metered: bool = False) -> Report:
-    """Read Markdown, or a report row as an object or as JSON. `metered`: the gateway saw what it spent."""
+def means_try_again(status: int) -> bool:
+    return status in (408, 429) or 500 <= status < 600
+
+
+def read_output(output: object, session: Session) -> Report:
+    """Read Markdown, or a report row as an object or as JSON."""
     row = _parse_row(output)
     sources = dict.fromkeys(row.sources, "") if isinstance(row.sources, list) else row.sources
     for url, text in (sources or {}).items():
         session.keep(Page(url=url, text=text))
     if not any(span.kind == "model" for span in session.trace.spans()):
-        _record_usage(row.usage or _ReportedUsage(), session, metered)
+        _record_usage(row.usage or _ReportedUsage(), session)
     return Report(row.article, sources_known=sources is not None)
 
 
@@ -81,9 +85,9 @@ def _parse_row(output: object) -> _Row:
         ) from None
 
 
-def _record_usage(usage: _ReportedUsage, session: Session, metered: bool) -> None:
+def _record_usage(usage: _ReportedUsage, session: Session) -> None:
     if reported := usage.model_dump(exclude_none=True):
         session.trace.note(REPORTED_USAGE, **reported)
-    if reported or not metered:  # a cost that nobody knows is stored as unknown, and not as nothing
-        session.services.calls.journal.pay(OUTSIDE_ROLE, None, usage.cost_usd)
-        session.services.limiter.budget.charge(usage.cost_usd or 0.0)
+    # A cost that nobody knows is stored as unknown, and not as nothing: a program can bypass the gateway.
+    session.services.calls.journal.pay(OUTSIDE_ROLE, None, usage.cost_usd)
+    session.services.limiter.budget.charge(usage.cost_usd or 0.0)

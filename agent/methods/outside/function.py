@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,7 +12,7 @@ from typing import ClassVar
 
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import Outage, TransientError
-from leadline.agent.methods.outside.exchange import check_budget, describe_task, read_output
+from leadline.agent.methods.outside.exchange import check_budget, describe_task, means_try_again, read_output
 from leadline.agent.runtime.session import Session
 
 
@@ -38,10 +39,20 @@ class Function:
         return read_output(output, session)
 
 
-def _is_outage(error: Exception) -> bool:
-    """The errors of requests, httpx and the providers' SDKs all carry their response."""
-    status = getattr(getattr(error, "response", error), "status_code", None)
-    return isinstance(error, TransientError) or (isinstance(status, int) and (status == 429 or status >= 500))
+def _is_outage(error: BaseException) -> bool:
+    """HTTP libraries and providers' SDKs put the status on their errors, which frameworks wrap in their own."""
+    holders = (error, getattr(error, "response", None))
+    statuses = [getattr(holder, name, None) for holder in holders for name in ("status_code", "status")]
+    if status := next((status for status in statuses if isinstance(status, int)), None):
+        return means_try_again(status)
+    if isinstance(error, TransientError | ConnectionError | socket.gaierror):
+        return True
+    if isinstance(error, ExceptionGroup):
+        return all(map(_is_outage, error.exceptions))
+    # Network errors name their cause in their arguments. Any other may be a bug in the code that handled one.
+    named = error.__context__ if isinstance(error, OSError) or error.__context__ in error.args else None
+    cause = error.__cause__ or named
+    return cause is not None and _is_outage(cause)
 
 
 async def _run_in_thread(call: Callable[[], object]) -> object:

@@ -14,7 +14,7 @@ from leadline.agent.common.retry import with_retries
 from leadline.agent.common.secrets import conceal, read_key
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import Outage, RunStopped, TaskFailed, TransientError, make_server_error
-from leadline.agent.methods.outside.exchange import check_budget, describe_task, read_output
+from leadline.agent.methods.outside.exchange import check_budget, describe_task, means_try_again, read_output
 from leadline.agent.model.wire import LONGEST_WAIT_S, seconds_until
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.addresses import LOOPBACK_HOSTS
@@ -128,7 +128,7 @@ class Http(Options):
 def _check_status(response: httpx2.Response, text: str) -> None:
     status = response.status_code
     said = conceal(f"The service answered HTTP {status}: {' '.join(text[:4000].split())}")[:400]
-    if status in (408, 429) or status >= 500:
+    if means_try_again(status):
         wait_s = seconds_until(response.headers.get("retry-after"))
         raise make_server_error(status, said, wait_s and min(wait_s, LONGEST_WAIT_S))
     if status in (401, 402, 403):

@@ -120,6 +120,12 @@ def test_its_own_word_counts_only_where_no_call_was_seen(leadline, server, calls
     assert summary["usage"]["tokens"] == (server.delivered_tokens or 7)
 
 
+def test_a_program_that_calls_its_model_elsewhere_did_not_cost_nothing(leadline, server):
+    settings = through_gateway(server, "print(search(question)[0]['content'])", *PRICED, "dataset.limit=1")
+    summary = leadline("run", *settings, "--json").json
+    assert summary["usage"]["spent_usd"] is None and "cost_usd" not in summary["metrics"]
+
+
 def test_gpt_researcher_that_cannot_be_started_stops_before_the_run():
     for command in ("no-such-uv run", "false"):
         with pytest.raises(InputError, match="needs uv"):
