@@ -7,7 +7,7 @@ from leadline.agent.common.wording import pluralize
 from leadline.agent.runtime.trace import Event
 from leadline.eval import api
 from leadline.eval.cli.overrides import add_overrides, build_settings
-from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show_json
+from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show_json, show_text
 from leadline.eval.runs.batch import Observer
 
 _SUBJECTS = ("query", "expression", "instruction", "title", "section")
@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
         usage = {"paid_calls": paid.calls, "paid_tokens": paid.tokens, "spent_usd": paid.usd}
         show_json({"report": answer.report, "stop": answer.stop, "usage": usage})
     else:
-        print(printable(answer.report).rstrip())
+        show_text(printable(answer.report).rstrip())
     spent = f", ${paid.usd:.4f}" if paid.usd else ""
     early = "" if answer.stop == "finished" else f" It ended early: {answer.stop}."
     print_status(

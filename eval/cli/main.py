@@ -59,7 +59,8 @@ def _run_command(name: str, arguments: Sequence[str], failure_code: int) -> int:
     terminal.show_warnings()
     try:
         parsed = parse_arguments(name, arguments)
-        return int(import_module(f"leadline.eval.cli.{name}").main(parsed))
+        with terminal.reserve_stdout():
+            return int(import_module(f"leadline.eval.cli.{name}").main(parsed))
     except LeadlineError as error:
         terminal.print_status(f"leadline: {error}", style="red")
         return max(error.exit_code, failure_code)

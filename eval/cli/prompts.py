@@ -8,7 +8,7 @@ from leadline.agent.common.wording import pluralize
 from leadline.agent.errors import InputError
 from leadline.agent.methods.templates import check_name
 from leadline.agent.prompts import PROMPTS, SUFFIX
-from leadline.eval.cli.terminal import print_status
+from leadline.eval.cli.terminal import print_status, show_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.to:
         _copy(files or list(PROMPTS.templates), arguments.to.expanduser())
     else:
-        print("\n".join([PROMPTS.templates[file] for file in files] or PROMPTS.templates).rstrip())
+        show_text("\n".join([PROMPTS.templates[file] for file in files] or PROMPTS.templates).rstrip())
     return 0
 
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from leadline.agent.errors import InputError
 from leadline.eval.cli.compose.configs import CONFIGS, USER_CONFIGS
 from leadline.eval.cli.overrides import add_overrides, build_settings
-from leadline.eval.cli.terminal import print_status
+from leadline.eval.cli.terminal import print_status, show_text
 from leadline.eval.runs.launch import RUNS
 from leadline.eval.runs.run import Cell
 from leadline.eval.web.app import Server
@@ -45,9 +45,7 @@ def main(arguments: argparse.Namespace) -> int:
     token = given or ("" if is_loopback(arguments.host) else secrets.token_urlsafe(24))
     server = server_for(arguments, token)
     # Not through `print_status`, which would mask the token.
-    print(
-        f"{server.url}/?token={f'${_TOKEN}' if given else quote(token)}" if token else server.url, flush=True
-    )
+    show_text(f"{server.url}/?token={f'${_TOKEN}' if given else quote(token)}" if token else server.url)
     print_status(f"Showing the runs in {arguments.runs}. Ctrl-C stops the server.", style="dim")
     with suppress(KeyboardInterrupt):
         server.serve_until_stopped()

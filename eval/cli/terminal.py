@@ -6,8 +6,11 @@ import logging
 import re
 import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import orjson
 from pydantic_core import to_jsonable_python
@@ -21,6 +24,18 @@ _PROSE = re.compile(r".*[^\s./]\.")
 _PIPE_WIDTH = 160
 
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+_stdout: ContextVar[TextIO] = ContextVar("stdout")
+
+
+@contextmanager
+def reserve_stdout() -> Iterator[None]:
+    """Keep standard output for results. What a user's agent or scorer prints goes to standard error."""
+    token = _stdout.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _stdout.reset(token)
 
 
 def write_utf8() -> None:
@@ -41,7 +56,7 @@ def print_status(text: str, style: str | None = None) -> None:
 
 def show(*parts: RenderableType) -> None:
     """Print results. Put outside text through `printable` before it goes into a table."""
-    console = Console(markup=False, highlight=False, emoji=False, width=width())
+    console = Console(file=_stdout.get(sys.stdout), markup=False, highlight=False, emoji=False, width=width())
     for part in parts:
         if isinstance(part, str):
             console.print(_wrap(printable(part), console), soft_wrap=True)
@@ -50,7 +65,7 @@ def show(*parts: RenderableType) -> None:
 
 
 def width() -> int:
-    return Console().width if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console().width if _stdout.get(sys.stdout).isatty() else _PIPE_WIDTH
 
 
 def _wrap(text: str, console: Console) -> str:
@@ -63,8 +78,12 @@ def _wrap(text: str, console: Console) -> str:
     )
 
 
+def show_text(text: str) -> None:
+    print(text, file=_stdout.get(sys.stdout), flush=True)
+
+
 def show_json(value: Any) -> None:
-    print(orjson.dumps(to_jsonable_python(value), option=orjson.OPT_INDENT_2).decode(), flush=True)
+    show_text(orjson.dumps(to_jsonable_python(value), option=orjson.OPT_INDENT_2).decode())
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,9 @@
 import os
 import re
 import signal
-import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -85,7 +84,7 @@ def _launch(context: HydraContext, config: DictConfig, shards: Sequence[RunFolde
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=context, task_function=job, config=config
     )
-    with redirect_stdout(sys.stderr), _manage_ray(), _report_progress(shards):  # Ray prints a worker's death
+    with _manage_ray(), _report_progress(shards):
         try:
             with _block_metadata_requests(config.hydra.launcher.ray.init):
                 returns = launcher.launch([[f"+shard={n}"] for n in range(len(shards))], initial_job_idx=0)

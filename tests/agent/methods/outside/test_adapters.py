@@ -3,14 +3,21 @@
 import json
 import re
 import shlex
+import socket
 import sys
 import threading
 from pathlib import Path
+from urllib.request import urlopen
 
+import aiohttp
+import httpx2
+import openai
 import pytest
+import requests
 
 from leadline.eval import api
 from leadline.eval.config.settings import Settings
+from leadline.eval.data.local import BundledDataset
 from leadline.eval.judges.lexical import LexicalJudge
 from support.cli import rows, save
 from support.web import Reply, WebServer
@@ -29,6 +36,10 @@ def plain(question, task_id, cost=0.01):
 
 async def later(question):
     return "You asked: " + question
+
+def noisy(question):
+    print("Thinking...")
+    return "Yes."
 
 def build(reports=None):
     return Given({{}}, {{}})
@@ -99,6 +110,38 @@ def test_how_a_function_ends(run):
         "exception",
         "lost",
     ]
+
+
+async def get_with_aiohttp(url):
+    async with aiohttp.request("GET", url, raise_for_status=True):
+        pass
+
+
+CLIENTS = [
+    urlopen,
+    lambda url: requests.get(url).raise_for_status(),
+    lambda url: httpx2.get(url).raise_for_status(),
+    lambda url: openai.OpenAI(base_url=url, api_key="none", max_retries=0).models.list(),
+    lambda url: openai.AsyncOpenAI(base_url=url, api_key="none", max_retries=0).models.list(),
+    get_with_aiohttp,
+]
+
+
+@pytest.mark.parametrize(("status", "ending"), [(503, "lost"), (400, "failed"), (None, "lost")])
+def test_a_function_whose_provider_is_down_loses_its_task(service, tmp_path, status, ending):
+    service.routes["/v1"] = service.routes["/v1/models"] = Reply("No", status)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = service.url if status else f"http://127.0.0.1:{closed.getsockname()[1]}"
+        settings = {"judge": LexicalJudge(), "dataset": BundledDataset(limit=1), "repeats": len(CLIENTS)}
+        api.run(
+            Settings(agent=lambda _, repeat: CLIENTS[repeat](f"{url}/v1"), out=tmp_path / "run", **settings)
+        )
+    assert [row["status"] for row in rows(tmp_path / "run/results.jsonl")] == [ending] * len(CLIENTS)
+
+
+def test_what_a_function_prints_stays_out_of_the_json(run):
+    assert run("agent._target_=own_functions.noisy").json["tasks"]["ok"] == 1
 
 
 def test_blocking_functions_from_python_run_side_by_side(tmp_path):
