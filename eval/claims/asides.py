@@ -22,7 +22,6 @@ _ASIDE = re.compile(
 )
 _NOTE = rf"[\s\x00]*+{_SOURCE_WORD}\x00*+ ?[:：][\s\x00]*+{_CITATIONS}[.。]?"
 _STOP = rf"[{STOPS}][\"”’»)\x00]*+"
-_COLON_AND_CITATION = re.compile(r":[\s\x00]*+\x01")
 _OPENING_NOTE = re.compile(_NOTE)
 _AFTER_STOP = re.compile(rf"{_STOP}(?:(?P<note>{_NOTE})|(?P<links>[\s\x00]*+{_CITATIONS}))")
 _CLOSES = re.compile(rf"[\s\x00{STOPS}]*+$")
@@ -54,8 +53,8 @@ def hide_asides(blocks: list[Line], masks: list[MaskedText]) -> None:
     citing = [masked for masked in masks if CITE in masked.mask or masked.cites]
     for masked in citing:
         if any(map(masked.mask.__contains__, "(（[【")):
-            masked.mask = _ASIDE.sub(_as_citation, masked.mask)
-        if LINK_OPEN in masked.mask or _COLON_AND_CITATION.search(masked.mask.replace("：", ":")):
+            masked.mask = _ASIDE.sub(lambda aside: CITE * len(aside[0]), masked.mask)
+        if any(map(masked.mask.__contains__, f"{LINK_OPEN}:：")):
             masked.mask = _hide_afterwords(masked.mask)
     _hide_titles([masked for masked in citing if LINK_OPEN in masked.mask])
     for masked in citing:
@@ -158,7 +157,3 @@ def _close_gaps(masked: MaskedText) -> None:
     masked.mask = "".join(parts) + mask[position:]
     if subjects:
         masked.cites = [replace(cite, start=subjects.get(cite.start, cite.start)) for cite in masked.cites]
-
-
-def _as_citation(found: re.Match[str]) -> str:
-    return CITE * len(found[0])

@@ -103,9 +103,8 @@ def _cited(part: re.Match[str], works: Works) -> list[str | None]:
         return _find(_names(text[: year.start()]), years, works, is_group="et al" in text)
     before = part.string[max(part.start() - 80, 0) : part.start() - 1].replace("\x00", "")
     words = _WORD.findall(_LEAD_IN.sub("", before))
-    names = _names(" ".join(takewhile(lambda word: not word.islower() or word in _JOINS_NAMES, words[::-1])))[
-        ::-1
-    ]
+    backwards = takewhile(lambda word: not word.islower() or word in _JOINS_NAMES, reversed(words))
+    names = _names(" ".join(backwards))[::-1]
     tries = (_find(names[skip:], years, works, is_group="al" in words[-1:]) for skip in range(len(names)))
     return next(filter(None, tries), [])
 

@@ -7,10 +7,9 @@ import html
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from leadline.agent.common.text.terms import HAN
-from leadline.eval.claims.markers import SOURCE, label_key, labels_in, spaces_its_markers, subscripts_at
+from leadline.eval.claims.markers import SOURCE, label_key, labels_in, subscripts_at
 from leadline.eval.claims.urls import URL_IN_PROSE, trim_url
 
 STYLE = "\x00"  # emphasis and tags
@@ -30,21 +29,12 @@ _TAGS = (
 )
 # A choice of literals is found several times faster than a token, and faster still if none is a word.
 _MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200\u200b\u2060", "![")
-_URL_STARTS = ("http", "ftp:", "file:", "corpus:", "www.")
-_RESIDUE_STARTS = (
-    '({"attr',
-    "cite",
-    "filecite",
-    "iturn",
-    "navlist",
-    "entity[",
-    "image_group{",
-    ":contentReference[",
+_WORD_STARTS = (
+    r'http|ftp:|file|corpus:|www\.|cite|iturn|navlist|entity\[|image_group|:contentReference|\(\{"attr'
 )
+_WORD_HINTS = ("://", "www.", "turn", "oaicite", "entity[", "image_group", '({"attr')
 _MARKUP_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS)))
-_TOKEN_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS)))
-_RESIDUE_HINTS = ('({"attribution', "entity[", "image_group{", "oaicite")
-_RESIDUE_START = re.compile("|".join(map(re.escape, _MARKUP_STARTS + _URL_STARTS + _RESIDUE_STARTS)))
+_TOKEN_START = re.compile(f"{_MARKUP_START.pattern}|{_WORD_STARTS}")
 _TURN = r"turn\d++[a-z]++\d++"  # ChatGPT's name for a search result
 _TOKEN = re.compile(
     r"(?P<emphasis>\*++|_++|~~)"
@@ -139,33 +129,17 @@ def written_url(text: str) -> str:
     return f"https://{url}" if url.startswith("www.") else url
 
 
-class Dialect:
-    """What the whole report says about how to read each paragraph."""
-
-    def __init__(self, markdown: str, known: Container[str]) -> None:
-        self._markdown = markdown
-        self.known = known  # the labels that its lists define
-        self.has_residue = any(hint in markdown for hint in _RESIDUE_HINTS) or bool(
-            re.search(_TURN, markdown)
-        )
-
-    @cached_property
-    def spaces_markers(self) -> bool:
-        return spaces_its_markers(self._markdown)
-
-
-def mask_markup(text: str, start: int, dialect: Dialect) -> MaskedText:
-    """Mask `text`, which stands at offset `start` of the report."""
-    masker = _Masker(text, start, dialect)
+def mask_markup(text: str, start: int, known: Container[str], is_spaced: bool) -> MaskedText:
+    """Mask `text`, at offset `start` of a report that lists the `known` labels and may write "dam [1]"."""
+    masker = _Masker(text, start, known, is_spaced)
     return MaskedText(start, masker.mask(0, len(text)), masker.cites)
 
 
 class _Masker:
-    def __init__(self, text: str, offset: int, dialect: Dialect) -> None:
-        self.text, self.offset, self.known, self.dialect = text, offset, dialect.known, dialect
+    def __init__(self, text: str, offset: int, known: Container[str], is_spaced: bool) -> None:
+        self.text, self.offset, self.known, self.is_spaced = text, offset, known, is_spaced
         self.cites: list[Cite] = []
-        plain_starts = _TOKEN_START if "://" in text or "www." in text else _MARKUP_START
-        self._starts = _RESIDUE_START if dialect.has_residue else plain_starts
+        self._starts = _TOKEN_START if any(map(text.__contains__, _WORD_HINTS)) else _MARKUP_START
 
     def mask(self, start: int, end: int) -> str:
         parts = []
@@ -181,9 +155,7 @@ class _Masker:
         source = token[0]
         match token.lastgroup:
             case "marker":
-                return subscripts_at(self.text, token.start(), self.dialect.spaces_markers) or self._marker(
-                    token
-                )
+                return subscripts_at(self.text, token.start(), self.is_spaced) or self._marker(token)
             case "emphasis":
                 return source if self._is_literal(token) else STYLE * len(source)
             case "link":

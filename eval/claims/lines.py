@@ -48,8 +48,6 @@ _PREFIX = re.compile(
     r"|(?P<number>\d{1,3})(?:\\?[.)]\s++|[、．）](?!\d)\s*+|\.(?=[\[\u4e00-\u9fff]|http)))*+)"
     r"(?:(?P<hashes>#{1,6})(?:\s++|$|(?=[\u4e00-\u9fff]))|<h(?P<tag_level>[1-6])\b[^<>]*+>)?"
 )
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-_LINE_FEED = re.compile("\n")  # a literal is found several times faster
 _RULE = re.compile(  # and the like: a printed page's header or footer, a chat product's status line
     r"([-*_=])(?:[ \t]*+\1){2,}+|Page \d++(?: of \d++)?|- \d++ -|(?:Thought for|Research completed in) \d.{0,60}"
     r"|©.{0,100}|(?:\w++://\S++|about:blank) \d++/\d++|\d\d?[/.]\d\d?[/.]\d++, \d\d?:\d\d[^.\[]{0,100}"
@@ -75,16 +73,15 @@ _RAW_BLOCKS = {
 
 
 def read_lines(markdown: str) -> list[Line]:
+    markdown = re.sub(r"\r(?!\n)", "\n", markdown)
     lines: list[Line] = []
     fence = ""
     raw_until = 0
     after_blank = True
     last_of = cache(markdown.rfind)
-    line_breaks = _LINE_BREAK if "\r" in markdown else _LINE_FEED
     position = _body_start(markdown)
     while position < len(markdown):
-        line_break = line_breaks.search(markdown, position)
-        start, position = position, line_break.end() if line_break else len(markdown)
+        start, position = position, markdown.find("\n", position) + 1 or len(markdown)
         raw = markdown[start:position].rstrip()
         if not raw.strip("> \t"):
             after_blank = True
@@ -102,9 +99,8 @@ def read_lines(markdown: str) -> list[Line]:
         elif opening := _FENCE.fullmatch(line.text):
             line.kind, fence = LineKind.CODE, opening[1]
         elif line.text.startswith("<table") and line.start < last_of("</table>"):
-            position = markdown.index("</table>", line.start + max(line.text.rfind("</table>"), 0)) + len(
-                "</table>"
-            )
+            last_on_line = line.start + max(line.text.rfind("</table>"), 0)
+            position = markdown.index("</table>", last_on_line) + len("</table>")
             lines += _html_rows(markdown, line.start, position)
             continue
         elif raw_until := _raw_block_end(markdown, line, last_of):

@@ -15,7 +15,6 @@ _PREFIX = (
     rf"(?:\^|#|(?:{SOURCE}|cite|doc(?:ument)?|web(?:page)?|post|(?:attached_)?file|id|ev|s)[ _:.-]{{0,2}})"
 )
 _NUMBERED = re.compile(rf"{_PREFIX}?(\d{{1,5}})(?: ?[-–—~‑−] ?{_PREFIX}?(\d{{1,5}}))?\^?")
-_PLAIN = re.compile("[1-9][0-9]{0,2}")
 _SEPARATOR = re.compile(r"[,;、،&]|\band\b|(?<=\d) (?=\d)")
 _LOCATOR = re.compile(
     r"(?::\d{1,4})?†.*|(?<=\d)[,:] ?(?:pp?\.|[sс]\.|pages?|sec\.|ch\.|§|table|fig\.?) ?[\d.–-]+$"
@@ -57,7 +56,7 @@ def labels_in(content: str, known: Container[str], before: str = "") -> list[str
     """Return the labels that `[content]` cites after the text `before`; none if it is not a marker."""
     if len(content) > 400:
         return []
-    labels = [content] if content in known or _PLAIN.fullmatch(content) else _listed_labels(content, known)
+    labels = [content] if content in known else _listed_labels(content, known)
     return [] if "," in content and content[:1].isdigit() and _INTERVAL.search(before) else labels
 
 

@@ -10,8 +10,9 @@ from leadline.agent.common.text.terms import STOP_WORDS, words
 from leadline.agent.errors import InputError
 from leadline.eval.claims.asides import hide_asides
 from leadline.eval.claims.context import Context, Position
-from leadline.eval.claims.inline import CITE, Cite, Dialect, MaskedText, mask_markup
+from leadline.eval.claims.inline import CITE, Cite, MaskedText, mask_markup
 from leadline.eval.claims.lines import Line, LineKind, read_lines
+from leadline.eval.claims.markers import spaces_its_markers
 from leadline.eval.claims.paragraphs import (
     Sentence,
     cells_of,
@@ -28,11 +29,11 @@ from leadline.eval.claims.urls import url_key
 MAX_REPORT_CHARS = 2_000_000
 
 _CONTROLS = tuple(map(chr, range(9)))
+_UNREAD = (LineKind.CODE, LineKind.RULE)
 _CITATION_FILLER = re.compile(r"\x01\x01*")
 _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b|strong)>[^<]{1,120}</\2>")
 _BOLD_OPENING = re.compile(r"(\*\*|__)([^*_]{1,80})\1")
 _FIRST_DOCUMENT = re.compile(r"cite index=.(?:[\d:, -]{0,40}, ?)?0-")  # Claude counts documents from 0
-_CITE_TAG_IN_PARENTHESIS = re.compile(r"\(cite(?= index=)")  # as some copies spell the tag
 _LABEL_WORDS = 6
 _GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
@@ -71,15 +72,15 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         )
     for control in _CONTROLS:
         markdown = markdown.replace(control, " ")
-    markdown = _CITE_TAG_IN_PARENTHESIS.sub("<cite", markdown)
+    markdown = markdown.replace("(cite index=", "<cite index=")  # as some copies spell the tag
     lines = split_run_on_lists(read_lines(markdown))
     listed = find_references(lines, references or {})
     body = [line for i, line in enumerate(lines) if i not in listed.lines and line.kind not in _UNREAD]
     blocks = join_wrapped(markdown, body)
     if _FIRST_DOCUMENT.search(markdown):
         listed.count_from_zero()
-    dialect = Dialect(markdown, listed.targets)
-    masks = [mask_markup(block.text, block.start, dialect) for block in blocks]
+    is_spaced = spaces_its_markers(markdown)
+    masks = [mask_markup(block.text, block.start, listed.targets, is_spaced) for block in blocks]
     mark_unbracketed(blocks, masks, listed)
     hide_asides(blocks, masks)
 
@@ -100,9 +101,6 @@ def parse_report(markdown: str, references: Mapping[str, str] | None = None) -> 
         cleaned=_clean_report(markdown, masks, [lines[i] for i in listed.lines]),
         abstains=opens_by_abstaining([claim.text for claim in claims[:3]]),
     )
-
-
-_UNREAD = (LineKind.CODE, LineKind.RULE)
 
 
 def _read_blocks(blocks: list[Line], masks: list[MaskedText]) -> tuple[list[tuple[Sentence, Context]], str]:

@@ -21,7 +21,7 @@ from leadline.eval.claims.entries import (
 )
 from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import label_key
-from leadline.eval.claims.untitled import find_untitled_lists
+from leadline.eval.claims.untitled import find_untitled_lists, text_without_code
 
 _TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
 _RUN_ON_LABEL = re.compile(r"\[(?<![^\s:：;；>]\[)\d{1,3}\](?![(\]])")
@@ -196,9 +196,8 @@ def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool
     if label["colon"] and (label[1].startswith("^") or ONLY_URL.match(line.text[label.end() :].lstrip())):
         return True
     labels, rest = leading_labels(line.text)
-    if (
-        not labels or line.level or line.text.startswith("(", label.end()) or "://" in label[0]
-    ):  # it may just cite
+    may_only_cite = line.level or line.text.startswith("(", label.end()) or "://" in label[0]
+    if not labels or may_only_cite:
         return bool(labels) and url_follows(lines, index)
     return first_url(rest) is not None or url_follows(lines, index) or index - 1 in found.lines
 
@@ -227,22 +226,18 @@ def _read_closing_list(lines: list[Line], found: References) -> None:
     while start and start - 1 not in found.lines and leading_labels(lines[start - 1].text)[0]:
         start -= 1
     labels = [leading_labels(line.text)[0] for line in lines[start:]]
-    if labels and labels == [[str(n + 1)] for n in range(len(labels))] and _has_markers(lines[:start]):
+    if labels and labels == [[str(n + 1)] for n in range(len(labels))] and _highest_marker(lines[:start]):
         while start < len(lines):
             start = found.add_entry(lines, start)
 
 
 def _restore_numbers(lines: list[Line], entries: list[ReferenceEntry]) -> None:
     """A copied list loses its numbers. Count its entries only if the highest marker is the last of them."""
-    if not entries or any(entry.labels for entry in entries):
-        return
-    markers = (
-        found for line in lines if line.kind is not LineKind.CODE for found in INNER_MARKER.findall(line.text)
-    )
-    if max((int(n) for marker in markers for n in re.findall(r"\d+", marker)), default=0) == len(entries):
+    if entries and not any(entry.labels for entry in entries) and _highest_marker(lines) == len(entries):
         for number, entry in enumerate(sorted(entries, key=lambda entry: entry.line.start), 1):
             entry.labels = [str(number)]
 
 
-def _has_markers(lines: list[Line]) -> bool:
-    return any(INNER_MARKER.search(line.text) for line in lines if line.kind is not LineKind.CODE)
+def _highest_marker(lines: list[Line]) -> int:
+    markers = INNER_MARKER.findall(text_without_code(lines))
+    return max(map(int, re.findall(r"\d+", " ".join(markers))), default=0)

@@ -4,7 +4,7 @@ Each could be ordinary text, so it counts only where a reference list bears it o
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from leadline.agent.common.text.terms import HAN, STOP_WORDS, fold
 from leadline.eval.claims.authors import mark_author_years
@@ -42,6 +42,7 @@ _GERMAN = re.compile(r"(?:[Dd](?:er|ie|as) [A-ZÄÖÜ]| und )")
 _BEFORE_PUNCTUATION = re.compile(r" ([1-9]\d{0,2}+)(?=[,.;:)](?!\d)| ?\||$)")
 
 Offsets = tuple[int, int]
+Style = Callable[[str], Iterator[tuple[Offsets, str]]]  # finds the markers in a mask
 
 
 def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: References) -> None:
@@ -49,26 +50,13 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
     known = references.targets
     if known and any(cite.labels for masked in masks for cite in masked.cites):
         return
-
-    styles = (_find_superscripts, _find_parenthesised, _find_bare) if known else ()
-    candidates = {style: [list(style(masked.mask)) for masked in masks] for style in styles}
-    counts = {
-        style: sum(
-            label in known for found in blocks_found for _, text in found for label in labels_in(text, known)
-        )
-        for style, blocks_found in candidates.items()
-    }
-    if known and not any(counts.values()):  # "ten turbines 1." shows the style only if most entries get one
-        weak = {text for masked in masks for _, text in _find_bare_in_mid_sentence(masked.mask)}
-        if len(cited := weak.intersection(known)) >= max(2, len(known) / 2):
-            counts[_find_bare] = len(cited)
-    # A stray "(1)" or two does not turn a long bibliography into cited sources.
-    if not known or max(counts.values()) * 10 < len(known):
+    style = _commonest_style(masks, known) if known else None
+    if style is None:
         mark_author_years(masks, references.entries)
         return
-    style = max(counts, key=counts.__getitem__)
     header: list[str] = []
-    for block, masked, found in zip(blocks, masks, candidates[style], strict=True):
+    for block, masked in zip(blocks, masks, strict=True):
+        found = list(style(masked.mask))
         if block.kind is LineKind.TABLE_HEAD:
             header = cells_of(masked, block.text)
         elif block.kind is LineKind.TABLE_ROW:
@@ -79,6 +67,19 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
         marked = [(span, tuple(labels)) for span, labels in labelled if labels]
         masked.cites += [Cite(masked.start + a, masked.start + b, None, labels) for (a, b), labels in marked]
         masked.mask = hide_spans(masked.mask, [span for span, _ in marked])
+
+
+def _commonest_style(masks: list[MaskedText], known: Collection[str]) -> Style | None:
+    def labels(style: Style) -> list[str]:
+        texts = (text for masked in masks for _, text in style(masked.mask))
+        return [label for text in texts for label in labels_in(text, known) if label in known]
+
+    counts = {style: len(labels(style)) for style in (_find_superscripts, _find_parenthesised, _find_bare)}
+    if not any(counts.values()):  # "ten turbines 1." shows the style only if most entries get one
+        cited = len(set(labels(_find_bare_in_mid_sentence)))
+        counts[_find_bare] = cited if cited >= max(2, len(known) / 2) else 0
+    # A stray "(1)" or two does not turn a long bibliography into cited sources.
+    return max(counts, key=counts.__getitem__) if max(counts.values()) * 10 >= len(known) else None
 
 
 def _find_superscripts(mask: str) -> Iterator[tuple[Offsets, str]]:
@@ -116,9 +117,7 @@ def _find_bare(mask: str) -> Iterator[tuple[Offsets, str]]:
 
 def _find_bare_in_mid_sentence(mask: str) -> Iterator[tuple[Offsets, str]]:
     """Find "well established 19, but": too weak to show a report's style, and read once that is known."""
-    is_german = _GERMAN.search(
-        mask
-    )  # its nouns have capitals, so one is no sign of a name such as "Apollo 11"
+    is_german = _GERMAN.search(mask)  # there a capital is no sign of a name, such as "Apollo 11"
     for found in _BEFORE_PUNCTUATION.finditer(mask):
         before = mask[max(found.start() - 25, 0) : found.start(1)]
         word = _WORD_AND_SPACE.search(before.lower() if is_german else before)

@@ -52,7 +52,7 @@ def find_untitled_lists(lines: list[Line], taken: Container[int], needs_numbers:
     runs = [run for run in _runs(lines, taken) if run.lines.start]
     found = [run for run in runs if _is_bibliography(run.entries)]
     closing = _closing(runs, taken, len(lines))
-    above = _text(lines[: closing[0].lines.start]) if closing else ""
+    above = text_without_code(lines[: closing[0].lines.start]) if closing else ""
     cited = {url_key(trim_url(url)) for url in _URL.findall(above)}
     for run in closing:
         only_links = all(ONLY_URL.fullmatch(entry.text) for entry in run.entries)
@@ -72,11 +72,10 @@ def _mostly(marks: list[bool]) -> bool:
     return 2 * sum(marks) > len(marks)
 
 
-def _text(lines: list[Line]) -> str:
-    """Without code, where neither a marker nor a URL cites."""
-    return re.sub(
-        r"`[^`\n]++`", " ", "\n".join(line.text for line in lines if line.kind is not LineKind.CODE)
-    )
+def text_without_code(lines: list[Line]) -> str:
+    """In code, neither a marker nor a URL cites."""
+    text = "\n".join(line.text for line in lines if line.kind is not LineKind.CODE)
+    return re.sub(r"`[^`\n]++`", " ", text)
 
 
 def _closing(runs: list[UntitledList], taken: Container[int], end: int) -> list[UntitledList]:
@@ -99,7 +98,7 @@ def _numbered(runs: list[UntitledList], lines: list[Line]) -> list[UntitledList]
                 break
     if not parts:
         return []
-    above = _text(lines[: parts[-1].lines.start])
+    above = text_without_code(lines[: parts[-1].lines.start])
     entries = [entry for run in parts for entry in run.entries]
     if any(_cites_by_link(entry) and not _is_title_and_site(entry) for entry in entries):
         return []
