@@ -32,6 +32,7 @@ _SOURCE_NAME = re.compile(
     r"[\w.-]+\.(?:com|org|net|gov|edu|io|cn|uk|de|fr|jp)"
     r"|.*\+\d+|\(.+\)|[A-Z][^,]{1,40}, (?:19|20)\d\d[a-z]?|.+ [-–—|] .+"
 )
+_SITE = re.compile(r"https?://(?:www\.)?([\w.-]{1,80}?)(?:\.com?|\.ac)?\.\w++/.")
 _LEADS_TO_NAME = STOP_WORDS | frozenset(
     """see include includes like via use uses von vom bei mit der die das dem den und ist par les des dans est
     por del los las con para 是 为 由 于 在 和 与 的 见 自 据 了 括""".split()  # noqa: SIM905
@@ -98,15 +99,21 @@ def _looks_back(link: re.Match[str], is_habit: bool) -> bool:
 def _hide_titles(masks: list[MaskedText]) -> None:
     """Hide a link that is tacked on to a whole clause, if it reads as a title or most links are like it."""
     links = [list(_LINK_TEXT.finditer(masked.mask)) for masked in masks]
-    appended = [list(filter(_is_appended, found)) for found in links]
+    sites = set().union(*map(_site_names, masks))
+    appended = [[link for link in found if _is_appended(link, sites)] for found in links]
     count = sum(map(len, appended))
     is_habit = count >= 2 and 2 * count > sum(map(len, links))
     for masked, found in zip(masks, appended, strict=True):
-        titles = [link for link in found if is_habit or _is_title(link[1])]
+        titles = [link for link in found if is_habit or link[1] in sites or _is_title(link[1])]
         masked.mask = hide_spans(masked.mask, [link.span() for link in titles])
 
 
-def _is_appended(link: re.Match[str]) -> bool:
+def _site_names(masked: MaskedText) -> set[str]:
+    """Perplexity names a page by its host, without the ending: "en.wikipedia". A home page names a thing."""
+    return {site[1] for cite in masked.cites if cite.url and (site := _SITE.match(cite.url))}
+
+
+def _is_appended(link: re.Match[str], sites: set[str]) -> bool:
     text, before = link[1], link.string[max(link.start() - 30, 0) : link.start()].rstrip(" \x00")
     if not _CLAUSE_END.match(link.string, link.end()) or not before or len(text) > 200:
         return False
@@ -115,7 +122,7 @@ def _is_appended(link: re.Match[str]) -> bool:
         return False
     is_name = (
         len(before.encode(errors="replace")) > 12
-        and not text[:1].islower()
+        and (text in sites or not text[:1].islower())
         and (not text[:1].isdigit() or _is_title(text))
     )
     return bool(_SOURCE_NAME.fullmatch(text)) or (is_name and not last.endswith(("ed", "ing")))

@@ -13,6 +13,7 @@ from leadline.eval.claims.inline import LINK_OPEN, Cite, MaskedText, hide_spans
 _YEAR = re.compile(r"(?<![\d/.-])(?:1[6-9]|20)\d\d[a-z]?(?![\d/])|n\.d\.")
 _ASIDE = re.compile(r"[(（\[]((?:[^()（）\[\]\x01]|\[[A-Z]{2,9}\]){2,300}+)[)）\]]")
 _PART = re.compile(r"[^;；]+")
+_COAUTHORS = re.compile(r"(?:[^;；\d,.]++[;；])*+[^;；]++")  # ABNT's "(LEE; WU, 2020)" is one work
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LEAD_IN = re.compile(
     r"(?i)[\x00\x02\x03]|\[\w++\]|^\W*+(?:see(?: also)?|cf|vgl|sources?)\b|等人?|ら|['’]s\b"
@@ -40,7 +41,9 @@ def mark_author_years(masks: list[MaskedText], entries: list[ReferenceEntry]) ->
     """Once one citation has found its entry, those that find none are dangling."""
     works = _index(entries)
     found = [(masked, list(_asides(masked))) for masked in masks if works]
-    if not any(_cited(part, works) for _, asides in found for aside in asides for part in _parts(aside)):
+    if not any(
+        _cited(part, works) for _, asides in found for aside in asides for part in _parts(aside, works)
+    ):
         return
     for masked, asides in found:
         cites = [cite for aside in asides for cite in _read_aside(aside, works)]
@@ -55,15 +58,20 @@ def _asides(masked: MaskedText) -> Iterator[re.Match[str]]:
 
 def _read_aside(aside: re.Match[str], works: Works) -> Iterator[Cite]:
     """The parts that cite nothing stay in the claim, as in "(built 1987; Lee, 2020)"."""
-    parts = _parts(aside)
+    parts = _parts(aside, works)
     cited = [_cited(part, works) or ([None] if _CLEARLY_CITES.fullmatch(part[0]) else []) for part in parts]
     for number, (part, urls) in enumerate(zip(parts, cited, strict=True)):
         start, end = aside.span() if all(cited) else (part.start() - (number > 0), part.end())
         yield from (Cite(start, end, url, () if url else (part[0].strip(),)) for url in urls)
 
 
-def _parts(aside: re.Match[str]) -> list[re.Match[str]]:
-    return list(_PART.finditer(aside.string, *aside.span(1)))
+def _parts(aside: re.Match[str], works: Works) -> list[re.Match[str]]:
+    parts: list[re.Match[str]] = []
+    for run in _COAUTHORS.finditer(aside.string, *aside.span(1)):
+        pieces = list(_PART.finditer(aside.string, *run.span()))
+        is_one_work = len(pieces) > 1 and all(_names(piece[0]) for piece in pieces)
+        parts += [run] if is_one_work and _cited(run, works) else pieces
+    return parts
 
 
 def _names(text: str) -> list[str]:

@@ -18,7 +18,8 @@ SURNAME_FIRST = re.compile(r"[\w'’ -]{2,30}+(?:, [^\W\da-zа-я]|(?<= [A-Z])[.
 _FIELD = re.compile(r"\**+\w{1,12}+(?: \w{1,8}+)?\**+[:：]\**+ ")  # "Published: 2020"
 _KEY = re.compile(r"0|\d{4,5}|[A-Za-z]+\d+[a-z]?")
 _LOOSE_LABEL = re.compile(
-    rf"{_MARKUP}(?:[(（^]|{SOURCE} ?|S(?=\d++[:.]))?(\d{{1,3}}(?=[\s)）:：.|<*^\\])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{{1,3}}|[①-⑳])",
+    rf"{_MARKUP}(?:[(（^]|{SOURCE} ?)?(\d{{1,3}}(?=[\s)）:：.|<*^\\])|[⁰¹²³⁴⁵⁶⁷⁸⁹]{{1,3}}|[①-⑳]"
+    r"|[A-Z]\d{1,3}(?=\**+ ?[):.|]))",  # also a key, such as S1
     re.IGNORECASE,
 )
 _TARGET = re.compile(

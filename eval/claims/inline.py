@@ -28,7 +28,7 @@ _TAGS = (
     "|blockquote|details|summary|section|caption|figcaption|figure|table|thead|tbody|tr|td|th|answer|report|[a-z]++:[a-z]++"
 )
 # A choice of literals is found several times faster than a token, and faster still if none is a word.
-_MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200\u200b\u2060", "![")
+_MARKUP_STARTS = (*"[【［〔`$\\<*_~&\ue200\u200b\u2060", "![", "^[")
 _WORD_STARTS = (
     r'http|ftp:|file|corpus:|www\.|cite|iturn|navlist|entity\[|image_group|:contentReference|\(\{"attr'
 )
@@ -50,6 +50,7 @@ _TOKEN = re.compile(
     rf"|(?P<opaque>\ue200[^\ue200\ue201]*+\ue201|(?:(?:file)?cite|【)(?:[\ue202 ]?{_TURN}(?:L\d++-L\d++)?)++】?"
     r"|(?::contentReference)?\[oaicite:\d++\](?:\{index=\d++\})?|\\cite[pt]?\{[^{}]*+\}|\[@[^\[\]]++\](?!\())"
     r"|(?P<card><grok[:-][^<>]*+>(?:\s*+<argument[^<>]*+>(?P<card_id>[^<]*+)</argument>)?(?:\s*+</grok[^<>]*+>)?)"
+    rf"|(?P<note>\^\[{_LINK_TEXT}\](?![(^\[]))"
     rf"|(?P<link>{LINK})"
     r"|(?P<marker>\\?(?:\[\[|[\[【［〔])(?P<content>[^\[\]【】［］〔〕\\]*+)\\?(?:(?<=[^\[])\]\]|[\]】］〕]))"
     r"|(?P<escape>\\[!-/:-@\[-`{-~\n])"
@@ -177,6 +178,8 @@ class _Masker:
                 return "^".ljust(token.start("raised") - token.start(), STYLE)
             case "opaque":  # a product's private marker, usually copied without its source
                 return self._cite(token.start(), len(source), labels=_OPAQUE_KEY.findall(source.casefold()))
+            case "note":
+                return self._note(token)
             case "card":
                 return self._cite(token.start(), len(source), labels=[token["card_id"] or "grok"])
             case "hidden":
@@ -231,6 +234,15 @@ class _Masker:
         if is_phrase and not self._before(token)[-1:].isalnum():  # [text], defined elsewhere
             return self._around(token.start(), token.span("content"), token.end(), None, labels)
         return self._cite(token.start(), len(token[0]), labels=labels)
+
+    def _note(self, token: re.Match[str]) -> str:
+        """Read Pandoc's footnote in place, which dangles if it leads nowhere. `x^[n]` and `^[a-z]` are none."""
+        before, count = self._before(token), len(self.cites)
+        self.mask(token.start() + 1, token.end())
+        if self.cites[count:]:
+            return CITE * len(token[0])
+        is_note = before[-1:] not in " \"'(/" and not is_power(before)
+        return self._cite(token.start(), len(token[0]), labels=["note"]) if is_note else "^"
 
     def _link(self, token: re.Match[str], group: str, url: str | None) -> str:
         text = token[group]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from functools import lru_cache
 
-from leadline.agent.common.text.terms import fold
+from leadline.agent.common.text.terms import STOP_WORDS, fold
 
 MAX_LABELS = 50
 SOURCE = (
@@ -32,6 +32,7 @@ _CODE_TALK = re.compile(
     r"|variable|python|numpy|slice|javascript)(?:e?s|ing)?\b"
 )
 _CODE_AFTER = re.compile(r" ?=|\.?[a-z_]")  # also a chemical name: calix[4]arene
+_DETERMINERS = ("the", "these", "those", "its", "their", "our", "such", "some", "both")
 _VERB = re.compile(r" (?:is|[a-z]{3,}s) ")
 _SUBSCRIPTS = re.compile(r"(?:\[(?:\d{1,3}|[ijkn]|\"\w++\"|'\w++')\])++")
 _SPACED = re.compile(r"\[(?<=[^\s*-] \[)\d")
@@ -80,8 +81,18 @@ def subscripts_at(text: str, start: int, is_spaced: bool) -> str:
     if _CODE_NAME.fullmatch(name) or _CODE_AFTER.match(after) or not found[0][1].isdigit():
         return found[0]
     sentence = before.rpartition(". ")[2] + " " + after.partition(". ")[0]
-    signs = [_COMMON_NAME.fullmatch(name), _CODE_TALK.search(sentence)]
-    is_index = (any(signs) or _VERB.match(after)) if is_spaced else all(signs) and after.startswith(" ")
+    # A variable stands alone, as in "is rows[1]", while "these results[2]" and "mixed results[2]." are nouns.
+    earlier, previous = ["", "", *before.removesuffix(name).lower().split()][-2:]
+    is_modified = previous.isalpha() and previous not in STOP_WORDS
+    is_noun = is_spaced and (
+        previous in _DETERMINERS or (is_modified and (earlier in _DETERMINERS or after[:1] != " "))
+    )
+    signs = [_COMMON_NAME.fullmatch(name) and not is_noun, _CODE_TALK.search(sentence)]
+    is_index = (
+        (any(signs) or (_VERB.match(after) and not is_noun))
+        if is_spaced
+        else all(signs) and after.startswith(" ")
+    )
     return found[0] if is_index else ""
 
 

@@ -102,6 +102,8 @@ def _numbered(runs: list[UntitledList], lines: list[Line]) -> list[UntitledList]
     entries = [entry for run in parts for entry in run.entries]
     if any(_cites_by_link(entry) and not _is_title_and_site(entry) for entry in entries):
         return []
+    if not (key := entries[0].labels[0]).isdecimal() and f"[{key[0]}" not in above.casefold():
+        return []
     if _BRACKETED.search(above):
         return parts
     # Numbers with no brackets may be ordinary text, so it takes more of them, or a plainer list.
@@ -125,7 +127,7 @@ def _runs(lines: list[Line], taken: Container[int]) -> Iterator[UntitledList]:
             index = resume
         if entries and any(entry.url for entry in entries):
             number_items(entries)
-            has_title = start > 1 and start - 1 not in taken and _is_title(lines[start - 1])
+            has_title = start > 1 and start - 1 not in taken and is_list_title(lines[start - 1])
             yield UntitledList(entries, range(start - has_title, index), has_title)
         if not entries:
             index = max(resume, start + 1)
@@ -138,12 +140,12 @@ def _may_open_entry(lines: list[Line], index: int) -> bool:
     below = lines[index + 1].text if index + 1 < len(lines) else ""
     if not (line.number or "://" in line.text or "://" in below or SURNAME_FIRST.match(line.text)):
         return False
-    if _is_title(line) and not is_labelled(line):
+    if is_list_title(line) and not is_labelled(line):
         return False
     return not INNER_MARKER.search(leading_labels(line.text)[1])
 
 
-def _is_title(line: Line) -> bool:
+def is_list_title(line: Line) -> bool:
     is_short = line.kind is LineKind.TEXT and len(line.text) < 70 and "://" not in line.text
     ends_on_marker = line.text[-1:].isnumeric() and ": " not in line.text
     is_label = is_short and line.text.rstrip("*")[-1:] not in STOPS + ",]" and not ends_on_marker

@@ -33,7 +33,7 @@ REFERENCE_TITLE = re.compile(
     r"(?:(?:all|key|main|selected|cited|primary|data|full|list of|additional|useful|related|recommended) "
     r"|主要|核心)?"
     r"(?:(?P<certain>references?|bibliography|works cited|literature cited|citations|(?:foot|end)notes"
-    rf"|参考(?:文献|资料|来源|链接)?|參考(?:文獻|資料)|引用(?:的著作|文献|来源|资料)?|脚注|{_REFERENCES})"
+    rf"|参考(?:文献|资料|資料|来源|链接)?|參考(?:文獻|資料)|引用(?:的著作|文献|来源|资料)?|脚注|{_REFERENCES})"
     rf"|sources?|notes|links|(?:further )?reading|learn more|(?:资料|信息|数据)?来源|注释|{_SOURCES})"
     r"(?: (?:list|cit\w++|used|consult\w++|biblio\w++)| (?:and|&) \w++(?: reading)?|列表|[与及和]\w{2,4})?"
     r"(?: ?[(（][^()（）]*+[)）])?(?:</\w++>|[\W_])*+",

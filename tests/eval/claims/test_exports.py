@@ -298,3 +298,55 @@ def test_a_marker_copied_without_its_source_dangles(shape, marker, label):
 )
 def test_what_only_looks_alike_is_told_apart(report, expected):
     assert read(report) == expected
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "$1［１］. $2［２］.\n\n■参考資料\n［１］港湾局「年報」 @1\n［２］予算書（@2）",
+        NUMBERED + "▼ 調べたページ\n[1] @1\n[2] @2",
+        NUMBERED + "Where this came from:\n\n[1] @1\n[2] @2",
+        "$1 [S1]. $2 [S2].\n\n| ID | Source | Link |\n|---|---|---|\n| S1 | Dams | @1 |\n| S2 | Fish | @2 |",
+        "$1 [R1]. $2 [R2].\n\n## Evidence\n\n- **R1**: Dams, @1\n- **R2**: Fish, @2",
+        "$1.^[See the Trust's report. It is at <@1>.] $2^[[Field guide](@2), p. 4.].",
+        "$1.^[@1] $2.^[Renn, 2019, @2]",
+        "$1.^[1] $2.^[2, 2]^" + LIST,
+        "$1 [a](@1). $2 ([Guide](@2)).",
+        "$1 (QUILL, 2020). $2 (Renn; Marr, 2019)." + APA,
+        "$1 (Quill, 2020). $2 (RENN; MARR, 2019, p. 4)." + APA,
+    ],
+)
+def test_notes_keys_and_titles_are_known_by_their_shape(report):
+    assert read(report) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("report", "expected"),
+    [
+        ("$1.^[An interview with the keeper.]", [(f"{DAM}.", "note")]),
+        ("$1.^[Ibid.] It grows as x^[n+1].", [(f"{DAM}.", "note"), ("It grows as x^[n+1].",)]),
+        (
+            "$1 [1].\n\nIt also has a lock and a long weir\n\n[1] @1",
+            [BOTH[0], ("It also has a lock and a long weir",)],
+        ),
+        (
+            "It is old [1].\n\nA1: $1. @1\nA2: $2. @2",
+            [("It is old.", "1"), (f"A1: {DAM}.", A), (f"A2: {LAKE}.", B)],
+        ),
+        ("$1 [1]. The trial results[2] hold." + LIST, [BOTH[0], ("The trial results hold.", B)]),
+        ("The pattern ^[a-z] finds it.", [("The pattern ^[a-z] finds it.",)]),
+        ("$1 [1].\n\nAnswer: ten\n\n[1] @1", [BOTH[0], ("Answer: ten",)]),
+        ("The figure was given by [a](@1).", [("The figure was given by a.", A)]),
+        (
+            "Most analysts prefer [pandas](https://pandas.org).",
+            [("Most analysts prefer pandas.", "https://pandas.org")],
+        ),
+        ("$1 (Trust, n.d.; Quill, 2020)." + APA + "\n\nTrust. (n.d.). Lakes. @2", [(f"{DAM}.", B, A)]),
+        ("$1 (rebuilt; Quill, 2020)." + APA, [(f"{DAM} (rebuilt).", A)]),
+        ("$1 [1]. Trials gave mixed results[2]." + LIST, [BOTH[0], ("Trials gave mixed results.", B)]),
+        ("$1 [1]. These results[2] hold." + LIST, [BOTH[0], ("These results hold.", B)]),
+        ("$1 [1]. Take rows[2] as the header." + LIST, [BOTH[0], ("Take rows[2] as the header.",)]),
+    ],
+)
+def test_notes_names_and_indexes_keep_their_meaning(report, expected):
+    assert read(report) == expected
