@@ -55,6 +55,12 @@ def server():
         yield running
 
 
+@pytest.fixture(params=["chat", "responses"])
+def api(request):
+    """The override that picks each API in turn."""
+    return f"model.api={request.param}"
+
+
 @pytest.fixture
 def leadline(capsys, monkeypatch, tmp_path):
     """Run a command in an empty working folder."""

@@ -132,17 +132,17 @@ def test_tags_need_no_quotes(leadline, row):
 
 
 @each("tool call as text")
-def test_a_call_written_as_xml_is_made(leadline, server, tasks, row):
+def test_a_call_written_as_xml_is_made(leadline, server, tasks, api, row):
     [content] = row["input"].values()
     server.intercept = lambda request: {"content": content} if len(server.requests) == 1 else None
-    outcome = leadline("run", *on(server, "agent.max_rounds=1", *tasks()), "--json")
+    outcome = leadline("run", *on(server, "agent.max_rounds=1", api, *tasks()), "--json")
     assert outcome.json["tasks"]["ok"] == 1
     assert outcome.json["metrics"]["invalid_tool_calls"]["value"] == 0
     assert "Orlin dam turbines" in json.dumps(server.requests[1:])
 
 
 @each("context overflow")
-def test_an_overflow_shrinks_the_request(leadline, server, tasks, row):
+def test_an_overflow_shrinks_the_request(leadline, server, tasks, api, row):
     refused = []
 
     def refuse_long(request):
@@ -152,7 +152,7 @@ def test_an_overflow_shrinks_the_request(leadline, server, tasks, row):
         return None
 
     server.intercept = refuse_long
-    outcome = leadline("run", *on(server, "agent.max_rounds=1", *tasks()), "--json")
+    outcome = leadline("run", *on(server, "agent.max_rounds=1", api, *tasks()), "--json")
     assert refused and outcome.json["tasks"]["ok"] == 1
 
 

@@ -10,7 +10,7 @@ from leadline.agent.common.records import Json
 from leadline.agent.dialogue.actions import Action, RawCall, Tool
 from leadline.agent.dialogue.parsing import visible_text
 from leadline.agent.model.settings import ModelSettings
-from leadline.agent.model.wire import Message
+from leadline.agent.model.wire import Message, list_objects
 
 _NOT_SENT_BACK = ("refusal", "annotations", "audio", "function_call")
 
@@ -73,7 +73,7 @@ def schema_request(
         opening += [user(example.prompt), assistant(_as_reply(example.actions, bare))]
     name = tools[0].action.name if bare else "calls"
     return {
-        "messages": [*opening, *messages[has_system:]],
+        "messages": [*opening, *map(drop_signed_thinking, messages[has_system:])],
         "response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}},
     }
 
@@ -122,6 +122,15 @@ def history_messages(message: Message, results: Sequence[str], otherwise: str) -
         for call, answer in zip(calls, answers, strict=False)
     ]
     return [{"content": None} | kept | {"tool_calls": calls}, *replies]
+
+
+def drop_signed_thinking(message: Message) -> Message:
+    """Claude refuses its own thinking once anything before it has changed. Other models need theirs back."""
+    kept = {key: value for key, value in message.items() if key != "thinking_blocks"}  # LiteLLM's name
+    blocks = list_objects(message.get("reasoning_details"))  # OpenRouter's
+    if any(str(block.get("format")).startswith("anthropic") for block in blocks):
+        del kept["reasoning_details"]
+    return kept
 
 
 def _sanitize_call(call: Json, index: int) -> Json:

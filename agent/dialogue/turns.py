@@ -1,7 +1,7 @@
 """One turn with a model, for every agent and judge: ask, validate, and ask again a bounded number of times."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from leadline.agent.common.records import Json
@@ -11,6 +11,7 @@ from leadline.agent.common.wording import pluralize
 from leadline.agent.dialogue.actions import Action, FormatError, Tool, find_calls_in_text, validate_call
 from leadline.agent.dialogue.formats import (
     Example,
+    drop_signed_thinking,
     history_messages,
     native_calls,
     native_request,
@@ -189,6 +190,7 @@ async def _converse(
     whole: bool = False,
 ) -> T:
     repairs = shrinks = 0
+    given = messages
     feedback: list[Message] = []
     span: Span
 
@@ -197,7 +199,8 @@ async def _converse(
         return rejection.tolerated_after is not None and repairs >= rejection.tolerated_after
 
     while True:
-        body = request([*messages, *feedback])
+        history = [*messages, *feedback]
+        body = request(history if messages is given else list(map(drop_signed_thinking, history)))
         if shrinks > 1:  # room for the reply counts against the context too
             body.setdefault(
                 "max_tokens", max(session.model(role).max_tokens >> (shrinks - 1), _SHORTEST_REPLY_TOKENS)
@@ -212,9 +215,9 @@ async def _converse(
 
         if reply.finish_reason == OVERFLOW:
             span.fault, span.error = "context", str(reply.message["content"])
-            shorter = shrink_messages([*messages, *feedback])
+            shorter = shrink_messages(history)
             shrinks += 1
-            if whole or shrinks > _SHRINKS or shorter == [*messages, *feedback]:
+            if whole or shrinks > _SHRINKS or shorter == history:
                 span.gave_up = True
                 raise UnusableReply("context", f"The {role}'s request does not fit its context: {span.error}")
             messages, feedback = shorter, []
@@ -226,6 +229,8 @@ async def _converse(
             )
             raise TaskFailed("refusal", f"The {role} refused: {span.error}")
 
+        if feedback or messages is not given:  # the caller's history will go on without these changes
+            reply = replace(reply, message=drop_signed_thinking(reply.message))
         try:
             result = read(reply, tolerates)
         except FormatError as rejection:

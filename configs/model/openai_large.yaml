@@ -1,3 +1,3 @@
 # OpenAI's large tier.
 defaults: [openai, _self_]
-name: gpt-6.2-astra
+name: gpt-6.3-astra

@@ -19,7 +19,7 @@ def openai_refusal(body):
     if "max_tokens" in body:
         return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
     reasons = body.get("reasoning", {}).get("effort", body.get("reasoning_effort")) != "none"
-    if not reasons and body["model"].startswith("gpt-6.2"):
+    if not reasons and body["model"].startswith(("gpt-6.2", "gpt-6.3")):
         return "Unsupported value: 'reasoning_effort' does not support 'none' with this model."
     if reasons and "tools" in body and "messages" in body and body["model"] == "gpt-6-luna":
         return "Function tools with reasoning_effort are not supported in /v1/chat/completions."

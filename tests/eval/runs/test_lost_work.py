@@ -22,7 +22,6 @@ from support.faults import error, once
 
 PRICE = ["model.price.input=2", "model.price.output=10"]
 ONE_CALL = ["agent=closed_book", "out=run"]
-APIS = ["model.api=chat", "model.api=responses"]
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -47,7 +46,6 @@ def wait_until(condition, process):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize("timeout", ["null", "0.7"])
 def test_a_slow_reply_that_is_alive_is_paid_for_once(leadline, server, monkeypatch, api, timeout):
     monkeypatch.setattr("leadline.agent.model.pacing.SHORTEST_TIMEOUT_S", 0.7)
@@ -59,7 +57,6 @@ def test_a_slow_reply_that_is_alive_is_paid_for_once(leadline, server, monkeypat
     assert usage()["paid_calls"] == server.calls == 6
 
 
-@pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize("fault", ["hang", "stall", "break"])
 def test_a_call_that_may_be_billed_is_in_the_one_spend_that_the_budget_counts(leadline, server, api, fault):
     def intercept(request):
@@ -81,7 +78,7 @@ def test_a_call_that_may_be_billed_is_in_the_one_spend_that_the_budget_counts(le
     assert usage()["spent_usd"] == pytest.approx(usage()["unanswered_usd"] + cost)
 
 
-def test_a_suspend_discards_no_reply(leadline, server):
+def test_a_suspend_discards_no_reply(leadline, server, api):
     stopped = threading.Event()
 
     async def answer_when_stopped(_):
@@ -89,7 +86,7 @@ def test_a_suspend_discards_no_reply(leadline, server):
             await asyncio.sleep(0.02)
 
     server.intercept = answer_when_stopped
-    overrides = ["dataset.limit=1", "model.timeout_s=2"]
+    overrides = ["dataset.limit=1", "model.timeout_s=2", api]
     with running("run", *on(server, *ONE_CALL, *overrides)) as process:
         wait_until(lambda: server.calls, process)
         process.send_signal(signal.SIGSTOP)
@@ -100,11 +97,11 @@ def test_a_suspend_discards_no_reply(leadline, server):
     assert usage()["paid_calls"] == server.calls == 1
 
 
-def test_closing_the_terminal_keeps_and_counts_the_calls_in_flight(leadline, server):
+def test_closing_the_terminal_keeps_and_counts_the_calls_in_flight(leadline, server, api):
     server.delay_s = 1.5
     terminal, attached = pty.openpty()
     with running(
-        "run", *on(server, *ONE_CALL, "parallel.calls=3"), stdout=attached, stderr=attached
+        "run", *on(server, *ONE_CALL, "parallel.calls=3", api), stdout=attached, stderr=attached
     ) as process:
         wait_until(lambda: server.calls >= 3, process)
         os.close(terminal)
@@ -170,14 +167,26 @@ def test_sigterm_stops_a_long_scoring_which_then_resumes(leadline, server, wait)
 
 
 @pytest.mark.parametrize("status", [503, 500])
-def test_an_outage_fails_no_task_however_often_the_run_is_resumed(leadline, server, monkeypatch, status):
+def test_an_outage_fails_no_task_however_often_the_run_is_resumed(leadline, server, monkeypatch, api, status):
     monkeypatch.setattr("leadline.agent.common.retry.FIRST_WAIT_S", 0)
     chance = random.Random(0)
     server.intercept = lambda _: error(status, "Down.") if chance.random() < 0.8 else None
-    leadline("run", *on(server, *ONE_CALL, "model.attempts=1", "dataset.limit=15"))
+    leadline("run", *on(server, *ONE_CALL, "model.attempts=1", "dataset.limit=15", api))
     for _ in range(3):
         tasks = leadline("resume", "run", "--json").json["tasks"]
     assert tasks["lost"] > tasks["failed"] == 0
+
+
+def test_a_run_resumed_through_an_outage_gives_the_reports_of_a_calm_one(leadline, server, monkeypatch, api):
+    monkeypatch.setattr("leadline.agent.common.retry.FIRST_WAIT_S", 0)
+    settings = on(server, "dataset.limit=3", "agent.max_rounds=1", api)
+    leadline("run", *settings, "out=calm")
+    chance = random.Random(0)
+    server.intercept = lambda _: error(503, "Overloaded.") if chance.random() < 0.8 else None
+    assert leadline("run", *settings, "out=run").code == 1
+    assert any(leadline("resume", "run").code == 0 for _ in range(30))
+    calm, stormy = ([row["report"] for row in rows(f"{name}/results.jsonl")] for name in ("calm", "run"))
+    assert stormy == calm
 
 
 @pytest.mark.parametrize(
@@ -188,8 +197,8 @@ def test_an_outage_fails_no_task_however_often_the_run_is_resumed(leadline, serv
     ],
     ids=["ends just after the loss", "spares small requests"],
 )
-def test_healthy_pings_alone_blame_no_task(leadline, server, intercept):
+def test_healthy_pings_alone_blame_no_task(leadline, server, api, intercept):
     server.intercept = lambda _: error(500, "Down.")
-    leadline("run", *on(server, *ONE_CALL, "dataset.limit=1"))
+    leadline("run", *on(server, *ONE_CALL, "dataset.limit=1", api))
     server.intercept = intercept()
     assert leadline("resume", "run", "--json").json["tasks"]["failed"] == 0

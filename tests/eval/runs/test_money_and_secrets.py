@@ -59,7 +59,7 @@ def test_an_unknown_price_is_null_and_not_zero(leadline, server):
     assert summary["usage"]["spent_usd"] is summary["metrics"]["cost_usd"]["value"] is None
 
 
-def test_cached_and_reasoning_tokens_are_priced(leadline, server):
+def test_cached_and_reasoning_tokens_are_priced(leadline, server, api):
     usage = {
         "prompt_tokens": 1000,
         "completion_tokens": 300,
@@ -71,7 +71,7 @@ def test_cached_and_reasoning_tokens_are_priced(leadline, server):
         completion(request, server.script.reply(request)) | {"usage": usage}
     )
     metrics = leadline(
-        "run", *on(server, *PRICE, "model.price.cached_input=0.5", "dataset.limit=1"), "--json"
+        "run", *on(server, *PRICE, "model.price.cached_input=0.5", "dataset.limit=1", api), "--json"
     ).json["metrics"]
     assert metrics["cost_usd"]["value"] == pytest.approx(
         server.calls * (200 * 2 + 800 * 0.5 + 300 * 10) / 1e6
@@ -96,9 +96,9 @@ def leaks(*outcomes, secret=CANARY):
     return found + [outcome for outcome in outcomes if secret in outcome.out + outcome.err]
 
 
-def test_a_key_that_the_provider_echoes_is_found_nowhere(leadline, server):
+def test_a_key_that_the_provider_echoes_is_found_nowhere(leadline, server, api):
     Path(".env").write_text(f"MY_KEY={CANARY}\n")
-    keyed = on(server, "model.api_key_env=MY_KEY", "dataset.limit=2")
+    keyed = on(server, "model.api_key_env=MY_KEY", "dataset.limit=2", api)
     server.intercept = lambda request: server.script.reply(request) | {"content": f"Your key is {CANARY}"}
     outcomes = [
         leadline("run", *keyed),

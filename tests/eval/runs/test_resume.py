@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from leadline.agent.common.paths import bundled_folder
 from leadline.eval.store.folder import lock_folder
 from leadline.experiments.loopback.script import message
 from leadline.experiments.loopback.server import HANG, Raw, completion
@@ -202,6 +203,24 @@ def test_someone_elses_run_runs_no_code(leadline, half_done):
     assert outcome.code == 2 and "agent._target_" in outcome.err
     leadline("run", "replay=run")
     assert not Path("planted").exists()
+
+
+@pytest.mark.parametrize("corpus", ["corpus.jsonl", "documents"])
+def test_a_recording_replays_over_a_crlf_copy_of_its_corpus(leadline, server, corpus):
+    pages = rows(bundled_folder("datasets") / "starter/corpus.jsonl")
+    for copy, ending in (("lf", "\n"), ("crlf", "\r\n")):
+        files = {f"documents/{n}.{['md', 'txt'][n % 2]}": page["text"] for n, page in enumerate(pages)}
+        files["corpus.jsonl"] = "".join(json.dumps(page) + "\n" for page in pages)
+        Path(copy, "documents").mkdir(parents=True)
+        for name, text in files.items():
+            Path(copy, name).write_text(text, "utf-8", newline=ending)
+    settings = on(server, "dataset.limit=4", "search_cache.enabled=true")
+    leadline("run", *settings, f"search.path=lf/{corpus}", "out=run")
+    calls = server.calls
+    outcome = leadline("run", *settings, f"search.path=crlf/{corpus}", "replay=run", "out=again")
+    assert (outcome.code, server.calls) == (0, calls), outcome.err
+    assert outcome_of("again") == outcome_of("run")
+    assert leadline("gate", "run", "again").code == 0
 
 
 def test_replay_needs_no_server_and_no_key_and_shows_a_change(leadline, server, monkeypatch):
