@@ -99,7 +99,7 @@ def _looks_back(link: re.Match[str], is_habit: bool) -> bool:
 def _hide_titles(masks: list[MaskedText]) -> None:
     """Hide a link that is tacked on to a whole clause, if it reads as a title or most links are like it."""
     links = [list(_LINK_TEXT.finditer(masked.mask)) for masked in masks]
-    sites = set().union(*map(_site_names, masks))
+    sites = {name for masked in masks for cite in masked.cites for name in _site_names(cite.url or "")}
     appended = [[link for link in found if _is_appended(link, sites)] for found in links]
     count = sum(map(len, appended))
     is_habit = count >= 2 and 2 * count > sum(map(len, links))
@@ -108,9 +108,10 @@ def _hide_titles(masks: list[MaskedText]) -> None:
         masked.mask = hide_spans(masked.mask, [link.span() for link in titles])
 
 
-def _site_names(masked: MaskedText) -> set[str]:
-    """Perplexity names a page by its host, without the ending: "en.wikipedia". A home page names a thing."""
-    return {site[1] for cite in masked.cites if cite.url and (site := _SITE.match(cite.url))}
+def _site_names(url: str) -> tuple[str, ...]:
+    """A page may be named by its host: "en.wikipedia" or "wikipedia". A home page's name is a thing's."""
+    site = _SITE.match(url)
+    return (site[1], site[1].rpartition(".")[2]) if site else ()
 
 
 def _is_appended(link: re.Match[str], sites: set[str]) -> bool:
@@ -125,7 +126,8 @@ def _is_appended(link: re.Match[str], sites: set[str]) -> bool:
         and (text in sites or not text[:1].islower())
         and (not text[:1].isdigit() or _is_title(text))
     )
-    return bool(_SOURCE_NAME.fullmatch(text)) or (is_name and not last.endswith(("ed", "ing")))
+    is_source = _SOURCE_NAME.fullmatch(text) or (text in sites and "." in text)
+    return bool(is_source) or (is_name and not last.endswith(("ed", "ing")))
 
 
 def _is_title(text: str) -> bool:

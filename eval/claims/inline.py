@@ -72,7 +72,7 @@ _TITLE = re.compile(r"\s(?:\"[^\"]*+\"|'[^']*+')$")
 _IS_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*+:\S|www\.|[\w./-]*[./]\w")
 _NAMES_NOTHING = re.compile(
     rf"[\W_]*+(?:(?:{SOURCE}|link|链接|原文)(?: ?\d{{1,3}})?|\d{{1,3}}|\w++://\S++|www\.\S++)[\W_]*+"
-    rf"|\W{{1,3}}|(?:oai_)?(?:{SOURCE}|cite) ?\d*+[:：].*",
+    rf"|\W{{1,3}}|.{{1,60}} \+\d\d?|(?:oai_)?(?:{SOURCE}|cite) ?\d*+[:：].*",
     re.IGNORECASE,
 )
 _LINK_MARKUP = re.compile(r"[*`]|\\(?=[^\w\s]|_)|</?\w++>")

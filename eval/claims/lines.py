@@ -10,6 +10,7 @@ from enum import Enum, auto
 from functools import cache
 
 BAR_IN_CELL = "\x04"
+GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
 
 class LineKind(Enum):
@@ -108,7 +109,17 @@ def read_lines(markdown: str) -> list[Line]:
         elif lines:
             _read_in_context(line, lines[-1])
         lines.append(line)
+    _mark_page_numbers(markdown, lines)
     return lines
+
+
+def _mark_page_numbers(markdown: str, lines: list[Line]) -> None:
+    """A number alone on a line numbers a page if it is one of a series, or a form feed follows."""
+    alone = [n for n in lines if n.kind is LineKind.TEXT and len(n.text) < 4 and n.text.isdecimal()]
+    numbers = {int(line.text) for line in alone}
+    for line in alone:
+        if numbers & {int(line.text) - 1, int(line.text) + 1} or "\f" in markdown[line.end : line.end + 5]:
+            line.kind = LineKind.RULE
 
 
 def _body_start(markdown: str) -> int:

@@ -84,15 +84,10 @@ def subscripts_at(text: str, start: int, is_spaced: bool) -> str:
     # A variable stands alone, as in "is rows[1]", while "these results[2]" and "mixed results[2]." are nouns.
     earlier, previous = ["", "", *before.removesuffix(name).lower().split()][-2:]
     is_modified = previous.isalpha() and previous not in STOP_WORDS
-    is_noun = is_spaced and (
-        previous in _DETERMINERS or (is_modified and (earlier in _DETERMINERS or after[:1] != " "))
-    )
-    signs = [_COMMON_NAME.fullmatch(name) and not is_noun, _CODE_TALK.search(sentence)]
-    is_index = (
-        (any(signs) or (_VERB.match(after) and not is_noun))
-        if is_spaced
-        else all(signs) and after.startswith(" ")
-    )
+    is_noun = previous in _DETERMINERS or (is_modified and (earlier in _DETERMINERS or after[:1] != " "))
+    is_variable = not is_noun and (_COMMON_NAME.fullmatch(name) or (is_spaced and _VERB.match(after)))
+    signs = [is_variable, _CODE_TALK.search(sentence)]
+    is_index = any(signs) if is_spaced else all(signs) and after.startswith(" ")
     return found[0] if is_index else ""
 
 

@@ -24,6 +24,7 @@ SOURCE_COLUMN = re.compile(
 )
 _OPENS_WITH_MARKER = re.compile(rf"(?:\[\^?\d[\d, –-]*+\] ?)++(?:[,;{STOPS}]|[a-z])")
 _REST_OF_SENTENCE = re.compile(r"(?!where )[a-z]++\b[^.]*+(?<!\b\w)\.(?!\w)")
+_PAGE_NUMBER = re.compile(r"[\s-]*+(?:Page )?\d++(?: of \d++)?[\s-]*+")
 _WRAPPED_LINE_CHARS = 50
 _COMPOUNDS = ("well-", "long-", "short-", "high-", "low-", "large-", "self-", "non-", "twenty-", "year-")
 _PAGE_BREAK_CHARS = 24  # blank lines and a page number
@@ -56,8 +57,8 @@ def _is_wrapped(markdown: str, above: Line, line: Line) -> bool:
     is_full = len(above.text[:_WRAPPED_LINE_CHARS].encode(errors="replace")) >= _WRAPPED_LINE_CHARS
     if is_open and _OPENS_WITH_MARKER.match(line.text):
         return line.line_start - above.line_end < _PAGE_BREAK_CHARS
-    if line.line_start != above.line_end:
-        gap = markdown[above.line_end : line.line_start][:_PAGE_BREAK_CHARS]
+    gap = markdown[above.line_end : line.line_start]
+    if gap and not (is_open and _PAGE_NUMBER.fullmatch(gap)):
         is_page_break = len(gap) < _PAGE_BREAK_CHARS and (is_full or bool(gap.strip()))
         return is_open and is_page_break and bool(_REST_OF_SENTENCE.match(line.text))
     if markdown.startswith("  ", above.end) or above.text.endswith("\\"):

@@ -11,7 +11,7 @@ from leadline.agent.errors import InputError
 from leadline.eval.claims.asides import hide_asides
 from leadline.eval.claims.context import Context, Position
 from leadline.eval.claims.inline import CITE, Cite, MaskedText, mask_markup
-from leadline.eval.claims.lines import Line, LineKind, read_lines
+from leadline.eval.claims.lines import GIVES_ANSWER, Line, LineKind, read_lines
 from leadline.eval.claims.markers import spaces_its_markers
 from leadline.eval.claims.paragraphs import (
     Sentence,
@@ -35,7 +35,6 @@ _ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).){1,120}(?<![.。!！])\1[:：]?|<(b
 _BOLD_OPENING = re.compile(r"(\*\*|__)([^*_]{1,80})\1")
 _FIRST_DOCUMENT = re.compile(r"cite index=.(?:[\d:, -]{0,40}, ?)?0-")  # Claude counts documents from 0
 _LABEL_WORDS = 6
-_GIVES_ANSWER = re.compile(r"(?i)\W*(?:(?:final |short |the )?answer|答案)\W*\w")
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +143,7 @@ def _is_bold_title(block: Line, masked: MaskedText, above: str) -> bool:
     if above.endswith((":", "：")) and any(map(str.isdigit, block.text[5:])):
         return False  # "The total is:" and a bold figure
     is_bold = block.kind is LineKind.TEXT and not masked.cites and _ALL_BOLD.fullmatch(block.text)
-    return bool(is_bold) and not _GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
+    return bool(is_bold) and not GIVES_ANSWER.match(block.text) and not is_abstention(block.text.strip("*_"))
 
 
 def _is_bold_label(block: Line, first: Sentence) -> bool:

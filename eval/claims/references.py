@@ -21,7 +21,7 @@ from leadline.eval.claims.entries import (
 )
 from leadline.eval.claims.lines import Line, LineKind
 from leadline.eval.claims.markers import label_key
-from leadline.eval.claims.untitled import find_untitled_lists, is_list_title, text_without_code
+from leadline.eval.claims.untitled import find_untitled_lists, has_title, text_without_code
 
 _TITLE_KINDS = (LineKind.HEADING, LineKind.TEXT, LineKind.ITEM)
 _RUN_ON_LABEL = re.compile(r"\[(?<![^\s:：;；>]\[)\d{1,3}\](?![(\]])")
@@ -101,7 +101,8 @@ def find_references(lines: list[Line], given: Mapping[str, str]) -> References:
         if title and (end := _read_list(lines, index, bool(title["certain"]), found)):
             index = end
         elif _is_entry_anywhere(lines, index, found):
-            if not found.entries and _follows_title(lines, index):
+            is_first = not found.entries and not line.text.startswith("[^")  # footnotes have no title
+            if is_first and has_title(lines, index) and _highest_marker(lines[: index - 1]):
                 found.lines.add(index - 1)
             index = found.add_entry(lines, index)
         else:
@@ -202,14 +203,6 @@ def _is_entry_anywhere(lines: list[Line], index: int, found: References) -> bool
     if not labels or may_only_cite:
         return bool(labels) and url_follows(lines, index)
     return first_url(rest) is not None or url_follows(lines, index) or index - 1 in found.lines
-
-
-def _follows_title(lines: list[Line], index: int) -> bool:
-    """A few words between the cited text and its list are the list's title, but not "Answer: Paris"."""
-    if index < 2 or lines[index].text.startswith("[^") or not is_list_title(above := lines[index - 1]):
-        return False
-    is_short = len(above.text.encode(errors="replace")) < 28 and not re.search(r"[:：]\W*\w", above.text)
-    return (is_short or above.level > 0) and _highest_marker(lines[: index - 1]) > 0
 
 
 def _read_reading_lists(lines: list[Line], found: References) -> None:

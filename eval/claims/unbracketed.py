@@ -32,7 +32,7 @@ _COUNTED = re.compile(r" ?[年月日个种名位次项倍万亿千百元岁人�
 _CHINESE_WORD = re.compile(
     rf"(?:(?![为是达至到约第于有了共近超过和与或图表約図はがを])[{HAN}ぁ-ー\u0900-\u0963]|[）”」%])\x00* ?$"
 )
-_WORD_AND_SPACE = re.compile(r"(?:\b([a-zß-ÿа-я]{3,})|[)\x00”다]) $")
+_WORD_AND_SPACE = re.compile(r"(?:\b([a-zß-ÿа-я]{3,}|[A-Z]{2,}[a-z]*s|(?:19|20)\d\d)|[)%\x00”다]) $")
 _TAKES_A_NUMBER = STOP_WORDS | frozenset(
     """about age aged around approximately chapter day equals exactly figure grade just least level most
     nearly number only page perhaps phase possibly reached roughly score section stage step table tier type

@@ -21,7 +21,7 @@ from leadline.eval.claims.entries import (
     read_entry,
 )
 from leadline.eval.claims.inline import LINK
-from leadline.eval.claims.lines import Line, LineKind
+from leadline.eval.claims.lines import GIVES_ANSWER, Line, LineKind
 from leadline.eval.claims.urls import BARE_URL, trim_url, url_key
 
 _URL = re.compile(BARE_URL)
@@ -38,6 +38,7 @@ _BIBLIOGRAPHIC = re.compile(
 _SHORT_TITLE = re.compile(r"(?:^|\. )(?:(?!(?:is|are|was|has) )[\w-]{1,20}+[ .]){1,3}(?<=\.)$")
 _RETRIEVED = re.compile(r"Available (?:at|from)|Retrieved |Accessed|\d\)\. [^.]{1,200}+\. http")
 _FOOTER_LINES = 2
+_TITLE_WORDS = 8
 
 
 @dataclass(slots=True)
@@ -127,8 +128,8 @@ def _runs(lines: list[Line], taken: Container[int]) -> Iterator[UntitledList]:
             index = resume
         if entries and any(entry.url for entry in entries):
             number_items(entries)
-            has_title = start > 1 and start - 1 not in taken and is_list_title(lines[start - 1])
-            yield UntitledList(entries, range(start - has_title, index), has_title)
+            is_titled = start - 1 not in taken and has_title(lines, start)
+            yield UntitledList(entries, range(start - is_titled, index), is_titled)
         if not entries:
             index = max(resume, start + 1)
 
@@ -140,12 +141,19 @@ def _may_open_entry(lines: list[Line], index: int) -> bool:
     below = lines[index + 1].text if index + 1 < len(lines) else ""
     if not (line.number or "://" in line.text or "://" in below or SURNAME_FIRST.match(line.text)):
         return False
-    if is_list_title(line) and not is_labelled(line):
+    if _is_label(line) and not is_labelled(line):
         return False
     return not INNER_MARKER.search(leading_labels(line.text)[1])
 
 
-def is_list_title(line: Line) -> bool:
+def has_title(lines: list[Line], start: int) -> bool:
+    """A heading or a few words with no full stop above a list are its title, unless they give the answer."""
+    above = lines[start - 1]
+    is_brief = above.level or above.text.count(" ") < _TITLE_WORDS or above.text.endswith((":", "*"))
+    return start > 1 and bool(is_brief) and _is_label(above) and not GIVES_ANSWER.match(above.text)
+
+
+def _is_label(line: Line) -> bool:
     is_short = line.kind is LineKind.TEXT and len(line.text) < 70 and "://" not in line.text
     ends_on_marker = line.text[-1:].isnumeric() and ": " not in line.text
     is_label = is_short and line.text.rstrip("*")[-1:] not in STOPS + ",]" and not ends_on_marker

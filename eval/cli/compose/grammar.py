@@ -26,7 +26,8 @@ MAX_CELLS = 1000
 _OVERRIDE = re.compile(r"\+{0,2}(?:model@)?([A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
 # Hydra would split these values at commas and brackets, or read them as numbers.
 _TEXT_KEY = re.compile(
-    r"(.*\.)?(out|reuse|replay|\w*path|command|name|weights|base_url|uri|experiment|\w+_env)|.*\.headers\..*"
+    r"(.*\.)?(out|reuse|replay|\w*path|command|name|weights|base_url|uri|experiment|user_agent|\w+_env)"
+    r"|.*\.headers\..*"
 )
 _TEXT_LIST = re.compile(r"(dataset\.tags|agent\.command)=\[")
 # What Hydra takes only in quotes, such as Chinese or an apostrophe, is percent-encoded while it parses.
@@ -80,7 +81,7 @@ class Override:
 
     def _split_text(self) -> list[str]:
         is_quoted, is_file = _strip_quotes(self.text) != self.text, os.path.exists(self.text)  # noqa: PTH110
-        if is_quoted or is_file or self.key in ("out", "experiment", "agent.command"):
+        if is_quoted or is_file or re.fullmatch(r"out|experiment|agent\.command|.*user_agent", self.key):
             return [self.text]
         choice = re.fullmatch(r"choice\((.*)\)", self.text)
         return [part.strip() for part in choice[1].split(",")] if choice else self.text.split(",")

@@ -350,3 +350,49 @@ def test_notes_keys_and_titles_are_known_by_their_shape(report):
 )
 def test_notes_names_and_indexes_keep_their_meaning(report, expected):
     assert read(report) == expected
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        NUMBERED + "**출처 및 참고 자료**\n\n[1] @1\n[2] @2",
+        NUMBERED + "Использованные материалы и ссылки\n[1] @1\n[2] @2",
+        "$1 [1].\n\n1\n\n$2 [2].\n\n2\n\nReferences\n[1] @1\n\n3\n\n[2] @2\n\n4",
+        "The Orlin dam has\n\n7\n\nten turbines [1]. Lake Varn holds forty\n8\nspecies of\nfish [2]." + LIST,
+        "$1 [1]. Lake Varn holds forty\n\n1\n\n\fspecies of fish [2]." + LIST,
+        "$1 [a](@1). $2 [Guide +2](@2).",
+    ],
+)
+def test_titles_page_numbers_and_chips_are_no_part_of_a_claim(report):
+    assert read(report) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("report", "expected"),
+    [
+        ("It was built by\n2\n\fQuill [1]." + LIST, [("It was built by Quill.", A)]),
+        ("The dam was built for\n42\npounds [1]." + LIST, [("The dam was built for 42 pounds.", A)]),
+        ("$1 [1].\n\nAnswer: ten\n\n1. @1\n2. @2", [BOTH[0], ("Answer: ten",)]),
+        ("$1.1 It is due by 2030 2, or later." + LIST, [BOTH[0], ("It is due by 2030, or later.", B)]),
+        ("$1.1 It grew by 39% 2, then fell." + LIST, [BOTH[0], ("It grew by 39%, then fell.", B)]),
+        ("$1.1 It cools GPUs 2, and more." + LIST, [BOTH[0], ("It cools GPUs, and more.", B)]),
+        ("$1.1 It runs on USB 2, and more." + LIST, [BOTH[0], ("It runs on USB 2, and more.",)]),
+        ("It cut jobs, [Reuters +2](@1) and plants shut.", [("It cut jobs, and plants shut.", A)]),
+        ("It joined [ASEAN+3](@1) in May.", [("It joined ASEAN+3 in May.", A)]),
+        ("$1[1]. We read the results[2] twice." + LIST, [BOTH[0], ("We read the results twice.", B)]),
+        (
+            "$1 [wikipedia](https://en.wikipedia.org/wiki/O).",
+            [(f"{DAM}.", "https://en.wikipedia.org/wiki/O")],
+        ),
+        (
+            "Output is rising [pmc.nih](https://pmc.nih.gov/1).",
+            [("Output is rising.", "https://pmc.nih.gov/1")],
+        ),
+        (
+            "The team adopted [numpy](https://numpy.org/doc).",
+            [("The team adopted numpy.", "https://numpy.org/doc")],
+        ),
+    ],
+)
+def test_numbers_and_names_are_kept_only_where_the_sentence_needs_them(report, expected):
+    assert read(report) == expected

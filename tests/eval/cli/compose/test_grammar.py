@@ -27,6 +27,7 @@ def parse(word):
         ("dataset.split=测试🙂", "测试🙂"),
         ("agent.style=it's 100% ${seed}", "it's 100% ${seed}"),
         ("search.path=我的 data, (it's=new)", "我的 data, (it's=new)"),
+        ("fetch.user_agent=Bot/1.0 (+https://a.org; x, y)", "Bot/1.0 (+https://a.org; x, y)"),
     ],
 )
 def test_text_needs_no_quotes(word, value):
