@@ -19,7 +19,7 @@ _CITED_STOP = re.compile(
 _VISIBLE = re.compile(r"\x01*+([^\x01]*+)")  # matching the filler is faster than searching past it
 _ENDS_A_THOUGHT = re.compile(r"(?:[\]】:：]|\*\*|\]\([^()]*\)\)?|://\S*)$")
 SOURCE_COLUMN = re.compile(
-    r"(?i)(?:key )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?"
+    r"(?i)(?:key |source )?(?:source|ref|reference|citation|link|url|snippet(?= id))(?: id)?(?:s|\(s\))?\.?"
     r"|quellen?|fuentes?|fontes?|источник|出典|출처|(?:资料|数据)?来源|出处|参考文献|链接"
 )
 _OPENS_WITH_MARKER = re.compile(rf"(?:\[\^?\d[\d, –-]*+\] ?)++(?:[,;{STOPS}]|[a-z])")

@@ -39,20 +39,22 @@ _TAKES_A_NUMBER = STOP_WORDS | frozenset(
     version week year abbildung artikel auf bei kapitel klasse platz rund seite stufe tabelle teil und von""".split()  # noqa: SIM905
 )
 _GERMAN = re.compile(r"(?:[Dd](?:er|ie|as) [A-ZÄÖÜ]| und )")
-_BEFORE_PUNCTUATION = re.compile(r" ([1-9]\d{0,2}+)(?=[,.;:)](?!\d)| ?\||$)")
+_CLOSES_PHRASE = re.compile(
+    r" ([1-9]\d{0,2}+)(?=[,.;:)](?!\d)| ?\||$| (?:and|or|but) (?!\d|more|less|so\b|above|below|\w+er\b))"
+)
 
 Offsets = tuple[int, int]
 Style = Callable[[str], Iterator[tuple[Offsets, str]]]  # finds the markers in a mask
 
 
 def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: References) -> None:
-    """A report keeps to one way of numbering, so only the way that it uses most is read."""
+    """A report keeps to one way of numbering, so only the way that it uses most is read, beside brackets."""
     known = references.targets
-    if known and any(cite.labels for masked in masks for cite in masked.cites):
-        return
-    style = _commonest_style(masks, known) if known else None
+    bracketed = sum(len(cite.labels) for masked in masks for cite in masked.cites)
+    style = _commonest_style(masks, known, bracketed) if bracketed < len(known) else None
     if style is None:
-        mark_author_years(masks, references.entries)
+        if not (known and bracketed):
+            mark_author_years(masks, references.entries)
         return
     header: list[str] = []
     for block, masked in zip(blocks, masks, strict=True):
@@ -69,7 +71,7 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
         masked.mask = hide_spans(masked.mask, [span for span, _ in marked])
 
 
-def _commonest_style(masks: list[MaskedText], known: Collection[str]) -> Style | None:
+def _commonest_style(masks: list[MaskedText], known: Collection[str], bracketed: int) -> Style | None:
     def labels(style: Style) -> list[str]:
         texts = (text for masked in masks for _, text in style(masked.mask))
         return [label for text in texts for label in labels_in(text, known) if label in known]
@@ -79,7 +81,8 @@ def _commonest_style(masks: list[MaskedText], known: Collection[str]) -> Style |
         cited = len(set(labels(_find_bare_in_mid_sentence)))
         counts[_find_bare] = cited if cited >= max(2, len(known) / 2) else 0
     # A stray "(1)" or two does not turn a long bibliography into cited sources.
-    return max(counts, key=counts.__getitem__) if max(counts.values()) * 10 >= len(known) else None
+    style = max(counts, key=counts.__getitem__)
+    return style if counts[style] * 10 >= len(known) and counts[style] > 2 * bracketed else None
 
 
 def _find_superscripts(mask: str) -> Iterator[tuple[Offsets, str]]:
@@ -118,7 +121,7 @@ def _find_bare(mask: str) -> Iterator[tuple[Offsets, str]]:
 def _find_bare_in_mid_sentence(mask: str) -> Iterator[tuple[Offsets, str]]:
     """Find "well established 19, but": too weak to show a report's style, and read once that is known."""
     is_german = _GERMAN.search(mask)  # there a capital is no sign of a name, such as "Apollo 11"
-    for found in _BEFORE_PUNCTUATION.finditer(mask):
+    for found in _CLOSES_PHRASE.finditer(mask):
         before = mask[max(found.start() - 25, 0) : found.start(1)]
         word = _WORD_AND_SPACE.search(before.lower() if is_german else before)
         if word and word[1] not in _TAKES_A_NUMBER:

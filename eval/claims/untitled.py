@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from leadline.agent.common.text.sentences import STOPS
+from leadline.agent.common.text.terms import words
 from leadline.eval.claims.entries import (
     INNER_MARKER,
     ONLY_URL,
@@ -149,7 +150,7 @@ def _may_open_entry(lines: list[Line], index: int) -> bool:
 def has_title(lines: list[Line], start: int) -> bool:
     """A heading or a few words with no full stop above a list are its title, unless they give the answer."""
     above = lines[start - 1]
-    is_brief = above.level or above.text.count(" ") < _TITLE_WORDS or above.text.endswith((":", "*"))
+    is_brief = above.level or len(words(above.text)) <= _TITLE_WORDS or above.text.endswith((":", "*"))
     return start > 1 and bool(is_brief) and _is_label(above) and not GIVES_ANSWER.match(above.text)
 
 

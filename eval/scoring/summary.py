@@ -99,13 +99,13 @@ def add_correction(summary: Summary, folder: RunFolder) -> Summary:
 
 
 def _has_unread_style(score: Score) -> bool:
-    """Tell whether most markers lead nowhere, or a reference list has no citation at all."""
+    """Tell whether most markers lead nowhere, or almost nothing cites the reference list."""
     accuracy, dangling, uncited = (
         score.metrics.get(name, Tally(0, 0))
         for name in ("citation_accuracy", "dangling_markers", "uncited_references")
     )
     citations = accuracy.n + accuracy.unscored
-    return 2 * dangling.total > citations if citations else uncited.total > 0
+    return 2 * dangling.total > citations or uncited.total > 10 * citations
 
 
 def _citation_warning(task_ids: list[str]) -> str:
@@ -113,8 +113,8 @@ def _citation_warning(task_ids: list[str]) -> str:
         return ""
     return (
         f"The citation style of {pluralize(len(task_ids), 'report')} ({quote_names(task_ids, 3)}) was probably "
-        "not read: most markers lead nowhere, or nothing cites the reference list. The citation scores may be "
-        "too low. Check that each report has its list of URLs, in a style that docs/claims.md shows."
+        "not read: most markers lead nowhere, or almost nothing cites the reference list. The citation scores "
+        "may be too low. Check that each report has its list of URLs, in a style that docs/claims.md shows."
     )
 
 

@@ -376,6 +376,24 @@ def test_titles_page_numbers_and_chips_are_no_part_of_a_claim(report):
         ("$1.1 It is due by 2030 2, or later." + LIST, [BOTH[0], ("It is due by 2030, or later.", B)]),
         ("$1.1 It grew by 39% 2, then fell." + LIST, [BOTH[0], ("It grew by 39%, then fell.", B)]),
         ("$1.1 It cools GPUs 2, and more." + LIST, [BOTH[0], ("It cools GPUs, and more.", B)]),
+        (
+            "$1.1 It stores water 2 and makes power." + LIST,
+            [BOTH[0], ("It stores water and makes power.", B)],
+        ),
+        (
+            "$1.1 It needs 2 or more, like gates 1 and 2b." + LIST,
+            [BOTH[0], ("It needs 2 or more, like gates 1 and 2b.",)],
+        ),
+        ("$1.1 $2.2 It leaks.1 It is old \\[2\\]." + LIST, [*BOTH, ("It leaks.", A), ("It is old.", B)]),
+        ("$1 [1]. It has one aim (2)." + LIST, [BOTH[0], ("It has one aim (2).",)]),
+        (
+            "$1.1\n\n| Fish | Source Snippet ID |\n|---|---|\n| Pike | 2 |" + LIST,
+            [BOTH[0], ("Fish: Pike", B)],
+        ),
+        (
+            "$1 [1].\n\n该电站是本地区最重要的能源设施之一\n\n[1] @1",
+            [BOTH[0], ("该电站是本地区最重要的能源设施之一",)],
+        ),
         ("$1.1 It runs on USB 2, and more." + LIST, [BOTH[0], ("It runs on USB 2, and more.",)]),
         ("It cut jobs, [Reuters +2](@1) and plants shut.", [("It cut jobs, and plants shut.", A)]),
         ("It joined [ASEAN+3](@1) in May.", [("It joined ASEAN+3 in May.", A)]),

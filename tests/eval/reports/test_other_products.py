@@ -111,6 +111,7 @@ def test_excels_carriage_returns_are_decoded(score):
     [
         (f"{FACT} citeturn0search1", True),
         (LISTED.replace(" [1]", " {a}"), True),
+        (LISTED + "".join(f"\n[{n}] {url(n)}" for n in range(2, 13)), True),
         (f"It is red [7]. {LISTED}", False),
         (FACT, False),
     ],
