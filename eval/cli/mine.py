@@ -16,16 +16,34 @@ _STEADINESS = {False: "steady", True: "flaky", None: "once"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "sources", type=Path, nargs="+", metavar="RUN", help="a run, a sweep or a failure log"
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="a run, a sweep, a log of failures or feedback, a file of traces, or an MLflow tracking URI",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the set to make or add to")
     parser.add_argument("--limit", type=int, metavar="N", help="the most failures in the set, anchors apart")
     parser.add_argument("--corpus", metavar="PATH", help="the pages of a log, or of a run made elsewhere")
+    parser.add_argument("--rating", metavar="NAME", help="the column or feedback that holds the ratings")
+    parser.add_argument(
+        "--bad", metavar="VALUES", help="the bad ratings, such as 1,2 or '<0.5'; or all, for every row"
+    )
+    parser.add_argument(
+        "--keep", action="append", default=[], metavar="COLUMN", help="a log's column to copy too"
+    )
+    parser.add_argument("--experiment", metavar="NAME", help="the one MLflow experiment to read")
     add_json_flag(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
-    mined = mine(arguments.sources, arguments.out, limit=arguments.limit, corpus=arguments.corpus)
+    options = {
+        name: getattr(arguments, name) for name in ("limit", "corpus", "rating", "bad", "keep", "experiment")
+    }
+    mined = mine(arguments.sources, arguments.out, **options)
+    for note in mined.notes:
+        print_status(note)
+    if mined.not_bad or mined.unrated:
+        print_status(f"Left out: {mined.not_bad:,} rated and not bad, {mined.unrated:,} with no rating.")
     for warning in mined.warnings:
         print_status(warning, style="yellow")
     if arguments.json:

@@ -9,6 +9,7 @@ from pathlib import Path
 from rich import box
 from rich.table import Column, Table
 
+from leadline.agent.common.files.columns import quote_names
 from leadline.agent.common.wording import pluralize
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import print_status, printable, show, show_json
@@ -119,6 +120,9 @@ def _progress(summary: Summary) -> Iterator[str]:
     if summary.judged_without_criteria:
         without = summary.judged_without_criteria
         yield f"Tasks with no answer or key point, which one supported claim completes: {without:,}."
+    if summary.awaiting_criteria:
+        names = printable(quote_names(summary.awaiting_criteria, 5))
+        yield f"Tasks whose completion is unscored until they have answers, key_points or a rubric: {names}."
 
 
 def _spend(summary: Summary) -> Iterator[str]:

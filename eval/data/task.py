@@ -54,6 +54,11 @@ class Task(Record):
     def has_criteria(self) -> bool:
         return bool(self.answers or self.key_points or self.rubric or not self.answerable)
 
+    @property
+    def awaits_criterion(self) -> bool:
+        """A person called an answer bad, and nothing says what a good one is. A run's failure has its reason."""
+        return bool(self.failure and not (self.failure.run and self.failure.reason) and not self.has_criteria)
+
     @cached_property
     def fingerprint(self) -> str:
         """Covers what is asked and what counts as right; tags and notes may change freely."""

@@ -74,6 +74,8 @@ def completion_metrics(case: Case) -> dict[str, Tally]:
 
 def does_what_is_asked(case: Case) -> bool | None:
     """All but the rubric. None is where the judge could not tell."""
+    if case.task.awaits_criterion:
+        return None
     if not case.task.answerable:
         return _marks(case, "abstention")[0]
     ways = _marks(case, "answer")

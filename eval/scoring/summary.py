@@ -49,11 +49,16 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
     seen: Counter[str] = Counter()
     served: defaultdict[str, set[str]] = defaultdict(set)
     unread: list[str] = []
+    awaiting: dict[str, None] = {}
 
     def noted(score: Score) -> Score:
         if "agent" not in folder.info.settings and _has_unread_style(score):
             unread.append(score.task_id)
-        seen.update(scored=1, judge_lost=score.judge_lost, without_criteria=not score.has_criteria)
+        seen.update(scored=1, judge_lost=score.judge_lost)
+        if not score.has_criteria and score.value("task_completion") is not None:
+            seen.update(without_criteria=1)
+        elif not score.has_criteria and "task_completion" in score.metrics:
+            awaiting[score.task_id] = None
         failures.update([score.failure.type] if score.failure else [])
         for role, names in score.served_models.items():
             served[role].update(names)
@@ -80,6 +85,7 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
         failures=dict(failures.most_common()),
         stops=dict(stops.most_common()),
         judged_without_criteria=seen["without_criteria"],
+        awaiting_criteria=tuple(awaiting),
         citation_warning=_citation_warning(unread),
         judge=folder.info.judge,
         published=folder.info.published,

@@ -269,6 +269,7 @@ class Summary(Record):
     failures: dict[str, int] = Field(default_factory=dict)
     stops: dict[str, int] = Field(default_factory=dict)
     judged_without_criteria: int = 0
+    awaiting_criteria: tuple[str, ...] = ()  # the tasks that have none, and whose completion is unscored
     citation_warning: str = ""  # names the outside reports whose citation style was probably not read
     correction: Correction | None = None
     judge: JudgeInfo | None = None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from leadline.agent.common.records import digest
 from leadline.agent.common.text.terms import fold
+from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Failure, Key
@@ -37,6 +38,15 @@ class Candidate:
     trials: list[Trial] = field(default_factory=list)
     logged: Task | None = None  # as a person's log has it, which outranks a diagnosis
     columns: dict[str, object] = field(default_factory=dict)  # the log's own
+    pages: list[Page] = field(default_factory=list)  # that were retrieved in production
+
+    def add_logged(self, task: Task, columns: dict[str, object], pages: Sequence[Page]) -> None:
+        """The first account stays. Later ones add their comments, and the gold data that it lacks."""
+        self.pages += pages
+        if self.logged is None:
+            self.logged, self.columns = task, columns
+        else:
+            self.logged = _add_criteria(self.logged, task)
 
     @property
     def example(self) -> Trial | None:
@@ -49,7 +59,8 @@ class Candidate:
     def task(self) -> Task:
         """A run's task, where there is one, for it has the gold data that was scored."""
         if self.trials:
-            return (self.example or self.trials[0]).task
+            task = (self.example or self.trials[0]).task
+            return _add_criteria(task, self.logged) if self.logged else task
         assert self.logged
         return self.logged
 
@@ -65,6 +76,14 @@ class Candidate:
         if any(trial.failure is None for trial in self.trials):
             return True
         return False if len(self.trials) > 1 else None
+
+
+def _add_criteria(task: Task, other: Task) -> Task:
+    has_gold = task.answers or task.key_points or not task.answerable
+    gold = {} if has_gold else {"answers": other.answers, "key_points": other.key_points}
+    return Task.model_validate(
+        dict(task) | gold | {"rubric": tuple(dict.fromkeys(task.rubric + other.rubric))}
+    )
 
 
 def attempts_in(folder: RunFolder) -> Iterable[Trial]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import orjson
 
 from leadline.agent.common.files.rows import Columns, InputRow, find_row_file, read_rows
+from leadline.agent.common.secrets import redact_json
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Page
 from leadline.agent.search.corpus_file import PAGE_COLUMNS
@@ -78,7 +79,7 @@ def _append(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     if not rows:
         return
     path = path.resolve()  # a link stays a link
-    lines = (orjson.dumps(row, default=str, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+    lines = (redact_json(orjson.dumps(row, default=str)) + b"\n" for row in rows)
     if not path.exists():
         replace_file(path, lines)
         return

@@ -1,13 +1,16 @@
-"""Turns the failures of runs and logs into a task set that runs by itself."""
+"""Turns the failures of runs, logs and traces into a task set that runs by itself."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from pydantic import Field
 
 from leadline.agent.common.files.columns import quote_names
 from leadline.agent.common.records import Record
+from leadline.agent.common.secrets import conceal, remember_env_files, remember_environment
 from leadline.agent.errors import InputError
 from leadline.agent.search.base import Corpus
 from leadline.agent.search.corpus import corpus_at
@@ -21,9 +24,12 @@ from leadline.eval.analysis.failures.candidates import (
     pick_balanced,
     question_key,
 )
-from leadline.eval.analysis.failures.log import expectation, read_log
+from leadline.eval.analysis.failures.feedback import read_exchanges
+from leadline.eval.analysis.failures.log import read_log
+from leadline.eval.analysis.failures.logged import EMAIL, LONGEST_ACTUAL, Reading, expectation
 from leadline.eval.analysis.failures.mined_set import MinedSet, open_mined_set
-from leadline.eval.analysis.failures.pages import PageCollector
+from leadline.eval.analysis.failures.pages import PageCollector, group_passages
+from leadline.eval.analysis.failures.ratings import EVERY_ROW, RatingRule
 from leadline.eval.analysis.failures.reproduction import found_now
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.data.task import MinedFailure, Task
@@ -31,8 +37,10 @@ from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result
 from leadline.eval.store.sweep import runs_at
 from leadline.eval.store.trust import is_own
+from leadline.eval.tracking.production.files import holds_traces, read_trace_files
+from leadline.eval.tracking.production.mlflow_traces import read_store
 
-_LONGEST_ACTUAL = 600
+_MLFLOW_STORE = re.compile(r"\w[\w+]*://.*|databricks|arn:.*|(?P<file>.*\.(?:db|sqlite3?))")
 
 
 class MiningResult(Record):
@@ -47,6 +55,10 @@ class MiningResult(Record):
     already_there: int = 0
     deleted: int = 0  # or reworded, by a person
     over_limit: int = 0
+    not_bad: int = 0  # rows and traces that were rated, and not as bad
+    unrated: int = 0
+    unscored: tuple[str, ...] = ()  # the set's failures that have nothing to score them by
+    notes: tuple[str, ...] = ()  # how the sources were read
     warnings: tuple[str, ...] = ()
 
 
@@ -56,26 +68,32 @@ def mine(
     *,
     limit: int | None = None,
     corpus: Path | str | None = None,
+    rating: str | None = None,
+    bad: str | None = None,
+    keep: Sequence[str] = (),
+    experiment: str | None = None,
 ) -> MiningResult:
-    """Add the failures of runs, sweeps and logs to the set in `out`, until it holds `limit` of them.
+    """Add the failures of runs, sweeps, logs and traces to the set in `out`, until it holds `limit` of them.
 
     `corpus` has pages that the sources do not bring: those of a log, or of a run from another machine.
+    `rating` names the column or feedback to go by, and `bad` its bad values. `keep` names a log's columns to copy.
     """
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}. Give 1 or more.")
-    paths = [Path(source) for source in sources]
-    folders = [folder for path in paths if path.is_dir() for folder in runs_at(path)]
+    remember_environment()
+    remember_env_files()
+    folders = [folder for source in sources if Path(source).is_dir() for folder in runs_at(Path(source))]
     candidates = group_by_question(
         trial for folder in folders for trial in attempts_in(_check_contained(folder))
     )
-    for task, columns in (row for path in paths if not path.is_dir() for row in read_log(path)):
-        candidate = candidates.setdefault(question_key(task), Candidate())
-        if candidate.logged is None:
-            candidate.logged, candidate.columns = task, columns
+    others = [str(source) for source in sources if not Path(source).is_dir()]
+    readings = list(_read_sources(others, RatingRule(rating, bad), keep, experiment))
+    for logged in (failure for reading in readings for failure in reading.failures):
+        candidates.setdefault(question_key(logged.task), Candidate()).add_logged(*logged)
     given = corpus_at(str(corpus)) if corpus else None
     failing = {key for key, candidate in candidates.items() if candidate.type}
     if not failing and not Path(out).exists():
-        return MiningResult(out=Path(out))
+        return _add_readings(MiningResult(out=Path(out)), readings)
 
     with open_mined_set(Path(out)) as held:
         new = [one for key, one in candidates.items() if key not in held.keys and key not in held.history]
@@ -88,7 +106,38 @@ def mine(
             "deleted": len(failing.intersection(held.history) - held.keys),
             "over_limit": sum(one.type is not None for one in new) - len(chosen),
         }
-        return _add(held, [*chosen, *anchors], given).model_copy(update=counts)
+        return _add_readings(_add(held, [*chosen, *anchors], given).model_copy(update=counts), readings)
+
+
+def _read_sources(
+    sources: Sequence[str], rule: RatingRule, keep: Sequence[str], experiment: str | None
+) -> Iterator[Reading]:
+    if experiment and not any(map(_MLFLOW_STORE.fullmatch, sources)):
+        raise InputError("--experiment chooses among an MLflow store's traces. Give its tracking URI too.")
+    traces = []
+    for source in sources:
+        if store := _MLFLOW_STORE.fullmatch(source):
+            uri = f"sqlite:///{quote(source)}" if store["file"] else source
+            yield read_exchanges(
+                read_store(uri, experiment, unrated=rule.bad == EVERY_ROW), conceal(source), rule
+            )
+        elif holds_traces(Path(source)):
+            traces.append(Path(source))
+        else:
+            yield read_log(Path(source), rule, keep)
+    if traces:  # together, since feedback may be in another file than its spans
+        yield read_exchanges(read_trace_files(traces), ", ".join(map(str, traces)), rule)
+
+
+def _add_readings(result: MiningResult, readings: Sequence[Reading]) -> MiningResult:
+    return result.model_copy(
+        update={
+            "not_bad": sum(reading.not_bad for reading in readings),
+            "unrated": sum(reading.unrated for reading in readings),
+            "notes": tuple(note for reading in readings for note in reading.notes),
+            "warnings": (*(text for reading in readings for text in reading.warnings), *result.warnings),
+        }
+    )
 
 
 def add_task(run: RunFolder, task_id: str, out: Path) -> MiningResult:
@@ -113,11 +162,15 @@ def _check_contained(folder: RunFolder) -> RunFolder:
 
 def _add(held: MinedSet, chosen: Sequence[Candidate], corpus: Corpus | None) -> MiningResult:
     pages, actual = _evidence(chosen, corpus)
+    passages = group_passages(page for candidate in chosen for page in candidate.pages)
     stored = set()
     for url, text in held.texts():
         stored.add(url)
         if url in pages.whole and pages.whole[url].text.split() != text.split():
             pages.conflicts.add(url)
+        if url in passages:
+            passages[url] = [page for page in passages[url] if page.text not in text]
+    pages.take_passages(passages, stored)
     gold = {url for candidate in chosen for url in candidate.task.sources}
     # A snippet can stand for a distractor, but not for the page that holds the answer.
     found = {url: page for url, page in pages.snippets.items() if url not in gold} | pages.whole
@@ -141,12 +194,20 @@ def _add(held: MinedSet, chosen: Sequence[Candidate], corpus: Corpus | None) -> 
     held.add(rows, fresh)
 
     added = [task for task, _ in rows]
+    unscored = [task.id for task in held.tasks if task.awaits_criterion]
     problems = {
+        "Failures whose completion is unscored until you give them answers, key_points or a rubric": unscored,
+        "Tasks with a rubric, which only judge=llm scores": [task.id for task in added if task.rubric],
+        "Tasks that hold an e-mail address (read them before you share the set)": [
+            task.id for task in added if EMAIL.search(task.model_dump_json())
+        ],
         "Tasks with a gold page that is not to be had, now under _missing_sources (add the page)": [
             task.id for task, columns in rows if "_missing_sources" in columns
         ],
         "Tasks that bring no pages (run the set with search.path or a web engine)": [
-            task.id for task, one in zip(added, chosen, strict=True) if not urls or not (one.trials or corpus)
+            task.id
+            for task, one in zip(added, chosen, strict=True)
+            if not urls or not (one.trials or one.pages or corpus)
         ],
         "Distractors left out, as the run's corpus is changed or elsewhere (see --corpus)": sorted(
             pages.wanted - urls - gold
@@ -163,6 +224,7 @@ def _add(held: MinedSet, chosen: Sequence[Candidate], corpus: Corpus | None) -> 
         anchors=sum(task.failure is None for task in added),
         pages=len(fresh),
         total=len(held.tasks),
+        unscored=tuple(unscored),
         warnings=tuple(f"{what}: {quote_names(names, 5)}." for what, names in problems.items() if names),
     )
 
@@ -192,7 +254,7 @@ def _evidence(chosen: Sequence[Candidate], corpus: Corpus | None) -> tuple[PageC
 
 def _opening_text(result: Result) -> str:
     said = result.error or parse_report(result.report, result.references).prose
-    return " ".join(said.split())[:_LONGEST_ACTUAL]
+    return " ".join(said.split())[:LONGEST_ACTUAL]
 
 
 def _mined_task(candidate: Candidate, actual: dict[str, str], taken: set[str]) -> Task:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.records import digest
 from leadline.agent.errors import LeadlineError
 from leadline.agent.runtime.journal import Journal
 from leadline.agent.search.base import Corpus, Hit, Page
@@ -63,14 +64,40 @@ class PageCollector:
     def take_from_corpus(self, corpus: Corpus, candidates: Sequence[Candidate]) -> None:
         """A logged task has no recorded searches, so its distractors are the hits for its question."""
         urls = self.wanted | {url for candidate in candidates for url in candidate.task.sources}
+        urls.update(page.url for candidate in candidates for page in candidate.pages)
         if questions := [candidate.task.question for candidate in candidates if not candidate.trials]:
             index = open_index(corpus)
             urls.update(hit.url for question in questions for hit in index.search(question, _DISTRACTORS))
         self.take(corpus.pages(), urls)
 
+    def take_passages(self, passages: dict[str, list[Page]], stored: Collection[str]) -> None:
+        """A retriever returns parts of pages. Those of one URL make its page, unless the whole is here.
+
+        A stored page is never changed, so its later passages make a page of their own.
+        """
+        for url, parts in passages.items():
+            if parts and url not in self.whole:
+                text = "\n\n".join(part.text for part in parts)
+                own = _name_part(url, text) if url in stored else url
+                self.whole[own] = parts[0].model_copy(update={"url": own, "text": text})
+
     def _keep(self, page: Page) -> None:
         if self.whole.setdefault(page.url, page).text != page.text:
             self.conflicts.add(page.url)
+
+
+def group_passages(passages: Iterable[Page]) -> dict[str, list[Page]]:
+    """By URL, each text once."""
+    by_url: dict[str, dict[str, Page]] = {}
+    for passage in passages:
+        by_url.setdefault(passage.url, {}).setdefault(passage.text, passage)
+    return {url: list(parts.values()) for url, parts in by_url.items()}
+
+
+def _name_part(url: str, text: str) -> str:
+    """A fragment would not do: on the web it names the same page."""
+    address, mark, fragment = url.partition("#")
+    return f"{address}{'&' if '?' in address else '?'}part={digest(text)[:8]}{mark}{fragment}"
 
 
 def _snippets(journal: Journal, call: str) -> Iterator[Page]:

@@ -16,6 +16,11 @@ _MENDS = {
     "judge": "Give both the same judge with `leadline score RUN judge=...`.",
     "scorer": "Score the older run again with `leadline score RUN`.",
 }
+_SEE_CLAIMS = "Its claims.jsonl says why."
+_WHY_UNSCORED = {
+    "task_completion": "A rubric needs judge=llm, and a mined failure needs a criterion. See its scores.jsonl.",
+    "rubric_score": "A rubric needs judge=llm. See its scores.jsonl.",
+}
 _MOST_LOST = 0.2  # the share of tasks that may newly fail, or lose their value for a metric
 
 
@@ -98,7 +103,11 @@ def gaps(name: str, baseline: Snapshot, candidate: Snapshot, policy: Policy) -> 
             yield cannot_tell(
                 name,
                 f"{share:.0%} of {name} is unscored in the {side}; the limit is {policy.max_unscored:.0%}. "
-                + ("Set model.price." if describe(name).unit == "usd" else "Its claims.jsonl says why."),
+                + (
+                    "Set model.price."
+                    if describe(name).unit == "usd"
+                    else _WHY_UNSCORED.get(name, _SEE_CLAIMS)
+                ),
             )
             return
     if name not in candidate.metrics:

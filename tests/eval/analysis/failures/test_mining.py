@@ -215,7 +215,7 @@ What do moths eat?,Copper moths feed on marsh bellwort in the reserve,Wool,searc
 
 def test_a_hand_kept_log_becomes_a_set_that_runs(run, mine):
     Path("log.csv").write_text(LOG)
-    mine("log.csv", "--corpus", "data")
+    mine("log.csv", "--corpus", "data", "--keep", "ticket link")
     first, second = mined().values()
     assert (first["answers"], first["_Ticket link"]) == (["Ilse Marrowby"], "https://t.test/1")
     noted = {"type": "parameter", "step": 3, "actual": "Nobody", "cause": "No schema", "fix": "Validate"}
