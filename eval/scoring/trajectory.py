@@ -1,11 +1,12 @@
 """Reads any agent's trace: what it asked for, which faults it never fixed, and where it wrote what."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from leadline.agent.common.text.terms import words
 from leadline.agent.evidence.writer import ANSWER
-from leadline.agent.runtime.trace import Span
+from leadline.agent.runtime.trace import OUTSIDE_ROLE, Span
 from leadline.eval.claims.urls import url_key
 
 
@@ -20,12 +21,15 @@ class Trajectory:
     @cached_property
     def repeats(self) -> list[Span]:
         """What the agent marked as a loop, and steps that send an earlier step's query again."""
-        found, asked = [], set()
+        found = []
+        asked: Counter[tuple[str, ...]] = Counter()
         for span in self.spans:
             query = (span.name, *words(str(span.detail.get("query", "")))) if span.kind == "step" else ()
-            if span.fault == "loop" or (len(query) > 1 and query in asked):
+            # GPT Researcher and its like search once to plan, and again to read.
+            allowed = 2 if span.role == OUTSIDE_ROLE else 1
+            if span.fault == "loop" or (len(query) > 1 and asked[query] >= allowed):
                 found.append(span)
-            asked.add(query)
+            asked[query] += 1
         return found
 
     @property

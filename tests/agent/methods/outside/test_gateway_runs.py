@@ -126,6 +126,13 @@ def test_a_program_that_calls_its_model_elsewhere_did_not_cost_nothing(leadline,
     assert summary["usage"]["spent_usd"] is None and "cost_usd" not in summary["metrics"]
 
 
+@pytest.mark.parametrize(("searches", "kind"), [(2, "retrieval"), (5, "loop")])
+def test_a_second_search_for_the_same_words_is_no_loop(leadline, server, searches, kind):
+    code = f"[search('zzyzx') for _ in range({searches})]; print(chat(question))"
+    leadline("run", *through_gateway(server, code, "dataset.limit=1", "out=run"))
+    assert rows("run/scores.jsonl")[0]["failure"]["type"] == kind
+
+
 def test_gpt_researcher_that_cannot_be_started_stops_before_the_run():
     for command in ("no-such-uv run", "false"):
         with pytest.raises(InputError, match="needs uv"):
