@@ -1,6 +1,8 @@
 """What an outside agent is told about its task, and what it gives back: a report, its sources and its usage."""
 
+import logging
 import re
+from functools import lru_cache
 
 import orjson
 from pydantic import Field, ValidationError
@@ -8,9 +10,12 @@ from pydantic import Field, ValidationError
 from leadline.agent.common.records import Json, Record
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import TaskFailed
+from leadline.agent.model.budget import Budget
 from leadline.agent.runtime.session import Session
 from leadline.agent.runtime.trace import OUTSIDE_ROLE, REPORTED_USAGE
 from leadline.agent.search.base import Page
+
+_log = logging.getLogger(__name__)
 
 _ROW_SHAPE = (
     'Give Markdown or one object, {"article": TEXT, "sources": {URL: TEXT}, "usage": {"tokens": N, '
@@ -90,4 +95,15 @@ def _record_usage(usage: _ReportedUsage, session: Session) -> None:
         session.trace.note(REPORTED_USAGE, **reported)
     # A cost that nobody knows is stored as unknown, and not as nothing: a program can bypass the gateway.
     session.services.calls.journal.pay(OUTSIDE_ROLE, None, usage.cost_usd)
-    session.services.limiter.budget.charge(usage.cost_usd or 0.0)
+    budget = session.services.limiter.budget
+    budget.charge(usage.cost_usd or 0.0)
+    if usage.cost_usd is None and budget.limit_usd is not None:
+        _warn_of_unseen_cost(budget)
+
+
+@lru_cache(1)  # once for each budget
+def _warn_of_unseen_cost(budget: Budget) -> None:
+    _log.warning(
+        "budget_usd cannot limit this agent: it reported no usage.cost_usd, and made no model call through "
+        "the gateway (agent.gateway=true)."
+    )

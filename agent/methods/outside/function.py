@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
+from leadline.agent.common.records import Json
 from leadline.agent.contract import Question, Report
-from leadline.agent.errors import Outage, TransientError
+from leadline.agent.errors import InputError, Outage, TransientError
 from leadline.agent.methods.outside.exchange import check_budget, describe_task, means_try_again, read_output
 from leadline.agent.runtime.session import Session
 
@@ -23,10 +24,18 @@ class Function:
 
     function: Callable[..., object]
 
+    def before_run(self) -> None:
+        try:
+            inspect.signature(self.function).bind("", **self._pick_facts(Question(""), Session.detached()))
+        except TypeError as error:
+            raise InputError(
+                f"The agent's function cannot be called: {error}. It gets the question as its first argument, "
+                "and others from settings, such as agent.depth=2."
+            ) from None
+
     async def research(self, question: Question, session: Session) -> Report:
         check_budget(session)
-        wanted = inspect.signature(self.function).parameters.keys() - getattr(self.function, "keywords", {})
-        facts = {name: value for name, value in describe_task(question, session).items() if name in wanted}
+        facts = self._pick_facts(question, session)
         call = partial(self.function, (question if "turns" in facts else question.in_context()).text, **facts)
         try:
             output = call() if inspect.iscoroutinefunction(self.function) else await _run_in_thread(call)
@@ -37,6 +46,10 @@ class Function:
                 raise Outage(f"{type(error).__name__}: {error}") from None
             raise
         return read_output(output, session)
+
+    def _pick_facts(self, question: Question, session: Session) -> Json:
+        wanted = inspect.signature(self.function).parameters.keys() - getattr(self.function, "keywords", {})
+        return {name: value for name, value in describe_task(question, session).items() if name in wanted}
 
 
 def _is_outage(error: BaseException) -> bool:

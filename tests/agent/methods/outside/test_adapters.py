@@ -37,6 +37,9 @@ def plain(question, task_id, cost=0.01):
 async def later(question):
     return "You asked: " + question
 
+def deep(question, depth):
+    return "Yes."
+
 def noisy(question):
     print("Thinking...")
     return "Yes."
@@ -88,7 +91,8 @@ def test_a_function_s_own_usage_and_sources_are_scored_and_gated(leadline, run):
 
 
 def test_an_async_function_that_reports_no_cost_did_not_cost_nothing(run):
-    assert run("agent._target_=own_functions.later").json["usage"]["spent_usd"] is None
+    outcome = run("agent._target_=own_functions.later", "repeats=2", "budget_usd=1")
+    assert outcome.json["usage"]["spent_usd"] is None and outcome.err.count("budget_usd cannot limit") == 1
     assert rows("run/results.jsonl")[0]["report"].startswith("You asked: ")
 
 
@@ -97,9 +101,10 @@ def test_a_function_that_builds_an_agent_is_still_called_first(run):
     assert "KeyError" in rows("run/results.jsonl")[0]["error"]
 
 
-def test_a_function_s_unknown_setting_stops_before_the_run(run):
-    outcome = run("agent._target_=own_functions.later", "agent.depth=2")
-    assert outcome.code == 2 and "depth" in outcome.err
+@pytest.mark.parametrize("settings", ["later agent.depth=2", "deep"])
+def test_a_function_s_unknown_or_missing_setting_stops_before_the_run(run, settings):
+    outcome = run(*f"agent._target_=own_functions.{settings}".split())
+    assert outcome.code == 2 and "'depth'" in outcome.err
 
 
 def test_how_a_function_ends(run):

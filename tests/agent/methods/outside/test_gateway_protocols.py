@@ -98,6 +98,20 @@ def test_responses_with_a_tool_call_whose_reasoning_goes_back(server):
         )
 
 
+def test_a_model_on_the_responses_api_gets_its_reasoning_back(server):
+    with running_task(server, "model.api=responses") as task:
+        chat = client_of(task).chat.completions
+        tools = [{"type": "function", "function": LOOK_UP}]
+        [call] = chat.create(model="m", messages=HELLO, tools=tools).choices[0].message.tool_calls
+        turns = [
+            {"role": "assistant", "tool_calls": [call.model_dump()]},
+            {"role": "tool", "tool_call_id": call.id, "content": "Found."},
+        ]
+        assert chat.create(model="m", messages=[*HELLO, *turns]).choices[0].message.content == "OK."
+    kinds = [item.get("type") for item in server.received[1]["input"]]
+    assert kinds == [None, "reasoning", "function_call", "function_call_output"]
+
+
 def test_mcp(server):
     from mcp import Client
 
