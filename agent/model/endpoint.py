@@ -68,11 +68,11 @@ class Endpoint:
                 key if model.api_key_header else f"Bearer {key}"
             )
         self._headers |= model.headers
-        self._url = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()
+        self._url = address._replace(netloc=address.netloc.rpartition("@")[2], query="", fragment="").geturl()
+        self._query = dict(parse_qsl(address.query))
         self._client = _Client(
             base_url=self._url,
             api_key="unused",  # given no key, the SDK would send OPENAI_API_KEY to any server
-            default_query=dict(parse_qsl(address.query)),
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_S),
             http_client=_http_client(is_local=address.hostname in LOOPBACK_HOSTS),
@@ -86,10 +86,10 @@ class Endpoint:
         try:
             async with timeout_at(deadline):
                 response = await self._client.post(
-                    path,
+                    self._url.rstrip("/") + path,  # the SDK is slow to join a relative one
                     cast_to=httpx2.Response,
                     content=body,
-                    options={"headers": self._headers},
+                    options={"headers": self._headers, "params": self._query, "security": {}},
                     stream=True,
                 )
                 assert isinstance(response, httpx2.Response)

@@ -26,8 +26,10 @@ def read_events(text: str) -> Iterator[Json]:
     """Yield each event's data. Stop at one that is damaged, so that no reply with a hole passes as whole."""
     data = ""
     for line in text.removeprefix("\ufeff").split("\n"):
-        if line.startswith(("data:", "error:")):  # llama.cpp has used the second
-            field, _, value = line.partition(":")
+        if not (line or data):
+            continue
+        field, _, value = line.partition(":")
+        if field in ("data", "error"):  # llama.cpp has used the second
             data += value
             try:
                 event = orjson.loads(data)
@@ -49,6 +51,8 @@ def join_chunks(chunks: Sequence[Json]) -> Json:
     calls: list[Json] = []
     reason = None
     for chunk in chunks:
+        if _add_token(chunk, message, calls):
+            continue
         for name in ("model", "usage", "error"):  # some servers repeat a running usage in every chunk
             if value := chunk.get(name):
                 body[name] = value
@@ -73,6 +77,30 @@ def join_chunks(chunks: Sequence[Json]) -> Json:
     if is_whole or ("error" in body and has_output):
         body["choices"] = [{"message": message, "finish_reason": reason}]
     return body
+
+
+def _add_token(chunk: Json, message: Json, calls: list[Json]) -> bool:
+    """Take the chunk if it only continues a text. Nearly all do, and merging them costs three times as much."""
+    try:
+        (choice,) = chunk["choices"]
+        ((name, piece),) = choice["delta"].items()
+        text = message.get(name)
+        if name == "tool_calls" and len(piece) == 1 and len(piece[0]) == 2:
+            ((name, token),) = piece[0]["function"].items()
+            text, piece = piece[0]["index"] == calls[-1]["index"] and calls[-1]["function"][name], token
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return False
+    says_more = choice.get("index") or choice.get("finish_reason") or chunk.get("usage")
+    if (
+        says_more
+        or "error" in choice
+        or "error" in chunk
+        or type(text) is not _Pieces
+        or type(piece) is not str
+    ):
+        return False
+    text.append(piece)
+    return True
 
 
 def _add_calls(calls: list[Json], fragments: list[Json]) -> None:

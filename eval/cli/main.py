@@ -1,6 +1,7 @@
 """`leadline`: picks the command, and turns expected errors into a sentence and an exit code."""
 
 import argparse
+import atexit
 import difflib
 import gc
 import os
@@ -39,6 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "MLFLOW_DISABLE_TELEMETRY"):
         os.environ.setdefault(variable, "true")
     gc.set_threshold(50_000, 20)  # at the default, imports and calls in flight are scanned again and again
+    atexit.register(gc.freeze)  # or Python searches all that was imported for garbage on its way out
     if name != "gate" and not any(argument.partition("=")[0] == "--against" for argument in arguments):
         return _run_command(name, arguments[1:], failure_code=1)
     try:  # here 1 means a regression, so no failure may exit with it

@@ -37,6 +37,7 @@ class ProgressDisplay(Observer):
         self._ended = self._total = self._results = self._scores = self._tokens = 0
         self._usd = 0.0
         self._priced = False
+        self._every_s = _REDRAW_EVERY_S if messages.is_terminal else _LOG_EVERY_S
         self._shown_at = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -84,9 +85,7 @@ class ProgressDisplay(Observer):
 
     def _update(self) -> None:
         now = time.monotonic()
-        if self._line is None or now - self._shown_at < (
-            _REDRAW_EVERY_S if messages.is_terminal else _LOG_EVERY_S
-        ):
+        if self._line is None or now - self._shown_at < self._every_s:
             return
         self._shown_at = now
         figures = f"{self._scores:,} scored, {self._tokens:,} tokens" + (

@@ -54,6 +54,8 @@ def is_assertion(text: str) -> bool:
 
 def read_assertions(row: InputRow, typed: list[str], warn: Warn) -> Assertions:
     """Read `assert`, `defaultTest.assert`, the `__expected` columns, and the cells in `typed`."""
+    if not (typed or row.others):
+        return Assertions()
     if row.others.get("scenarios"):
         raise row.error("promptfoo's scenarios are not read. Write each as a test.")
     default = row.others.get("defaultTest") or {}

@@ -57,6 +57,9 @@ def read_items(row: InputRow, field: str, warn: Warn) -> tuple[str, ...]:
     items: list[str] = []
     for column, cell in field_cells(row, field).items():
         value = cell_data(cell)
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            items += filter(None, map(cell_text, value))
+            continue
         if field == "answers" and isinstance(value, str):
             value = _keep_whole(cell_text(value), column, warn)
         elif not isinstance(value, str):

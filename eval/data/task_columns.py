@@ -107,6 +107,8 @@ def has_system_answer(row: InputRow) -> bool:
 def field_cells(row: InputRow, field: str) -> dict[str, object]:
     """Return the cells that hold a list field, by column: its own, and those that add to it."""
     own = {row.columns.get(field, field): row.values[field]} if field in row.values else {}
+    if not row.others:
+        return own
     return own | {column: value for column, value in row.others.items() if _adds_to(column, value) == field}
 
 

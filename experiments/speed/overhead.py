@@ -1,6 +1,6 @@
 """Leadline, Inspect AI and the bare SDK make the same calls to one loopback server, as whole processes.
 
-python experiments/speed/overhead.py [--tasks 1000] [--delay 0.2] [--only leadline|sdk|inspect|gateway]
+python experiments/speed/overhead.py [--tasks 1000] [--delay 0.2] [--only leadline|sdk|inspect|gateway] [OVERRIDE...]
 
 Leadline goes first, with its journal, MLflow and the lexical judge on. The others then send as many requests
 of the same sizes, in the same groups. Inspect AI is installed with uv into an environment of its own.
@@ -74,7 +74,7 @@ def measure(command: Sequence[str | Path], server: LoopbackServer, folder: Path)
 
 
 def run_settings(folder: Path, server: LoopbackServer, count: int) -> list[str]:
-    """Twelve calls a task: search, choose, three reads, outline, and two calls for each of three parts."""
+    """Nine calls a task: search, choose, three reads, outline, and one for each of three parts."""
     tasks = BundledDataset(parts=("tasks", "extended")).load(0).tasks
     with (folder / "tasks.jsonl").open("wb") as file:
         for number in range(count):
@@ -136,6 +136,7 @@ def compare_gateway(command: Sequence[str], server: LoopbackServer, folder: Path
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("overrides", nargs="*", help="for Leadline's run")
     parser.add_argument("--tasks", type=int, default=1000)
     parser.add_argument("--delay", type=float, default=0.2)
     parser.add_argument(
@@ -148,7 +149,7 @@ def main() -> None:
     ):
         folder = Path(scratch)
         command = [sys.executable, "-m", "leadline.eval.cli.main", "run", "out=run"]
-        command += run_settings(folder, server, arguments.tasks)
+        command += [*run_settings(folder, server, arguments.tasks), *arguments.overrides]
         results = {"leadline": measure(command, server, folder)}
         reply = {"content": "word " * (write_workload(folder) // 5)}
         server.intercept = lambda _: reply

@@ -88,7 +88,7 @@ class InputRow:
 
     def text(self, field: str) -> str:
         """Return the cell without surrounding space, or "" where it is empty or absent."""
-        return self._single(field, self.values.get(field))
+        return self._single(field, self.values[field]) if field in self.values else ""
 
     def texts(self, field: str) -> tuple[str, ...]:
         """Read a list, JSON in a cell, one item a line, or items between `|`. Commas never separate."""

@@ -7,6 +7,7 @@ from leadline.agent.common.text.terms import HAN, STOP_WORDS, words
 UNSPACED = ("zh", "ja")  # written without spaces between words
 
 _HAN = re.compile(f"[{HAN}]")
+_LETTERS = re.compile("[a-z]+")
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa]")
 _BEYOND_LATIN = re.compile(f"[^\\W\\d_\u0000-\u024f\u1e00-\u1eff{HAN}]")
 # Common words of other languages in the Latin alphabet, without those that English also uses.
@@ -23,6 +24,8 @@ _ENGLISH = STOP_WORDS - {"a", "am", "an", "i", "in", "on", "do", "me", "so", "s"
 def language_of(text: str, other: str = "other") -> str:
     """Return "en", "zh", "ja" or `other`. Text with no sign of a language, such as a name, counts as English."""
     text = text[:10_000]
+    if text.isascii() and _FOREIGN.isdisjoint(_LETTERS.findall(text.lower())):  # most text, and far quicker
+        return "en"
     found = words(text)
     han = sum(bool(_HAN.match(word)) for word in found)
     if len(_KANA.findall(text)) * 6 > len(text):  # Japanese shares its other characters with Chinese

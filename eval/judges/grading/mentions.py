@@ -3,9 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from leadline.agent.common.text.terms import fold, terms, words
 from leadline.agent.common.text.values import Values, is_same, rounds_closely, spreadsheet_spellings
+from leadline.agent.common.text.values.dates import Date
+from leadline.agent.common.text.values.figures import Figure
 from leadline.eval.judges.grading.places import ANSWER_LABEL
 
 _ASIDE = re.compile(r" \([^()]*\)$|, (?:who|which) .*")
@@ -47,9 +50,8 @@ def says_yes(sentences: Sequence[str]) -> bool | None:
 
 def find_mentions(answer: str, text: str) -> list[tuple[str, str]]:
     """Return the words before and after each mention. Numbers, units and dates are compared by value."""
-    wanted, said = _tokens(answer), _tokens(text)
-    values = list(Values(answer))
-    found = [] if values and not words(answer[: values[0].start]) else _around(wanted, said)
+    wanted, values = _read_answer(answer)
+    found = [] if values and not words(answer[: values[0].start]) else _around(wanted, _tokens(text))
     if found or not values:
         return found
     stated = Values(text)
@@ -60,12 +62,19 @@ def find_mentions(answer: str, text: str) -> list[tuple[str, str]]:
         for own in (*stated, *years)
         if is_same(own, value) or rounds_closely(own, value)
     }
+    if not marks:
+        return []
     ours = {(value.start, value.end): number for number, value in enumerate(values)}
     # A figure of another value is masked too, or "twenty-one" would hold "one".
     others = {
         (own.start, own.end): -1 for own in stated if not any(own.start <= at < own.end for at, _ in marks)
     }
     return _around(_tokens(_masked(answer, ours)), _tokens(_masked(text, others | marks)))
+
+
+@lru_cache(maxsize=8)  # an answer is looked for in one sentence after another
+def _read_answer(answer: str) -> tuple[list[str], list[Figure | Date]]:
+    return _tokens(answer), list(Values(answer))
 
 
 def names_plainly(answer: str, sentence: str) -> bool:
@@ -98,6 +107,11 @@ def _tokens(text: str) -> list[str]:
 
 
 def _around(wanted: list[str], said: list[str]) -> list[tuple[str, str]]:
-    ours, theirs = ([(terms(word) or [word])[0] for word in side] for side in (wanted, said))
+    ours, theirs = list(map(_stem, wanted)), list(map(_stem, said))
     starts = (at for at in range(len(theirs)) if ours and theirs[at : at + len(ours)] == ours)
     return [(" ".join(said[:at]), " ".join(said[at + len(ours) :])) for at in starts]
+
+
+@lru_cache(maxsize=65_536)
+def _stem(word: str) -> str:
+    return (terms(word) or [word])[0]
