@@ -135,6 +135,13 @@ class Journal:
             _migrate_gave_up([span for span in spans if span.kind == "model"])
         return spans
 
+    def store_judge_trace(self, task_id: str, repeat: int, spans: Sequence[Span]) -> None:
+        """It is kept under a negative repeat, so that whatever copies a task's traces copies this one too."""
+        self.store_trace(task_id, -1 - repeat, spans)
+
+    def judge_trace(self, task_id: str, repeat: int) -> list[Span]:
+        return self.trace(task_id, -1 - repeat)
+
     def read_raw_trace(self, task_id: str, repeat: int) -> list[dict[str, Any]]:
         """The fields of each span, for a reader of many traces: building spans costs more than parsing them."""
         query = "SELECT spans FROM traces WHERE task_id = ? AND repeat = ?"

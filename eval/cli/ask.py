@@ -16,7 +16,7 @@ _SUBJECTS = ("query", "expression", "instruction", "title", "section")
 class _Steps(Observer):
     def event(self, event: Event) -> None:
         span = event.span
-        if span.kind == "step" and span.name not in ("retrieve", "terminate"):
+        if span.kind == "step" and span.role != "judge" and span.name not in ("retrieve", "terminate"):
             subject = next(filter(None, map(span.detail.get, _SUBJECTS)), None)
             print_status(f"{span.name}: {subject}" if subject else span.name, style="dim")
         elif span.name == "search_cache" and span.detail["cache_hits"]:

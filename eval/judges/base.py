@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, Self, runtime_checkable
 
 from leadline.agent.common.records import Record
+from leadline.agent.common.wording import shorten
 from leadline.agent.model.settings import ModelSettings
 from leadline.agent.runtime.session import Session
 from leadline.eval.claims.context import Context
@@ -68,6 +69,14 @@ class JudgeFailure(Record):
 
 
 Ruling = Verdict | JudgeFailure
+
+
+def describe_rulings(subjects: Sequence[str], rulings: Sequence[Ruling]) -> list[str]:
+    """One line for each, for the trace."""
+    return [
+        f"{ruling.label if isinstance(ruling, Verdict) else 'unscored'}: {shorten(subject, 120)}"
+        for subject, ruling in zip(subjects, rulings, strict=True)
+    ]
 
 
 class Agreement(Record):

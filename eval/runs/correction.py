@@ -1,6 +1,6 @@
 """Gets trusted labels for a run's random sample of claims: from a file, or from a stronger judge."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from leadline.eval.scoring.sources import NoSource, Sources, find_stored_page, w
 from leadline.eval.scoring.summary import add_correction
 from leadline.eval.store.files import write_output
 from leadline.eval.store.folder import RunFolder, lock_folder
-from leadline.eval.store.records import CheckedClaim, Result, SampleLabel, Summary
+from leadline.eval.store.records import BlindLabel, CheckedClaim, Result, SampleLabel, Summary
 
 SAMPLE_SIZE = 100
 _JOURNAL = "sample-journal.sqlite"  # apart, so that the run's own usage stays what it was
@@ -46,7 +46,7 @@ def describe_blind(sample: ClaimSample, wanted: Sequence[SampledClaim]) -> Itera
     """What a labeller sees of each claim: its context and whole sources, and nothing that the judge said."""
     questions = {task.id: task.question for task in sample.folder.each_task()}
     for claim in sample.read_claims(wanted):
-        pages = _read_pages(sample.folder, claim)
+        pages = read_pages(sample.folder, claim)
         yield {
             "id": sample.identify(claim),
             "label": None,
@@ -89,7 +89,7 @@ def read_sample_labels(sample: ClaimSample, path: Path) -> list[SampleLabel]:
     labels: dict[str, SampleLabel] = {}
     for row in (row for row in rows if row.text("label")):
         claim = claims[row.text("id")]
-        label = label_claim(claim, _count_correct(row, claim.judged), path.name)
+        label = _read_row(row, claim, path.name)
         if labels.setdefault(claim.id, label) != label:
             raise row.error("this claim came earlier with another label. Keep one of the two rows.")
     if not labels:
@@ -97,7 +97,19 @@ def read_sample_labels(sample: ClaimSample, path: Path) -> list[SampleLabel]:
     return list(labels.values())
 
 
-def label_claim(claim: SampledClaim, correct: int | None, by: str) -> SampleLabel:
+def label_claim(claim: SampledClaim, label: BlindLabel, idle: Collection[int], by: str) -> SampleLabel:
+    """Count the correct citations by a person's label. `idle` are the sources that add nothing, from 1."""
+    idle = set(idle if label == "supported" else ())
+    if not idle < set(range(1, claim.judged + 1)):
+        raise InputError(
+            f"idle lists the sources that add nothing, by numbers from 1 to {claim.judged}. "
+            "A supported claim needs at least one that is not idle."
+        )
+    correct = {"supported": claim.judged - len(idle), "unclear": None}.get(label, 0)
+    return _record(claim, correct, by).model_copy(update={"label": label, "idle": tuple(sorted(idle))})
+
+
+def _record(claim: SampledClaim, correct: int | None, by: str) -> SampleLabel:
     return SampleLabel(task_id=claim.key[0], repeat=claim.key[1], id=claim.id, correct=correct, by=by)
 
 
@@ -107,7 +119,7 @@ def apply_labels(sample: ClaimSample, labels: Iterable[SampleLabel]) -> Summary:
         sample.store_labels(labels)
         stored = sample.folder.summary()
         assert stored
-        summary = add_correction(stored, sample.folder)
+        summary = add_correction(stored, sample)
         sample.folder.write_summary(summary)
     return summary
 
@@ -130,7 +142,7 @@ async def ask_judge(
 
     async def label(sampled: SampledClaim) -> SampleLabel:
         (claim,) = sample.read_claims([sampled])
-        pages, session = _read_pages(folder, claim), Session(services, sampled.id)
+        pages, session = read_pages(folder, claim), Session(services, sampled.id)
 
         async def look_up(url: str, _: Session) -> Page | NoSource:
             return pages[url] or NoSource("unscored", "The source's text is not stored with the run.")
@@ -143,30 +155,25 @@ async def ask_judge(
         if stopped := session.trace.interruption:
             raise RunStopped(f"{stopped} The judge's answers so far are kept; run the command again.")
         verdicts = [check.verdict for check in checked.citations]
-        return label_claim(sampled, None if "unscored" in verdicts else verdicts.count("correct"), by)
+        return _record(sampled, None if "unscored" in verdicts else verdicts.count("correct"), by)
 
     # A person's label stands. Another judge's is replaced, and this one's comes again from the journal.
-    kept = {name for name, old in sample.read_labels().items() if not old.by.startswith("the judge ")}
+    kept = {name for name, old in sample.read_labels().items() if not old.is_by_judge}
     wanted = [claim for claim in sample.order[:size] if claim.id not in kept]
     labels = await Session(services, "sample").each(label, wanted, services.parallel.calls)
     return labels, journal.sum_payments().usd
 
 
-def _count_correct(row: InputRow, sources: int) -> int | None:
-    if plain_name(row.text("label")) == "unclear":
-        return None
-    if read_label(row) != "supported":
-        return 0
-    idle = {number for cell in row.texts("idle") for number in cell.replace(",", " ").split()}
-    if not idle < {str(number) for number in range(1, sources + 1)}:
-        raise row.error(
-            f"idle lists the sources that add nothing, by numbers from 1 to {sources}. "
-            "A supported claim needs at least one that is not idle."
-        )
-    return sources - len(idle)
+def _read_row(row: InputRow, claim: SampledClaim, by: str) -> SampleLabel:
+    label: BlindLabel = "unclear" if plain_name(row.text("label")) == "unclear" else read_label(row)
+    numbers = (number for cell in row.texts("idle") for number in cell.replace(",", " ").split())
+    try:
+        return label_claim(claim, label, [int(number) if number.isdecimal() else 0 for number in numbers], by)
+    except InputError as error:
+        raise row.error(str(error)) from None
 
 
-def _read_pages(folder: RunFolder, claim: CheckedClaim) -> dict[str, Page | None]:
+def read_pages(folder: RunFolder, claim: CheckedClaim) -> dict[str, Page | None]:
     result = folder.results.of(claim.key)[-1]
     with folder.journal() as journal:
         return {url: find_stored_page(journal, result, url) for url in judged_urls(claim)}

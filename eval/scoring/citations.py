@@ -7,13 +7,12 @@ from functools import cache
 
 from leadline.agent.common.text.exact import names
 from leadline.agent.common.text.language import language_of
-from leadline.agent.common.text.markup import strip_markup
 from leadline.agent.common.text.terms import terms, words
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.base import Page
 from leadline.eval.claims.parser import Claim, ParsedReport
 from leadline.eval.claims.urls import url_key
-from leadline.eval.judges.base import ClaimInContext, Judge, JudgeFailure, Ruling, Verdict
+from leadline.eval.judges.base import ClaimInContext, Judge, JudgeFailure, Ruling, Verdict, describe_rulings
 from leadline.eval.judges.spans import SourceText, TextSpan
 from leadline.eval.scoring.quotes import CopyFinder
 from leadline.eval.scoring.sources import NoSource, Sources, with_title
@@ -59,7 +58,7 @@ class CitationChecker:
     ) -> None:
         found = {url: page for url, page in pages.items() if isinstance(page, Page)}
         self._texts = {url: with_title(page) for url, page in found.items()}
-        self._raw = {url: SourceText(page.text) for url, page in found.items()}
+        self._raw = {url: SourceText(text) for url, text in self._texts.items()}
         self._missing = {url: page for url, page in pages.items() if isinstance(page, NoSource)}
         self._copies = CopyFinder(self._texts)
         self._terms = cache(lambda url: frozenset(terms(self._texts[url])))
@@ -106,9 +105,10 @@ class CitationChecker:
                 )
 
         async def judge(urls: Urls) -> None:
-            rulings = await self._judge.check(
-                batches[urls], [self._texts[url] for url in urls], self._session
-            )
+            with self._session.step("check_claims", "judge", url=" + ".join(urls)) as step:
+                texts = [self._texts[url] for url in urls]
+                rulings = await self._judge.check(batches[urls], texts, self._session)
+                step.detail["verdicts"] = describe_rulings(batches[urls], rulings)
             self._rulings.update(zip([(text, urls) for text in batches[urls]], rulings, strict=True))
 
         await self._session.each(judge, list(batches), self._session.services.parallel.calls)
@@ -196,10 +196,7 @@ class CitationChecker:
         elif isinstance(together, Verdict) and together.supported and (others or self._fills_gap(claim, url)):
             fields |= {"verdict": "correct", "reason": "It supports a part, and the other sources the rest."}
             if part := page.locate(together.passage):
-                spans, fields["passage"] = (
-                    part,
-                    " … ".join(strip_markup(page.text[slice(*span)]) for span in part),
-                )
+                spans, fields["passage"] = part, " … ".join(page.read(*span) for span in part)
         elif in_doubt:
             reason = "It is not enough alone, and could not be judged with the claim's other sources."
             fields |= {"verdict": "unscored", "reason": reason}

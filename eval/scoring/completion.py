@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from leadline.agent.runtime.session import Session
 from leadline.eval.claims.parser import ParsedReport
 from leadline.eval.data.task import Task
-from leadline.eval.judges.base import Criterion, CriterionKind, Judge, Ruling, Submission, Verdict
+from leadline.eval.judges.base import (
+    Criterion,
+    CriterionKind,
+    Judge,
+    Ruling,
+    Submission,
+    Verdict,
+    describe_rulings,
+)
 from leadline.eval.judges.grading.by_words import NEEDS_LLM, grade_report, unmet
 from leadline.eval.judges.spans import SourceText
 from leadline.eval.scoring.case import Case
@@ -38,9 +46,11 @@ async def check_criteria(
     rulings: Sequence[Ruling] = [
         NEEDS_LLM if each.kind == "rubric" and not has_model else failed for each in criteria
     ]
-    if result.status == "ok":
+    if result.status == "ok" and criteria:
         submission = Submission(task.question, result.report, report, task.turns, task.language)
-        rulings = await grade_report(judge, submission, criteria, session)
+        with session.step("grade_report", "judge") as step:
+            rulings = await grade_report(judge, submission, criteria, session)
+            step.detail["verdicts"] = describe_rulings([each.text or each.kind for each in criteria], rulings)
     text = SourceText(result.report)
     checked = [_checked(*pair, text) for pair in zip(criteria, rulings, strict=True)]
     return [each for each in checked if each.kind != "abstention" or each.is_met or not task.answerable]

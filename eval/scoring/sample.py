@@ -1,14 +1,17 @@
 """A run's random sample of claims, its trusted labels, and the citation accuracy that they give."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leadline.agent.common.records import digest
 from leadline.eval.store.files import replace_file
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import CheckedClaim, Correction, Estimate, Key, SampleLabel
+
+if TYPE_CHECKING:
+    from leadline.eval.scoring.stats.corrected import JudgedClaims
 
 FEWEST_LABELS = 20
 _RULED_ON = ("correct", "partial", "unsupported", "idle")
@@ -61,17 +64,15 @@ class ClaimSample:
         lines = (merged[name].model_dump_json().encode() + b"\n" for name in sorted(merged))
         replace_file(self.folder.sample_labels.path, lines)
 
-    def estimate(self) -> tuple[Estimate, Correction] | None:
-        """None while there are too few labels."""
+    def estimate(self, labels: Sequence[SampleLabel]) -> tuple[Estimate, Correction] | None:
+        """`labels` are the usable ones, or a start of them. None while there are too few."""
         import numpy as np
 
-        from leadline.eval.scoring.stats.corrected import JudgedClaims, estimate_corrected
+        from leadline.eval.scoring.stats.corrected import estimate_corrected
 
-        labels = self.read_usable_labels()
         if not labels or len(labels) < min(FEWEST_LABELS, len(self.order)):
             return None
-        tasks = np.unique([claim.key[0] for claim in self._claims], return_inverse=True)[1]
-        claims = JudgedClaims(tasks, *np.array([claim[2:] for claim in self._claims], float).T)
+        claims = self._counts
         correct = np.array([label.correct for label in labels], float)
         is_unclear = np.isnan(correct)
 
@@ -92,6 +93,15 @@ class ClaimSample:
             disagreements=int((correct != claims.passed[: len(labels)])[~is_unclear].sum()),
             labels_alone=compute(use_judge=False),
         )
+
+    @cached_property
+    def _counts(self) -> "JudgedClaims":
+        import numpy as np
+
+        from leadline.eval.scoring.stats.corrected import JudgedClaims
+
+        tasks = np.unique([claim.key[0] for claim in self._claims], return_inverse=True)[1]
+        return JudgedClaims(tasks, *np.array([claim[2:] for claim in self._claims], float).T)
 
     @cached_property
     def _claims(self) -> list[SampledClaim]:

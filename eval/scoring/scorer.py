@@ -50,6 +50,7 @@ class Scoring:
             metrics |= await scorer.score(case)
         if isinstance(session.trace.interruption, RunStopped):
             raise session.trace.interruption
+        self.services.calls.journal.store_judge_trace(*result.key, session.trace.spans())
         score = Score(
             task_id=result.task_id,
             repeat=result.repeat,

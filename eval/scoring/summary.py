@@ -92,12 +92,12 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
         self_checked=folder.info.self_checked,
         served_models={role: tuple(sorted(names)) for role, names in sorted(served.items())},
     )
-    return add_correction(summary, folder) if finished else summary
+    return add_correction(summary, ClaimSample(folder)) if finished else summary
 
 
-def add_correction(summary: Summary, folder: RunFolder) -> Summary:
+def add_correction(summary: Summary, sample: ClaimSample) -> Summary:
     """Add the citation accuracy that the run's sample labels give, if it has enough of them."""
-    if not folder.sample_labels.path.exists() or not (found := ClaimSample(folder).estimate()):
+    if not sample.read_labels() or not (found := sample.estimate(sample.read_usable_labels())):
         return summary
     metrics = summary.metrics | {CORRECTED: found[0]}
     ordered = {name: metrics[name] for name in in_order(metrics)}

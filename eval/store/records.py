@@ -29,6 +29,7 @@ FailureType = Literal[
 ]
 _Message = Annotated[str, AfterValidator(lambda text: text and conceal(text))]  # it may quote a key
 StoppedEarly = Literal["sample", "pruned"]  # by `run --against`, and by `run --prune`
+BlindLabel = Label | Literal["unclear"]
 Key = tuple[str, int]  # a task's id and a repeat, from 0
 
 
@@ -125,7 +126,7 @@ class CitationCheck(Record):
     verdict: Literal["correct", "partial", "unsupported", "idle", "unretrieved", "gone", "unscored"]
     passage: str = ""
     reason: str = ""
-    spans: tuple[tuple[int, int], ...] = ()  # where the passage stands in the page's text
+    spans: tuple[tuple[int, int], ...] = ()  # where the passage stands in the page, under its title
     alone: Label | None = None  # the judge's verdict on this source by itself
 
 
@@ -212,6 +213,12 @@ class SampleLabel(Row):
     id: str
     correct: int | None  # how many of its judged citations are; None where the labeller could not tell
     by: str
+    label: BlindLabel | None = None  # with `idle`, what a person gave
+    idle: tuple[int, ...] = ()
+
+    @property
+    def is_by_judge(self) -> bool:
+        return self.by.startswith("the judge ")
 
 
 class Correction(Record):

@@ -1,5 +1,6 @@
-"""The URLs under /api: all that changes anything, and the event stream."""
+"""The URLs under /api: all that changes anything, the labels, and the event stream."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header
@@ -11,10 +12,14 @@ from leadline.agent.errors import InputError
 from leadline.eval.analysis.failures.mining import add_task
 from leadline.eval.data.task_file import MAX_QUESTION_CHARACTERS
 from leadline.eval.judges.base import Label
+from leadline.eval.runs.correction import apply_labels, label_claim
+from leadline.eval.store.records import BlindLabel
+from leadline.eval.web.labels import ArrivalOrder
 from leadline.eval.web.live.jobs import Job
 from leadline.eval.web.pages import Site
 from leadline.eval.web.run_index import NotFound
 from leadline.eval.web.views.audit import Attempt
+from leadline.eval.web.views.queue import sample_of
 
 
 class ResearchRequest(BaseModel, extra="forbid"):
@@ -28,14 +33,25 @@ class NamedTask(BaseModel, extra="forbid"):
     task: str = Field(min_length=1)
 
 
-class Labelling(NamedTask):
+class Sent(BaseModel, extra="forbid"):
+    sender: str = Field("", max_length=64)  # a browser tab
+    sent: int = 0  # rises with each label that it gives
+
+
+class Labelling(NamedTask, Sent):
     repeat: int = 0
     claim: int  # from 1
     label: Label | None  # null takes it back
 
 
+class BlindLabelling(Sent):
+    id: str
+    label: BlindLabel
+    idle: list[int] = []
+
+
 def action_routes(site: Site) -> APIRouter:
-    router = APIRouter(prefix="/api")
+    router, arrivals = APIRouter(prefix="/api"), ArrivalOrder()
 
     def job_at(key: str) -> Job:
         if job := site.registry.jobs.get(key):
@@ -62,10 +78,26 @@ def action_routes(site: Site) -> APIRouter:
         claim = attempt.claim(given.claim)
         if not (evidence := attempt.evidence(claim)):
             raise InputError("This claim has no source text, so there is nothing to label it against.")
-        site.labels.set(attempt.run.info, attempt.task.question, claim, evidence, given.label)
+        store = partial(
+            site.labels.set, attempt.run.info, attempt.task.question, claim, evidence, given.label
+        )
+        arrivals.save(given.sender, given.sent, (key, attempt.key, given.claim), store)
         return {
             "message": f"Saved as {given.label} in {site.labels.path}." if given.label else "Label removed."
         }
+
+    @router.get("/runs/{key}/labels")
+    def labels(key: str, task: str, repeat: int = 0) -> list[str]:
+        return Attempt(site.run_index.run(key), task, repeat).read_labels(site.labels)
+
+    @router.post("/runs/{key}/sample")
+    def label_blind(key: str, given: BlindLabelling) -> dict[str, str]:
+        sample = sample_of(site.run_index.run(key))
+        if not (claim := next((each for each in sample.order if each.id == given.id), None)):
+            raise NotFound("This run's sample has no such claim. Reload the page.")
+        label = label_claim(claim, given.label, given.idle, "the labelling queue")
+        arrivals.save(given.sender, given.sent, (key, claim.id), partial(apply_labels, sample, [label]))
+        return {"message": f"Saved as {given.label}."}
 
     @router.post("/runs/{key}/regressions")
     def regression(key: str, given: NamedTask) -> dict[str, str]:

@@ -15,14 +15,21 @@ from leadline.agent.errors import InputError, LeadlineError
 from leadline.eval.web.actions import action_routes
 from leadline.eval.web.guard import RequestGuard
 from leadline.eval.web.live.jobs import Busy
-from leadline.eval.web.pages import Site, comparison_pages, page_response, research_pages, run_pages
+from leadline.eval.web.pages import (
+    Site,
+    comparison_pages,
+    page_response,
+    queue_pages,
+    research_pages,
+    run_pages,
+)
 from leadline.eval.web.rendering import STATIC, View, compile_templates
 from leadline.eval.web.run_index import NotFound
 
 
 def create_app(site: Site, guard: RequestGuard) -> FastAPI:
     app = FastAPI(openapi_url=None)  # its pages would load scripts from the internet
-    for routes in (run_pages, comparison_pages, research_pages, action_routes):
+    for routes in (run_pages, queue_pages, comparison_pages, research_pages, action_routes):
         app.include_router(routes(site))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.middleware("http")(guard)

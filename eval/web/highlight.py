@@ -4,12 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leadline.agent.common.text.markup import strip_footnotes, strip_markup
-from leadline.eval.judges.spans import TextSpan
+from leadline.eval.judges.spans import SourceText, TextSpan
 
-_OPEN, _CLOSE = "\ue000\ue001"  # they ride through the stripping of markup as text
-_MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]+){_CLOSE}")
-_MARK = re.compile(f"[{_OPEN}{_CLOSE}]")
 _SPACE = re.compile(r"\s")
 
 
@@ -18,22 +14,16 @@ class Piece(NamedTuple):
     is_marked: bool = False
 
 
-def as_prose(source: str) -> str:
-    return strip_footnotes(strip_markup(source))
-
-
-def highlight(source: str, spans: Sequence[TextSpan], context: int | None = None) -> list[Piece]:
-    """Return the source, or `context` characters around each mark. Empty if there is nothing to mark."""
-    source, marked, done = _MARK.sub(" ", source), [], 0
-    for start, end in spans:
-        marked += [source[done:start], _OPEN, source[start:end], _CLOSE]
-        done = end
-    *parts, rest = _MARKED.split(as_prose("".join(marked) + source[done:]))
+def highlight(source: SourceText, spans: Sequence[TextSpan], context: int | None = None) -> list[Piece]:
+    """Return the whole source, or `context` characters around each mark."""
     pieces: list[Piece] = []
-    for before, passage in zip(parts[::2], parts[1::2], strict=True):
-        pieces.append(Piece(_shorten_middle(_MARK.sub("", before), context if pieces else 0, context)))
-        pieces.append(Piece(passage, is_marked=True))
-    return [*pieces, Piece(_shorten_middle(_MARK.sub("", rest), context, 0))] if pieces else []
+    done = 0
+    for start, end in spans:
+        pieces.append(Piece(_shorten_middle(source.read(done, start), context if pieces else 0, context)))
+        pieces.append(Piece(source.read(start, end), is_marked=True))
+        done = end
+    pieces.append(Piece(_shorten_middle(source.read(done, None).rstrip(), context, 0)))
+    return [Piece(pieces[0].text.lstrip()), *pieces[1:]]
 
 
 def _shorten_middle(text: str, head: int | None, tail: int | None) -> str:

@@ -1,6 +1,7 @@
 """A reader's own verdicts on claims, kept as the rows that `leadline calibrate` reads."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import filelock
@@ -15,25 +16,26 @@ from leadline.eval.store.records import CheckedClaim, RunInfo
 
 
 class LabelFile:
-    """One row for a claim, however often its label changes. Other rows are left as they are."""
+    """One row for a claim, however often its label changes. Other rows are left as they are.
+
+    A label is about a task's claim and its sources, so it holds in every run that has the same ones.
+    """
 
     def __init__(self, path: Path) -> None:
         if belongs_to_a_run(path) or path.suffix != ".jsonl":
             raise InputError(f"{path} cannot hold labels. Give --labels a .jsonl file of its own.")
         self.path = path
 
-    def given(self, run: RunInfo, claims: Sequence[CheckedClaim]) -> list[str]:
-        """Return each claim's label, or an empty one."""
-        ours = (_row(line) for line in self._lines() if run.id.encode() in line)
-        labels = {str(row.get("id")): str(row.get("label", "")) for row in ours}
-        return [labels.get(_id(run, claim), "") for claim in claims]
+    def given(self, claims: Iterable[tuple[CheckedClaim, Sequence[str]]]) -> list[str]:
+        """Return the label of each claim on its evidence, or an empty one."""
+        names = [digest(claim.task_id, claim.text, evidence) for claim, evidence in claims]
+        labels = {_identify(row): str(row.get("label") or "") for row in map(_row, self._lines())}
+        return [labels.get(name, "") for name in names]
 
     def set(
         self, run: RunInfo, question: str, claim: CheckedClaim, evidence: Sequence[str], label: Label | None
     ) -> None:
-        name = _id(run, claim)
         row = {
-            "id": name,
             "claim": claim.text,
             "question": question,
             "heading": claim.heading,
@@ -47,12 +49,12 @@ class LabelFile:
             "repeat": claim.repeat,
             "urls": claim.urls,
         }
+        name = _identify(row)
+        added = [orjson.dumps({"id": name, **row})] if label else []
         try:
             with filelock.FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=10):
-                kept = [line for line in self._lines() if name.encode() not in line]
-                replace_file(
-                    self.path, (line + b"\n" for line in [*kept, *[orjson.dumps(row)] * bool(label)])
-                )
+                kept = [line for line in self._lines() if _identify(_row(line)) != name]
+                replace_file(self.path, (line + b"\n" for line in [*kept, *added]))
         except OSError as error:
             raise StorageError(self.path, error) from None
 
@@ -60,8 +62,22 @@ class LabelFile:
         return self.path.read_bytes().splitlines() if self.path.is_file() else []
 
 
-def _id(run: RunInfo, claim: CheckedClaim) -> str:
-    return digest(run.id, claim.task_id, claim.repeat, claim.text)
+class ArrivalOrder:
+    """A page sends each label at once, and again if it saw no reply. The one that was given last must stay."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: dict[Hashable, int] = {}
+
+    def save(self, sender: str, sent: int, claim: Hashable, store: Callable[[], object]) -> None:
+        with self._lock:
+            if not sender or sent > self._latest.get((sender, claim), -1):
+                store()
+                self._latest[sender, claim] = sent
+
+
+def _identify(row: Mapping[str, object]) -> str:
+    return digest(row.get("task_id"), row.get("claim"), row.get("evidence"))
 
 
 def _row(line: bytes) -> dict[str, object]:

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -18,6 +19,10 @@ from leadline.eval.web.wording import SIGNS
 # parses, and their middle is secret, so that a report cannot award itself a verdict.
 _SECRET = secrets.token_hex(8)
 _MARK = re.compile(rf"\u2e00{_SECRET}(\d*)\u2e01")
+# CommonMark reads no emphasis in 是**“甲”**的, where the stars have a letter outside and punctuation inside. An
+# empty mark on the letter's side makes both sides punctuation.
+_PAD = f"\u2e02{_SECRET}\u2e03"
+_STARS = re.compile(r"(?<=([^\s*\\]))\*{2,3}+(?=([^\s*]))")
 _BLOCK_SYNTAX = re.compile(r"(?:[\s|>]|[-+*]\s|\d{1,9}[.)]\s|#{1,6}\s)*")
 _CLAIM = Markup('<span class="claim is-{}" data-claim="{}">{}</span>')
 _SIGN = Markup(
@@ -66,7 +71,7 @@ def claim_marks(
 
 
 def as_html(markdown: str, marks: Sequence[Mark] = ()) -> Markup:
-    tokens = _PARSER.parse(_insert_marks(markdown, marks))
+    tokens = _PARSER.parse(_STARS.sub(_pad_stars, _insert_marks(markdown, marks)))
     writer = _Writer({mark.claim: mark.verdict for mark in marks})
     for token in tokens:
         if token.type == "inline":
@@ -74,12 +79,20 @@ def as_html(markdown: str, marks: Sequence[Mark] = ()) -> Markup:
                 Token("html_inline", "", 0, content="".join(writer.write(token.children or [])))
             ]
         elif token.type in ("fence", "code_block"):
-            token.content, token.info = _MARK.sub("", token.content), ""
+            token.content, token.info = _MARK.sub("", token.content.replace(_PAD, "")), ""
         elif token.type.startswith("heading"):
             token.tag = f"h{min(max(int(token.tag[1]), 2), 4)}"  # the page has the only h1
         elif alignment := token.attrs.pop("style", None):  # the content security policy allows no style
             token.attrs["class"] = str(alignment).partition(":")[2]
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def _pad_stars(stars: re.Match[str]) -> str:
+    before, after = stars.groups()
+    is_wide = any(east_asian_width(each) in ("W", "F", "A") for each in (before, after))
+    if not is_wide or before.isalnum() == after.isalnum():
+        return stars[0]
+    return _PAD + stars[0] if before.isalnum() else stars[0] + _PAD
 
 
 def _insert_marks(markdown: str, marks: Sequence[Mark]) -> str:
@@ -126,7 +139,7 @@ class _Writer:
                     yield f"<{'/' if token.nesting < 0 else ''}{token.tag}>"
 
     def _text(self, content: str) -> Iterator[str]:
-        for place, piece in enumerate(_MARK.split(content)):
+        for place, piece in enumerate(_MARK.split(content.replace(_PAD, ""))):
             verdict = self._verdicts.get(self._open, "")
             if place % 2:
                 if verdict:

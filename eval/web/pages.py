@@ -16,7 +16,7 @@ from leadline.eval.web.rendering import View, render
 from leadline.eval.web.run_index import NotFound, RunIndex
 from leadline.eval.web.share import saved_html
 from leadline.eval.web.task_index import entries
-from leadline.eval.web.views import audit, comparisons, runs, trace
+from leadline.eval.web.views import audit, comparisons, queue, runs, trace
 from leadline.eval.web.views.audit import Attempt
 from leadline.eval.web.views.listing import Query
 
@@ -90,12 +90,30 @@ def run_pages(site: Site) -> APIRouter:
         return page_response(audit.source(Attempt(run_index.run(key), task, repeat), claim, citation))
 
     @router.get("/runs/{key}/trace")
-    def steps(key: str, task: str, repeat: int = 0) -> Response:
-        return page_response(trace.trace(Attempt(run_index.run(key), task, repeat)))
+    def steps(key: str, task: str, repeat: int = 0, claim: int = 0) -> Response:
+        return page_response(trace.trace(Attempt(run_index.run(key), task, repeat), claim))
 
     @router.get("/runs/{key}/call")
     def call(key: str, call: str) -> Response:
         return _part(trace.exchange(run_index.run(key), call))
+
+    return router
+
+
+def queue_pages(site: Site) -> APIRouter:
+    router, run_index = APIRouter(prefix="/runs/{key}/queue"), site.run_index
+
+    @router.get("")
+    def frame(key: str, size: int = 0) -> Response:
+        return page_response(queue.frame(run_index.run(key), size))
+
+    @router.get("/claim")
+    def claim(key: str, place: int) -> Response:
+        return _part(queue.blind_claim(run_index.run(key), place))
+
+    @router.get("/progress")
+    def progress(key: str, size: int = 0) -> Response:
+        return _part(queue.progress(run_index.run(key), size))
 
     return router
 

@@ -1,6 +1,7 @@
 """Scraped Markdown as prose. Every pattern is bounded, so time is linear in the size of a page."""
 
 import re
+from collections.abc import Iterator
 
 # A target has one of "/#.:", which tells a link from code such as a[0](x).
 _TARGET = (
@@ -41,25 +42,57 @@ REFERENCE_TITLE = re.compile(
 )
 _MENU_LABEL_BYTES = 32
 _WRAPPED_LINE_CHARACTERS = 40
+HIDDEN = "\0"
 
 
 def strip_markup(text: str) -> str:
     """Drop images, link targets, rules and menus, and rejoin sentences that a PDF wrapped."""
     paragraphs: list[list[str]] = []
-    wrapped = False
-    for raw in text.splitlines():
-        line = _prose_of(raw)
-        if wrapped and line and raw.lstrip()[0].islower():
+    for _, line, continues in _read_lines(text):
+        if continues:
             paragraphs[-1].append(line)
         elif line:
             paragraphs.append([line])
-        wrapped = len(line) >= _WRAPPED_LINE_CHARACTERS and line[-1] not in ".!?:|。！？"
     return "\n".join(" ".join(lines) for lines in paragraphs)
+
+
+def hide_markup(text: str) -> str:
+    """Put HIDDEN in place of each character that `strip_markup` or `strip_footnotes` drops, so that offsets hold."""
+    lines: list[str] = []
+    for raw, line, continues in _read_lines(text):
+        if continues:
+            lines[-1] = lines[-1].rstrip().ljust(len(lines[-1]))
+        lines.append(_hide_in_line(raw) if line else HIDDEN * len(raw))
+    return "".join(lines)
 
 
 def strip_footnotes(text: str) -> str:
     """Drop a page's own markers, such as [12], which would pass for figures or for our citations."""
     return _MARKER.sub("", text)
+
+
+def _read_lines(text: str) -> Iterator[tuple[str, str, bool]]:
+    """Yield each line, its prose, and whether it continues the line before."""
+    wrapped = False
+    for raw in text.splitlines(keepends=True):
+        line = _prose_of(raw)
+        yield raw, line, wrapped and bool(line) and raw.lstrip()[0].islower()
+        wrapped = len(line) >= _WRAPPED_LINE_CHARACTERS and line[-1] not in ".!?:|。！？"
+
+
+def _hide_in_line(line: str) -> str:
+    if "](" in line:
+        line = _IMAGE.sub(_hide, line)
+        line = _LINK.sub(lambda link: _hide(link, None if _FOOTNOTE.fullmatch(link[1]) else 1), line)
+    if "**" in line or "_" in line:
+        line = _EMPHASIS.sub(lambda marked: _hide(marked, marked.lastindex), line)
+    body = line.lstrip(f" \t{HIDDEN}")
+    return _MARKER.sub(_hide, _LINE_MARK.sub("", body).rjust(len(line), HIDDEN))
+
+
+def _hide(match: re.Match[str], kept_group: int | None = None) -> str:
+    start, end = match.span(kept_group) if kept_group else (match.end(), match.end())
+    return HIDDEN * (start - match.start()) + match.string[start:end] + HIDDEN * (match.end() - end)
 
 
 def _prose_of(line: str) -> str:

@@ -1,5 +1,6 @@
 """Turns the failures of runs, logs and traces into a task set that runs by itself."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,6 +40,8 @@ from leadline.eval.store.sweep import runs_at
 from leadline.eval.store.trust import is_own
 from leadline.eval.tracking.production.files import holds_traces, read_trace_files
 from leadline.eval.tracking.production.mlflow_traces import read_store
+
+_log = logging.getLogger(__name__)
 
 _MLFLOW_STORE = re.compile(r"\w[\w+]*://.*|databricks|arn:.*|(?P<file>.*\.(?:db|sqlite3?))")
 
@@ -86,6 +89,8 @@ def mine(
     candidates = group_by_question(
         trial for folder in folders for trial in attempts_in(_check_contained(folder))
     )
+    if candidates.pop(question_key(Task(id="", question="")), None):
+        _log.warning("Reports that came with no prompt are left out, since they cannot be asked again.")
     others = [str(source) for source in sources if not Path(source).is_dir()]
     readings = list(_read_sources(others, RatingRule(rating, bad), keep, experiment))
     for logged in (failure for reading in readings for failure in reading.failures):
@@ -146,7 +151,15 @@ def add_task(run: RunFolder, task_id: str, out: Path) -> MiningResult:
         trial for trial in attempts_in(_check_contained(run)) if trial.task.id == task_id
     )
     if not found:
-        raise InputError(f"{run.path} has no scored task {task_id!r}. Check the id, or resume the run.")
+        raise InputError(
+            f"{run.path} has no scored task {task_id!r} that passed or failed. Check the id, resume the run, "
+            "or score it with a judge that can decide its completion."
+        )
+    if not all(candidate.task.question.strip() for candidate in found.values()):
+        raise InputError(
+            f"The report {task_id!r} came with no prompt, so there is no question to ask again. "
+            "Give its row a `prompt`, and score it again."
+        )
     with open_mined_set(out) as held:
         new = [candidate for key, candidate in found.items() if key not in held.keys]
         return _add(held, new, None).model_copy(update={"already_there": len(found) - len(new)})

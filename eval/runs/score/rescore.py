@@ -39,6 +39,8 @@ def open_copies(batch: Batch, path: Path, cell: Cell) -> tuple[Path, list[Run]]:
                 old.copy_to(new)
             kept = (row for row in source.results if row.status != "lost")
             replace_file(folder.results.path, (row.model_dump_json().encode() + b"\n" for row in kept))
+            if labels := [label for label in source.sample_labels if not label.is_by_judge]:
+                folder.sample_labels.append(labels)  # a judge's are left, since it may be the new judge
             folder.write_tasks(run.tasks.tasks)
             folder.write_info(_merge_info(source.info, run.describe(), cell))
     if sweep:

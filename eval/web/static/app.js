@@ -16,9 +16,9 @@ function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
-async function request(url, body) {
+async function request(url, body, options = {}) {
   const headers = { "Content-Type": "application/json", "X-Leadline-Part": "1" };
-  const response = await fetch(url, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers })
+  const response = await fetch(url, { headers, cache: "no-store", ...options, ...(body && { method: "POST", body: JSON.stringify(body) }) })
     .catch(() => Promise.reject(new Error(UNREACHABLE)));
   if (response.ok) return response;
   const isJson = response.headers.get("Content-Type") === "application/json";

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from leadline.agent.errors import InputError
+from leadline.agent.runtime.trace import Span
 from leadline.agent.search.base import Page
 from leadline.eval.data.task import Task
 from leadline.eval.judges.spans import SourceText
 from leadline.eval.scoring.sources import find_stored_page, with_title
 from leadline.eval.store.records import CheckedClaim, CheckedCriterion, CitationCheck
-from leadline.eval.web.highlight import Piece, as_prose, highlight
+from leadline.eval.web.highlight import Piece, highlight
 from leadline.eval.web.labels import LabelFile
 from leadline.eval.web.markup import as_html, claim_marks
 from leadline.eval.web.rendering import View
@@ -58,9 +59,21 @@ class Attempt:
         return pages
 
     @cached_property
-    def prose(self) -> dict[str, str]:
-        """The cited pages without their link targets and other markup."""
-        return {url: as_prose(page.text) for url, page in self.pages.items()}
+    def texts(self) -> dict[str, SourceText]:
+        return {url: SourceText(with_title(page)) for url, page in self.pages.items()}
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        with self.run.folder.journal() as journal:
+            return journal.trace(*self.key)
+
+    @cached_property
+    def judge_spans(self) -> list[Span]:
+        with self.run.folder.journal() as journal:
+            return journal.judge_trace(*self.key) if self.score else []
+
+    def read_labels(self, labels: LabelFile) -> list[str]:
+        return labels.given((claim, self.evidence(claim)) for claim in self.claims)
 
     def evidence(self, claim: CheckedClaim) -> list[str]:
         """Whole sources, so that a judge which is measured on them must find the passage for itself."""
@@ -86,6 +99,10 @@ class CitedSource:
     page: Page | None
     pieces: list[Piece]
 
+    @property
+    def is_marked(self) -> bool:
+        return len(self.pieces) > 1
+
 
 def audit(attempt: Attempt, labels: LabelFile | None = None) -> View:
     claims = attempt.claims
@@ -94,15 +111,17 @@ def audit(attempt: Attempt, labels: LabelFile | None = None) -> View:
         "counts": Counter(claim.verdict for claim in claims),
         "cited": [[_cited_source(attempt, check, _CONTEXT) for check in claim.citations] for claim in claims],
         "criteria": _criteria(attempt),
-        "labels": labels.given(attempt.run.info, claims) if labels else None,
+        "labels": attempt.read_labels(labels) if labels else None,
+        "has_calls": any(span.kind == "model" for span in attempt.spans),
     }
-    return View("audit", attempt.task.question[:120], attempt.heading() | values)
+    return View("audit", attempt.task.question[:120] or attempt.task.id, attempt.heading() | values)
 
 
 def _criteria(attempt: Attempt) -> list[tuple[CheckedCriterion, list[Piece]]]:
-    report = attempt.result.report if attempt.result else ""
+    report = SourceText(attempt.result.report if attempt.result else "")
     checked = attempt.score.criteria if attempt.score else ()
-    return [(each, highlight(report, each.spans, _CONTEXT // 2)) for each in checked]
+    checked = tuple(each for each in checked if each.kind != "abstention" or not attempt.task.answerable)
+    return [(each, highlight(report, each.spans, _CONTEXT // 2) if each.spans else []) for each in checked]
 
 
 def report_html(attempt: Attempt) -> str:
@@ -125,9 +144,6 @@ def _cited_source(attempt: Attempt, check: CitationCheck, context: int | None) -
     page = attempt.pages.get(check.url)
     if page is None:
         return CitedSource(check, None, [])
-    # A run of the first release stored no spans.
-    if spans := check.spans or SourceText(page.text).locate(check.passage):
-        return CitedSource(check, page, highlight(page.text, spans, context))
-    # The title stands above the text, so it is repeated only where the passage is nowhere else.
-    titled = with_title(page)
-    return CitedSource(check, page, highlight(titled, SourceText(titled).locate(check.passage), context))
+    text = attempt.texts[check.url]
+    spans = check.spans or text.locate(check.passage)  # earlier releases stored none
+    return CitedSource(check, page, highlight(text, spans, context))

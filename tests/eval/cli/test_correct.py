@@ -41,7 +41,7 @@ def test_blind_labels_correct_the_estimate_in_the_summary_and_comparison(leadlin
     assert summary == json.loads(Path("run/summary.json").read_text())
     assert leadline("resume", "run", "--json").json["metrics"][CORRECTED] == corrected
 
-    assert leadline("score", "run", *LEXICAL, "out=again").code == 0
+    assert leadline("score", "run", *LEXICAL, "out=again", "--json").json["metrics"][CORRECTED] == corrected
     assert f"{corrected['value']:.1%}" in leadline("correct", "again", "--labels", "done.jsonl").out
     assert f"{corrected['value']:.1%}" in leadline("compare", "run", "again").out
 
@@ -99,6 +99,7 @@ def test_a_stronger_judge_sees_only_the_sample_and_is_paid_once(leadline, run, s
     for _ in range(2):
         by_judge = leadline("correct", "run", *judged_by(server), "--sample", "30", "--json").json
         assert server.calls == 30
+    assert leadline("score", "run", *LEXICAL, "out=again", "--json").json["correction"] is None
     by_file = leadline("correct", "run", "--labels", write_rows("done.jsonl", labelled()), "--json").json
     assert by_judge["metrics"] == by_file["metrics"] and by_judge["usage"]["paid_calls"] == 0
 

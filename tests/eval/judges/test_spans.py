@@ -28,7 +28,10 @@ def marked(passage, page=PAGE):
         ("the barrage has ten turbines", ["The **barrage** has [ten turbines"]),
         ("It opened in 1987. Ada Quill designed it.", ["It opened\nin 1987. Ada Quill designed it."]),
         ("540 GWh … It opened in 1987", ["It opened\nin 1987", "540 GWh"]),
-        ("电站位于北部海岸,装有10台机组。", ["电站位于**北部**海岸，装有１０台机组"]),
+        ("电站位于北部海岸,装有10台机组。", ["电站位于**北部**海岸，装有１０台机组。"]),
+        ("Norvale It opened in 1987.", ["Norvale", "It opened\nin 1987."]),
+        ("| Year | Output | Ada Quill designed it.", ["Ada Quill designed it.\n\n| Year | Output"]),
+        ("Norvale has a harbour on another page.", []),
         ("It has eleven turbines.", []),
         ("", []),
         ("… !", []),
@@ -41,6 +44,12 @@ def test_a_passage_is_found_in_the_raw_page(passage, expected):
 def test_a_repeated_piece_is_the_one_after_the_piece_before():
     page = "Closed. The dam is old. It leaks. Closed."
     assert SourceText(page).locate("The dam is old.\nClosed.") == ((8, 23), (34, 41))
+
+
+def test_a_short_line_is_not_taken_for_the_same_letters_in_a_menu_or_a_sentence():
+    page = "[Price](/p) [Home](/)\n![Price](/a.png) Prices rose.\n- Price\n- $5 or 40%"
+    assert SourceText(page).locate("Price") == ((page.rindex("Price"), page.rindex("\n")),)
+    assert marked("$5 or 40%", page) == ["$5 or 40%"]
 
 
 def test_whatever_a_judge_reads_of_a_page_is_found():

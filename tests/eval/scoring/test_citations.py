@@ -61,7 +61,9 @@ def test_both_sources_of_a_sentence_are_correct_each_with_its_own_span(judge):
     (claim,) = check("It opened in 1987 and Ada Quill built it [1][2].", texts, judge)
     assert [citation.verdict for citation in claim.citations] == ["correct", "correct"]
     marked = [
-        text[slice(*span)] for text, each in zip(texts, claim.citations, strict=True) for span in each.spans
+        f"Title\n\n{text}"[slice(*span)]
+        for text, each in zip(texts, claim.citations, strict=True)
+        for span in each.spans
     ]
     assert marked == ["It opened in 1987", "Ada Quill built it"]
 

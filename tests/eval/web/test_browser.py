@@ -7,41 +7,23 @@ import pytest
 
 from leadline.eval.store.folder import RunFolder, lock_folder
 from leadline.experiments.loopback.script import offered
+from support.browser import expect, launch_browser, open_page
 from support.cli import rows
 from support.web_app import HOSTILE
 
-playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-expect = playwright.expect
 pytestmark = pytest.mark.browser
-
-QUIET = "gpu quic background-networking component-update sync"
-PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not program:
-        pytest.skip("there is no Chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with playwright.sync_playwright() as driver:
-        flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET.split())]
-        yield driver.chromium.launch(executable_path=program, args=flags)
+    with launch_browser() as launched:
+        yield launched
 
 
 @pytest.fixture
 def page(browser, app):
-    """Any console error, dialog or request to another place fails the test."""
-    problems = []
-    page = browser.new_page(base_url=app.url, viewport={"width": 1280, "height": 800})
-    page.set_default_timeout(PATIENCE_MS)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("dialog", lambda dialog: problems.append(dialog.message))
-    page.on("request", lambda r: r.url.startswith((app.url, "file:", "data:")) or problems.append(r.url))
-    yield page
-    page.close()
-    assert problems == []
+    with open_page(browser, app.url) as opened:
+        yield opened
 
 
 def held_at(model, tool):
@@ -90,6 +72,7 @@ def test_from_a_question_to_a_corrected_verdict_and_a_regression_case(page, worl
     page.keyboard.press("k")
     page.keyboard.press("a")
     expect(page.locator('.sign[data-claim="1"]').first).to_have_attribute("data-yours", "supported")
+    expect(page.locator("[data-saving]")).to_have_text("✓ Saved")
     corrected, agreed = rows(world.runs / "labels.jsonl")
     assert (corrected["claim"], corrected["label"], agreed["label"]) == (
         claim["text"],

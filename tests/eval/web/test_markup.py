@@ -4,11 +4,12 @@ from html.parser import HTMLParser
 
 import pytest
 
+from leadline.agent.common.text.markup import strip_markup
 from leadline.eval.claims.parser import parse_report
 from leadline.eval.judges.spans import SourceText
 from leadline.eval.scoring.citations import distinct_claims
 from leadline.eval.store.records import CheckedClaim
-from leadline.eval.web.highlight import as_prose, highlight
+from leadline.eval.web.highlight import highlight
 from leadline.eval.web.markup import as_html, claim_marks
 from support.web_app import HOSTILE
 
@@ -67,6 +68,25 @@ def test_claims_are_marked_across_emphasis_lists_tables_and_chinese():
     assert seen.signs == [1, 2, 3, 4, 5, 6]
     tags = [tag for tag, _ in seen.tags]
     assert (tags.count("strong"), tags.count("li"), tags.count("td")) == (1, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("report", "bold"),
+    [
+        ("**结论：**苍鹭在树上筑巢[1]。", ["结论："]),
+        (
+            "它被称为**“长脖老等”**的原因是**耐心**。**注意：**2024年后有变。",
+            ["“长脖老等”", "耐心", "注意："],
+        ),
+        ("苍鹭**（学名）**和**白鹭**，都吃**鱼。**它们在树上筑巢。", ["（学名）", "白鹭", "鱼。"]),
+        ("Raise 2**(n) or 3**(m), as in `甲**“乙”**丙`.", []),
+    ],
+)
+def test_emphasis_holds_beside_chinese_punctuation(report, bold):
+    for html in (marked(report), as_html(report)):
+        text = re.sub(r"<button.*?</button>|&NoBreak;|<(?!/?strong).*?>", "", html)
+        assert re.findall("<strong>(.*?)</strong>", text) == bold
+        assert re.sub("</?strong>", "**", text).strip() == report.replace("`", "")
 
 
 def test_every_copy_of_a_repeated_claim_is_marked():
@@ -138,7 +158,7 @@ def test_no_mix_of_markup_yields_a_live_tag_or_leaks_a_mark():
         (
             "It is **very**\n[old](http://a.b/c) now.",
             "It is very old now.",
-            ["It is very\nold now"],
+            ["It is very\nold now."],
         ),
         (
             "苍鹭在树上筑巢。它吃鱼。蛋是蓝色的。",
@@ -150,14 +170,14 @@ def test_no_mix_of_markup_yields_a_live_tag_or_leaks_a_mark():
     ],
 )
 def test_a_passage_is_found_in_its_source(source, passage, marks):
-    pieces = highlight(source, SourceText(source).locate(passage))
+    pieces = highlight(SourceText(source), SourceText(source).locate(passage))
     assert [piece.text for piece in pieces if piece.is_marked] == marks
-    assert "".join(piece.text for piece in pieces) == (as_prose(source) if marks else "")
+    assert "".join(piece.text for piece in pieces) == strip_markup(source)
 
 
 def test_an_excerpt_keeps_the_passage_and_its_surroundings():
     before, mark, after = highlight(
-        "far " * 500 + "near. The passage. next" + " far" * 500, [(2006, 2018)], 30
+        SourceText("far " * 500 + "near. The passage. next" + " far" * 500), [(2006, 2018)], 30
     )
     assert before.text.startswith("… far") and before.text.endswith("near. ") and len(before.text) < 40
     assert mark.text == "The passage."

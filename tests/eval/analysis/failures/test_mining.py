@@ -9,6 +9,7 @@ from leadline.eval import api
 from leadline.eval.analysis.failures.mining import add_task
 from leadline.experiments.loopback.server import Raw
 from support.cli import on, rows, write_rows
+from support.judging import LEXICAL, report
 from support.web import Reply, WebServer, html_page
 
 TEXTS = {
@@ -250,3 +251,15 @@ def test_bad_input_is_refused_with_its_cause(leadline, arguments, message):
     outcome = leadline("mine", *arguments.split())
     assert (outcome.code, message in outcome.err) == (2, True), outcome.err
     assert not Path("set").exists()
+
+
+def test_reports_with_no_prompt_are_never_mined(leadline):
+    invented = report("Penguins migrate at night [1].", "The ferry carries cars.")
+    leadline("score", write_rows("none.jsonl", [invented]), *LEXICAL, "out=none")
+    assert (
+        "no prompt are left out" in leadline("mine", "none", "--out", "set").err and not Path("set").exists()
+    )
+    some = write_rows("some.jsonl", [invented, invented | {"prompt": "When do penguins migrate?"}])
+    leadline("score", some, *LEXICAL, "out=some")
+    assert "no prompt are left out" in leadline("mine", "some", "--out", "set").err
+    assert [row["question"] for row in rows("set/tasks.jsonl")] == ["When do penguins migrate?"]
