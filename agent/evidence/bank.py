@@ -70,6 +70,7 @@ class MemoryBank:
             known,
             summary=f"{known.summary} {evidence.summary}".strip(),
             raw_snippet=append_text(known.raw_snippet, evidence.raw_snippet),
+            passages=tuple(sorted(known.passages + evidence.passages, key=lambda each: -each.relevance)),
         )
         self._by_id[entry.evidence_id] = self._by_url[entry.source_url] = entry
         self.readings.append(replace(evidence, evidence_id=entry.evidence_id))

@@ -72,7 +72,6 @@ class PageReader:
     """Calls no model: it keeps the engine's order, and BM25 chooses the passages."""
 
     fewest_hits = 1  # to ask the engine for
-    reads_again = True  # a page, for a search that asks something new
 
     def __init__(self, session: Session, question: str, bank: MemoryBank) -> None:
         self._session = session
@@ -107,8 +106,11 @@ class PageReader:
     def _focus(self, searches: Sequence[SearchAction]) -> str:
         return " ".join([self._question, *(search.query for search in searches)])
 
+    def _get_banked(self, page: Page) -> str:
+        return known.raw_snippet if (known := self._bank.at(page.url)) else ""
+
     def _find_unbanked(self, page: Page) -> list[Excerpt]:
-        banked = known.raw_snippet if (known := self._bank.at(page.url)) else ""
+        banked = self._get_banked(page)
         return [excerpt for excerpt in split_excerpts(page.text) if excerpt.text not in banked]
 
     def _may_hold_more(self, search: SearchAction, page: Page) -> bool:

@@ -1,7 +1,7 @@
 """How a model is prompted, and what is corrected in its plan."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from leadline.agent.common.records import Json
 from leadline.agent.contract import Question
@@ -11,6 +11,9 @@ from leadline.agent.evidence.bank import Evidence
 from leadline.agent.model.wire import Message
 from leadline.agent.prompts import Guidance
 from leadline.agent.runtime.session import Session
+
+if TYPE_CHECKING:
+    from leadline.agent.evidence.pages import SearchAction
 
 T = TypeVar("T")
 
@@ -50,6 +53,12 @@ class Prompter:
 
     def prune_plan(self, steps: list[T], queries: Sequence[str], question: str) -> list[T]:
         return steps
+
+    def follow_up(
+        self, question: str, evidence: Sequence[Evidence], searched: Sequence[str]
+    ) -> "SearchAction | None":
+        """Return the next search, where the model is not to choose it."""
+        return None
 
     def fix_title(self, title: str, cited: Sequence[Evidence], question: str) -> str:
         return title

@@ -33,9 +33,7 @@ class Reader:
         self._pages = choose_reader(session, question, bank)
         self._most_pages = session.model("reader").limits.pages
         self._fetched: dict[str, Page] = {}
-        self._hidden: set[str] = (
-            set()
-        )  # pages that cannot be read, or gave nothing and will not be read again
+        self._hidden: set[str] = set()  # pages that cannot be read
 
     async def search(
         self, searches: Sequence[SearchAction], role: str, *, unasked: int = 0
@@ -58,8 +56,7 @@ class Reader:
         wanted: dict[str, tuple[Hit, list[SearchAction]]] = {}  # a page is read once for all that chose it
         for search, found in zip(searches, findings, strict=True):
             for hit in found.hits:
-                if self._pages.reads_again or not self._bank.at(hit.url):
-                    wanted.setdefault(hit.url, (hit, []))[1].append(search)
+                wanted.setdefault(hit.url, (hit, []))[1].append(search)
         jobs = list(wanted.values())
         with session.trace.under_last_step():
             read = await session.each(lambda job: self._read(*job), jobs, parallel * self._most_pages)
@@ -91,8 +88,6 @@ class Reader:
         summary, text, passages = await self._pages.read(searches, page)
         summary, known = strip_markers(summary), self._bank.at(hit.url)
         if not (text.strip() or (known and summary not in known.summary)):
-            if not self._pages.reads_again:
-                self._hidden.add(hit.url)
             return None
         assert self._session.services.search
         trust = self._session.services.search.trust

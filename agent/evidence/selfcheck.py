@@ -6,32 +6,26 @@ its figures.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
-from leadline.agent.common.text import exact
 from leadline.agent.common.text.abstention import is_abstention
-from leadline.agent.common.text.language import UNSPACED, language_of
-from leadline.agent.common.text.markup import strip_markup
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.sentence_index import SentenceIndex, evidence_of
-from leadline.agent.common.text.terms import terms, words
+from leadline.agent.common.text.terms import terms
 from leadline.agent.common.text.values import Values, missing_numbers
 from leadline.agent.evidence.bank import Evidence
 from leadline.agent.evidence.citations import MARKER, cite, cited_ids, insert_before_stop
 from leadline.agent.evidence.draft import locate_sentences, replace_sentences
+from leadline.agent.evidence.support import POINTS_BACK, invents, shorten, supports
 from leadline.agent.evidence.writer import Writer
-from leadline.agent.inference.classifiers import SMALL_ENGLISH
+from leadline.agent.inference.classifiers import BASE_ENGLISH
 from leadline.agent.runtime.session import Session
 
-_VERSION = 3  # raise it whenever a change to the code could change an outcome
-_ENOUGH_TERMS = 0.65
-_ENOUGH_ENTAILMENT = 0.9
-_FEWEST_WORDS = 5
-_MOST_CUTS = 4
-_CLAUSE_BREAK = re.compile(r"[,;] |[，；]| (?=(?:and|but|which|while|because|making|allowing)\b)")
+_VERSION = 4  # raise it whenever a change to the code could change an outcome
+_OF_THE_ANSWER = 1 / 3
 _FIGURE = re.compile(r"\d+(?:[.,]\d+|[ \u00a0\u202f']\d{3}\b)*")
-_POINTS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
 
 
 async def self_check_text(writer: Writer, text: str, evidence: Sequence[Evidence], is_answer: bool) -> str:
@@ -51,20 +45,32 @@ async def self_check_text(writer: Writer, text: str, evidence: Sequence[Evidence
             return await _check_sentence(session, sentence, evidence, may_cut)
         return sentence if _has_its_figures(sentence, writer.question.text, evidence) else ""
 
+    def drop_orphans() -> None:
+        """Without the sentence before it, a subject such as "It" would be read as something else."""
+        for before, after in pairwise(cited):
+            if not repaired[before] and before.line == after.line and POINTS_BACK.match(repaired[after]):
+                repaired[after] = ""
+
     repaired = {each: await check(each.text, writer.answers_first or each is not opening) for each in cited}
+    drop_orphans()
     if failing := [sentence for sentence, outcome in repaired.items() if not outcome]:
-        rewrites = await writer.rewrite([sentence.text for sentence in failing], evidence)
-        for sentence, new in zip(failing, rewrites, strict=False):
-            repaired[sentence] = await check(new) if cited_ids(new) else ""
+        kept = [MARKER.sub("", outcome) for outcome in repaired.values() if outcome]
+        rewrites = await writer.rewrite([sentence.text for sentence in failing], evidence, kept)
+        for sentence, versions in zip(failing, rewrites, strict=False):
+            for new in filter(cited_ids, versions):
+                repaired[sentence] = repaired[sentence] or await check(new)
+        if (
+            opening
+            and opening in failing
+            and not _keeps_answer(repaired[opening], opening.text, writer.question.text)
+        ):
+            repaired[opening] = ""
     unverified = (
         opening and not repaired[opening] and _mark_unverified(opening.text, writer.question.text, evidence)
     )
     if opening and unverified:
         repaired[opening] = unverified
-    for before, sentence in pairwise(cited):
-        # Without the sentence before it, its subject would be read as something else.
-        if not repaired[before] and before.line == sentence.line and _POINTS_BACK.match(repaired[sentence]):
-            repaired[sentence] = ""
+    drop_orphans()
 
     changed = {sentence: outcome for sentence, outcome in repaired.items() if outcome != sentence.text}
     session.trace.note(
@@ -76,6 +82,12 @@ async def self_check_text(writer: Writer, text: str, evidence: Sequence[Evidence
         changes=[{"before": sentence.text, "after": outcome} for sentence, outcome in changed.items()],
     )
     return replace_sentences(text, changed)
+
+
+def _keeps_answer(new: str, old: str, question: str) -> bool:
+    """Whether a rewrite holds enough of what the old sentence added to the question to stand in for it."""
+    added = set(terms(MARKER.sub("", old))) - set(terms(question))
+    return len(added.intersection(terms(new))) >= max(_OF_THE_ANSWER * len(added), 1)
 
 
 def _has_its_figures(sentence: str, question: str, evidence: Sequence[Evidence]) -> bool:
@@ -100,7 +112,7 @@ def _mark_unverified(sentence: str, question: str, evidence: Sequence[Evidence])
     if is_abstention(claim):
         return claim
     known = evidence_of([question, *_sources(evidence).values()])
-    if _invents(claim, known) or _starts_with_unknown_name(claim, known):
+    if invents(claim, known) or _starts_with_unknown_name(claim, known):
         return ""
     return insert_before_stop(claim, "（未经核实）" if language_of(claim) == "zh" else " (unverified)")
 
@@ -122,66 +134,22 @@ async def _check_sentence(
     sources = _sources(evidence)
     request = {"sentence": sentence, "sources": sources, "may_cut": may_cut, "version": _VERSION}
     work = partial(_repair, sentence, sources, may_cut)
-    return await session.compute("self_check", SMALL_ENGLISH.identity, request, work)
+    return await session.compute("self_check", BASE_ENGLISH.identity, request, work)
 
 
 def _repair(sentence: str, sources: dict[str, str], may_cut: bool) -> str:
     claim, cited = MARKER.sub("", sentence), list(dict.fromkeys(cited_ids(sentence)))
     is_row = sentence.lstrip().startswith("|")
-    for version in _shorten(claim) if may_cut and not is_row else [claim]:
-        ids = [key for key in cited if _supports([sources[key]], version)]
-        if not ids and len(cited) > 1 and _supports([sources[key] for key in cited], version):
+    for version in shorten(claim) if may_cut and not is_row else [claim]:
+        ids = [key for key in cited if supports([sources[key]], version)]
+        if not ids and len(cited) > 1 and supports([sources[key] for key in cited], version):
             ids = cited
         if version == claim and (ids == cited or (is_row and ids)):
             return sentence
         if not ids and not is_row:
             ids = next(
-                ([key] for key in sources if key not in cited and _supports([sources[key]], version)), []
+                ([key] for key in sources if key not in cited and supports([sources[key]], version)), []
             )
         if ids:
             return cite(version, ids)
     return ""
-
-
-def _shorten(claim: str) -> Iterator[str]:
-    """Yield the claim, then ever shorter starts of it: an invention is most often a last clause."""
-    yield claim
-    ending = "。" if language_of(claim) in UNSPACED else "."
-    for cut in reversed(list(_CLAUSE_BREAK.finditer(claim))[-_MOST_CUTS:]):
-        start = claim[: cut.start()].rstrip(",; ")
-        if len(words(start)) >= _FEWEST_WORDS and _is_clause(start):
-            yield start + ending
-
-
-def _is_clause(start: str) -> bool:
-    """Refuse what is only a subject or an opening phrase, or what cuts into brackets or quotes."""
-    if start.count("(") != start.count(")") or start.count('"') % 2 or start.count("**") % 2:
-        return False
-    if language_of(start) in UNSPACED:
-        return True
-    if re.match(
-        r"(?i)(according|after|although|as|at|before|by|during|if|in|on|since|to|when|while|with)\b[^,]*$",
-        start,
-    ):
-        return False
-    main = re.sub(r", (?:which|who|an?|the)\b[^,]*", "", start)
-    return bool(re.search(r"\b(is|are|was|were|has|have|had|can|will|[a-z]{2,}ed|[a-z]{3,}s) \w", main))
-
-
-def _supports(sources: Sequence[str], claim: str) -> bool:
-    claim, evidence = strip_markup(claim.replace("|", " ")), evidence_of(sources)
-    wanted = set(terms(claim))
-    chosen = evidence.cover(wanted, 3)
-    places = [0, *evidence.passage(chosen)]  # the title names what a sentence may only point at
-    passage, closest = evidence.text(places), evidence.text(chosen[:1])
-    if evidence.share(wanted, places) < _ENOUGH_TERMS or exact.conflict(claim, closest):
-        return False
-    if _invents(claim, evidence) or missing_numbers(claim, Values(passage)):
-        return False
-    if language_of(claim) in UNSPACED:  # the model reads English only
-        return True
-    return any(SMALL_ENGLISH(premise, claim).entailed >= _ENOUGH_ENTAILMENT for premise in (closest, passage))
-
-
-def _invents(claim: str, known: SentenceIndex) -> bool:
-    return bool(missing_numbers(claim, known.numbers) or exact.names(claim).keys() - known.postings.keys())

@@ -13,9 +13,11 @@ from leadline.agent.evidence.bank import (
     Evidence,
     EvidenceId,
     MemoryBank,
+    are_ranked,
     check_ids,
     count_tokens,
     fit_evidence,
+    interleave_by_rank,
     one_line,
     top_k,
 )
@@ -81,6 +83,10 @@ class Writer:
         self.model = session.model("writer")
         self.limits = self.model.limits
 
+    def assign_answer(self, bank: MemoryBank, cited: list[list[Evidence]]) -> list[Evidence]:
+        """The answer sees the best of what is cited. If the reader ranked the bank, it sees the best of all."""
+        return top_k(list(bank) if are_ranked(list(bank)) else interleave_by_rank(cited), self.limits.sources)
+
     def assign_sections(self, cited: list[list[Evidence]]) -> list[tuple[int, list[Evidence]]]:
         """Return the evidence for each piece to write, with the index of its section."""
         return list(enumerate(cited))
@@ -145,15 +151,17 @@ class Writer:
         task = self.session.render("closed_book/task", question=self.question.text)
         return await say(self.session, "writer", "write", [role, user(task)])
 
-    async def rewrite(self, sentences: Sequence[str], evidence: Sequence[Evidence]) -> list[str]:
-        """Ask for new versions of sentences that failed the self-check."""
+    async def rewrite(
+        self, sentences: Sequence[str], evidence: Sequence[Evidence], kept: Sequence[str]
+    ) -> list[list[str]]:
+        """Return new versions, best first, of each sentence that failed the self-check. Those `kept` passed."""
         task = self.session.render("writer/rewrite", material=self._render(evidence), sentences=sentences)
         try:
             reply = await ask(self.session, "writer", self._messages(task), Rewrite)
         except UnusableReply:
             return []
         ids = [item.evidence_id for item in evidence]
-        return [one_line(sanitize_markdown(text, "", ids)) for text in reply.sentences]
+        return [[one_line(sanitize_markdown(text, "", ids))] for text in reply.sentences]
 
     @property
     def _report_sources(self) -> int:

@@ -17,6 +17,7 @@ from leadline.agent.inference.hub import hub_file, stop_run_on_error
 from leadline.agent.inference.onnx_runtime import onnx_session
 
 GRAPH_VERSION = 1  # raise it whenever onnx_graph.py would give other numbers
+_LONGEST_SPAN = 20  # tokens
 
 _loading = threading.Lock()
 # Each call already uses every core, so calls take turns.
@@ -29,6 +30,17 @@ class Entailment(NamedTuple):
     entailed: float
     neutral: float
     contradicted: float = 0.0  # a model with two labels counts a contradiction as neutral
+
+
+class AnswerSpan(NamedTuple):
+    text: str
+    margin: float  # in log-odds, over there being no answer
+
+
+class _Reading(NamedTuple):
+    outputs: list[float]
+    tokens: list[int]
+    decode: Callable[[list[int]], str]
 
 
 Entails = Callable[[str, str], Entailment]
@@ -49,6 +61,9 @@ class PairModel:
         return f"{name}-int8" if self.quantized else name
 
     def outputs(self, first: str, second: str) -> list[float]:
+        return self._read(first, second).outputs
+
+    def _read(self, first: str, second: str) -> _Reading:
         with _loading, stop_run_on_error():
             run = _load(self)
         with _running:
@@ -66,6 +81,21 @@ class RelevanceModel(PairModel):
         return self.outputs(question, passage)[0]
 
 
+class SpanModel(PairModel):
+    def __call__(self, question: str, passage: str) -> AnswerSpan:
+        """Return the words of the passage that are likeliest to answer the question."""
+        scores, tokens, decode = self._read(question, passage)
+        starts, ends = scores[::2], scores[1::2]
+        first, stop = tokens.index(tokens[-1]) + 2, len(tokens) - 1  # two separators precede the passage
+        spans = (
+            (starts[start] + ends[end], start, end)
+            for start in range(first, stop)
+            for end in range(start, min(start + _LONGEST_SPAN, stop))
+        )
+        score, start, end = max(spans, default=(-99.0, 1, 0))
+        return AnswerSpan(decode(tokens[start : end + 1]).strip(), round(score - starts[0] - ends[0], 2))
+
+
 LARGE_ENGLISH = EntailmentModel(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
     "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
@@ -76,14 +106,17 @@ MULTILINGUAL = EntailmentModel(
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
 )
 # No judge uses this one, so a writer can check itself with it and still be judged independently.
-SMALL_ENGLISH = EntailmentModel(
-    "cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
+BASE_ENGLISH = EntailmentModel(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb", quantized=True
+)
+ANSWER_SPAN = SpanModel(
+    "deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf", longest_pair=512, quantized=True
 )
 RELEVANCE = RelevanceModel("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
 
 
 @cache
-def _load(model: PairModel) -> Callable[[str, str], list[float]]:
+def _load(model: PairModel) -> Callable[[str, str], _Reading]:
     import numpy as np
     from tokenizers import Tokenizer, Truncation
 
@@ -95,7 +128,7 @@ def _load(model: PairModel) -> Callable[[str, str], list[float]]:
     session = onnx_session(folder / "model.onnx")
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
 
-    def run(first: str, second: str) -> list[float]:
+    def run(first: str, second: str) -> _Reading:
         # A page that holds "[SEP]" must not be able to end the first text.
         pair = tokenizer.encode(
             (first, second),
@@ -103,7 +136,8 @@ def _load(model: PairModel) -> Callable[[str, str], list[float]]:
             padding=None,
             truncation=Truncation(model.longest_pair),
         )
-        return list(session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0].tolist())
+        outputs = session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0]
+        return _Reading(outputs.tolist(), list(pair.ids), tokenizer.decode)
 
     return run
 

@@ -29,6 +29,7 @@ class _Graph:
         self.adapter = adapter
         self.heads: int = config["num_attention_heads"]
         self.width: int = config["hidden_size"]
+        self.marks_spans = config["architectures"][0].endswith("ForQuestionAnswering")
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -84,7 +85,8 @@ class _Graph:
         scaled = self.op("Div", scores, np.array(math.sqrt(terms * self.width / self.heads), np.float32))
         mixed = self.op("Transpose", self.op("MatMul", self.op("Softmax", scaled), value), perm=[1, 0, 2])
         mixed = self.op("Reshape", mixed, np.array([0, -1]))
-        if layer == self.config["num_hidden_layers"] - 1:  # the classifier reads the first token alone
+        is_last = layer == self.config["num_hidden_layers"] - 1
+        if is_last and not self.marks_spans:  # a classifier reads the first token alone
             x, mixed = (self.op("Gather", rows, np.array([0])) for rows in (x, mixed))
         attended = self.op("Add", x, self.linear(mixed, f"{name}.attention.output.dense"))
         x = self.norm(attended, f"{name}.attention.output")
@@ -112,6 +114,8 @@ def _roberta(graph: _Graph) -> str:
         graph.weight("roberta.embeddings.token_type_embeddings.weight"),
     )
     x = _plain_encoder(graph, x, "roberta")
+    if graph.marks_spans:  # each token's score as the answer's first, and as its last
+        return op("Reshape", graph.linear(x, "qa_outputs"), np.array([1, -1]))
     return graph.linear(op("Tanh", graph.linear(x, "classifier.dense")), "classifier.out_proj")
 
 
@@ -201,7 +205,7 @@ def build_graph(
     is 0, so that one copy of the weights serves both ways.
     """
     graph = _Graph(config, weight, quantized, adapter)
-    output, labels = _ENCODERS[config["model_type"]](graph), config["label2id"]
+    output, labels = _ENCODERS[config["model_type"]](graph), config.get("label2id", {})
     if len(labels) > 1:
         order = [labels[label] for label in _LABELS if label in labels]
         output = graph.op("Gather", graph.op("Softmax", output), np.array(order), axis=1)
@@ -212,7 +216,7 @@ def build_graph(
         graph.nodes,
         "entailment",
         inputs,
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, len(labels)])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, len(labels) or "scores"])],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]

@@ -109,7 +109,7 @@ def _make_samples() -> list[dict[str, object]]:
     search, result = SearchAction(query=text, gap=text), Observation([evidence])
     section = Section(section_id="s1", title=text, goal=text, citations=["ev_1"])
     always: dict[str, object] = {
-        **dict.fromkeys(("question", "text", "material", "exchange", "instruction"), text),
+        **dict.fromkeys(("question", "sentence", "text", "material", "exchange", "instruction"), text),
         **dict.fromkeys(("words", "most", "fewest"), 3),
         **dict.fromkeys(("turns", "tools", "sentences"), (text,)),
         "as_of": date.fromisoformat(day),

@@ -23,9 +23,10 @@ from leadline.agent.search.base import Corpus, Hit, Page
 from leadline.agent.search.stems import LANGUAGES, guess_languages, stem_words
 
 # Raise this when terms, passages or ranking change: it renames every index and every search's identity.
-VERSION = 6
+VERSION = 7
 _TITLE_WEIGHT = 0.3  # beside 1 for the page and 1 for its best passage; see experiments/retrieval
 _RUNNERS_UP = 5  # pages past the best `top_k`, which a good passage may still lift among them
+_FRAGMENT_BYTES = 150
 _PLACES_PER_PAGE = 2**32
 _MAX_QUERY_TERMS = 256
 _WRITER_BYTES = 128_000_000
@@ -170,7 +171,10 @@ def _write(pages: Iterator[Page], folder: Path) -> None:
             whole.add_text("languages", " ".join(languages))
             for position, passage in enumerate(passages or [""]):
                 found = " ".join(terms(passage))
-                hit = Hit(url=page.url, title=page.title, snippet=passage, published=page.published)
+                # BM25 favours a page's short last passage, which says little without the one before it.
+                is_fragment = position and len(passage.encode()) < _FRAGMENT_BYTES
+                snippet = f"{passages[position - 1]} {passage}" if is_fragment else passage
+                hit = Hit(url=page.url, title=page.title, snippet=snippet, published=page.published)
                 stems = " ".join(stem_words(passage, languages))
                 texts = {"terms": f"{title} {found}", "stems": f"{title_stems} {stems}"}
                 passage_writer.add_document(_document(number, position, hit, **texts))

@@ -113,7 +113,7 @@ class Toolbox:
             summary, text, _ = reader.skim(page, query)
             title, summary = strip_markers(page.title), strip_markers(summary)
             found = Evidence(url, title, summary, text, documents.trust, page.published)
-            evidence.append((self._bank.extend if text and reader.reads_again else self._bank.add)(found))
+            evidence.append((self._bank.extend if text else self._bank.add)(found))
         return Observation(evidence)
 
 

@@ -9,7 +9,7 @@ max_tokens: 400
 temperature: 0.0
 timeout_s: 1800
 limits:  # far below the defaults, which api.yaml explains
-  rounds: 1
+  rounds: 2  # code writes the second search, from what the first found
   queries: 1
   pages: 2
   sections: 2

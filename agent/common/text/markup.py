@@ -10,7 +10,10 @@ _TARGET = (
 _IMAGE = re.compile(rf"!\[[^\[\]]{{0,1000}}+\](?:\(data:[^()]*+\)|{_TARGET})")
 _LINK = re.compile(rf"\[((?:[^\[\]]|\[[^\[\]]{{0,100}}+\]){{0,1000}}+)\]{_TARGET}")
 _FOOTNOTE = re.compile(r"\[\d{1,3}\]|\^")
-_MARKER = re.compile(r" ?\[(?:\d{1,3}|ev_\d+)\]")
+# An index follows a small letter that stands alone, or a name such as my_list, and is no marker.
+_MARKER = re.compile(
+    r"(?P<index>(?:(?<![\w'’.])[a-z]|_[A-Za-z\d]{1,40})(?:\[\d{1,3}\])+)| ?\[(?:\d{1,3}|ev_\d+)\]"
+)
 _EMPHASIS = re.compile(
     r"(?<![0-9A-Za-z])\*\*(?=\S)([^*]{1,500}+)\*\*|(?<![\w\\])_(?=\S)([^_]{1,200}+)_(?!\w)"
 )
@@ -68,7 +71,7 @@ def hide_markup(text: str) -> str:
 
 def strip_footnotes(text: str) -> str:
     """Drop a page's own markers, such as [12], which would pass for figures or for our citations."""
-    return _MARKER.sub("", text)
+    return _MARKER.sub(r"\g<index>", text) if "[" in text else text
 
 
 def _read_lines(text: str) -> Iterator[tuple[str, str, bool]]:

@@ -8,6 +8,7 @@ from leadline.agent.contract import Question
 from leadline.agent.dialogue.actions import Action
 from leadline.agent.evidence.bank import Evidence
 from leadline.agent.evidence.prompter import EXAMPLE_NAMES, EXAMPLE_TITLE, Prompter, T
+from leadline.agent.evidence.small.follow_up import FollowUp, plan_follow_up
 from leadline.agent.model.settings import merge_settings
 
 _QUERY, _TITLE = {"maxLength": 100}, {"maxLength": 70}
@@ -68,6 +69,11 @@ class SmallPrompter(Prompter):
             if wanted.intersection(terms(query)) and copied.isdisjoint(terms(query)):
                 kept.setdefault(tuple(words(query)), step)
         return list(kept.values())
+
+    def follow_up(
+        self, question: str, evidence: Sequence[Evidence], searched: Sequence[str]
+    ) -> FollowUp | None:
+        return plan_follow_up(question, evidence, searched)
 
     def fix_title(self, title: str, cited: Sequence[Evidence], question: str) -> str:
         """Replace a title copied from the example, or the writer would invent facts to fit it."""

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from leadline.agent.common.text.abstention import is_abstention
 from leadline.agent.common.text.exact import names
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.passages import best_passages
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.terms import estimate_tokens, terms, words
 from leadline.agent.contract import Report
 from leadline.agent.dialogue.formats import assistant, user
-from leadline.agent.dialogue.turns import Prose, say
+from leadline.agent.dialogue.turns import Prose, UnusableReply, say
 from leadline.agent.evidence.bank import (
     Evidence,
     MemoryBank,
@@ -24,6 +25,14 @@ from leadline.agent.evidence.citations import MARKER, cite
 from leadline.agent.evidence.excerpts import GAP
 from leadline.agent.evidence.report import Part, assemble
 from leadline.agent.evidence.sanitize import sanitize_markdown
+from leadline.agent.evidence.small.answer import (
+    correct_answer,
+    find_chain,
+    find_span,
+    lacks_answer,
+    shorten_chain,
+)
+from leadline.agent.evidence.small.repair import find_statement
 from leadline.agent.evidence.writer import ANSWER, Brief, Writer
 from leadline.agent.model.wire import Message
 
@@ -36,6 +45,10 @@ _WORTH_WRITING_UP = 4.0
 class SmallWriter(Writer):
     answers_first = False  # it restates the question, and then answers
     edits = False
+
+    def assign_answer(self, bank: MemoryBank, cited: list[list[Evidence]]) -> list[Evidence]:
+        """The second page of an answer may rank low, so `write` chooses among all that are ranked."""
+        return list(bank) if are_ranked(list(bank)) else super().assign_answer(bank, cited)
 
     def assign_sections(self, cited: list[list[Evidence]]) -> list[tuple[int, list[Evidence]]]:
         """Write up each of the best passages alone, under the first section that cites it.
@@ -85,7 +98,19 @@ class SmallWriter(Writer):
     async def write(
         self, brief: Brief, evidence: Sequence[Evidence], history: Sequence[Message] = ()
     ) -> Prose:
-        evidence = self._fit(brief, evidence)
+        if not (brief.is_answer and are_ranked(evidence)):
+            return await self._write_plain(brief, self._fit(brief, evidence))
+        question = self.question.text
+        if chain := find_chain(question, evidence):
+            span = await find_span(self.session, question, chain)
+            prose = await self._write_plain(brief, shorten_chain(question, chain, span.text))
+            return Prose(correct_answer(prose.text, question, chain, span), prose.truncated)
+        shown = self._fit(brief, top_k(evidence, self.limits.sources))
+        if await lacks_answer(self.session, question, shown):  # it would make one up
+            return Prose(self.session.render("writer/no_answer"), truncated=False)
+        return await self._write_plain(brief, shown)
+
+    async def _write_plain(self, brief: Brief, evidence: Sequence[Evidence]) -> Prose:
         messages = self._few_shot("writer", question=self.question.text, brief=brief, evidence=evidence)
         count, tokens = 1 if brief.is_answer else 2, self.limits.section_words * _TOKENS_PER_WORD
         prose = await say(self.session, "writer", "write", messages, sentences=count, max_tokens=tokens)
@@ -109,8 +134,29 @@ class SmallWriter(Writer):
         messages = self._few_shot("closed_book", question=self.question.text)
         return await say(self.session, "writer", "write", messages, max_tokens=self.model.report_words)
 
-    async def rewrite(self, sentences: Sequence[str], evidence: Sequence[Evidence]) -> list[str]:
-        return []  # its second try is no better
+    async def rewrite(
+        self, sentences: Sequence[str], evidence: Sequence[Evidence], kept: Sequence[str]
+    ) -> list[list[str]]:
+        """A second try at a passage is no better, but it can restate one sentence. A part left empty gets a quote."""
+        said, rewrites = list(kept), list[list[str]]()
+        for sentence in sentences if language_of(self.question.text) == "en" else ():
+            versions = []
+            if found := find_statement(MARKER.sub("", sentence), evidence, said):
+                versions = await self._restate(found.text) + [f"“{found.text[:-1]}”."] * (not said)
+                versions = [
+                    cite(sanitize_markdown(each, "", ()), [found.source.evidence_id]) for each in versions
+                ]
+                said.append(found.text)
+            rewrites.append(versions)
+        return rewrites
+
+    async def _restate(self, sentence: str) -> list[str]:
+        messages, tokens = self._few_shot("restate", sentence=sentence), estimate_tokens(sentence) + 10
+        try:
+            prose = await say(self.session, "writer", "rewrite", messages, sentences=1, max_tokens=tokens)
+        except UnusableReply:
+            return []
+        return [] if prose.truncated else split_sentences(prose.text)[:1]
 
     @property
     def _report_sources(self) -> int:

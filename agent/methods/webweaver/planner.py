@@ -7,7 +7,7 @@ from leadline.agent.common.text.terms import words
 from leadline.agent.dialogue.actions import Terminate, Tool
 from leadline.agent.dialogue.formats import Example, one_of, user
 from leadline.agent.dialogue.turns import REPAIRS, UnusableReply, act
-from leadline.agent.evidence.bank import MemoryBank, check_ids
+from leadline.agent.evidence.bank import MemoryBank, check_ids, top_k
 from leadline.agent.evidence.pages import search_tool
 from leadline.agent.evidence.prompter import EXAMPLE_TITLE
 from leadline.agent.evidence.reader import Findings, Reader, SearchAction
@@ -41,13 +41,16 @@ class Planner:
         try:
             for _ in range(rounds):
                 may_end = stop_early and bool(self._outline) and not self._thin_sections()
-                if not (searches := await self._choose_searches(may_end)):
+                queries, known = [found.query for found in self._searched], len(self._bank)
+                follow_up = self._prompter.follow_up(self._question, list(self._bank), queries)
+                if not (searches := [follow_up] if follow_up else await self._choose_searches(may_end)):
                     break
-                had_searched = bool(self._searched)
-                if not await self._search(searches) and had_searched and stop_early:
+                if not await self._search(searches) and queries and stop_early:
                     self._session.trace.note("no_progress")
                     break
-                if self._bank:
+                if follow_up:
+                    self._extend_outline(self._bank.ids[known:])
+                elif self._bank:
                     await self._rewrite_outline()
         except UnusableReply:
             if not self._outline:
@@ -91,7 +94,7 @@ class Planner:
         return sum(found.new for found in findings)
 
     async def _rewrite_outline(self) -> None:
-        ids, limit = self._bank.ids, self._model.limits.sections
+        ids = self._bank.ids
 
         def check(action: WriteOutline) -> None:
             cited = [citation for section in action.outline for citation in section.citations]
@@ -111,6 +114,19 @@ class Planner:
         )
         action = turn.actions[0]
         assert isinstance(action, WriteOutline)
+        self._set_outline(action)
+
+    def _extend_outline(self, ids: Sequence[str]) -> None:
+        """After a search that the model did not choose, each section cites the best of its own and the new."""
+        outline = []
+        for section in self._outline:
+            best = top_k(self._bank.retrieve([*section.citations, *ids]), self._model.limits.sources)
+            outline.append(section.model_copy(update={"citations": [item.evidence_id for item in best]}))
+        assert self._latest  # a follow-up needs evidence, and evidence is outlined
+        self._set_outline(self._latest.model_copy(update={"outline": outline}))
+
+    def _set_outline(self, action: WriteOutline) -> None:
+        limit = self._model.limits.sections
         with self._session.step("write_outline", "planner") as span:
             if len(action.outline) > limit:
                 self._session.trace.note("cut", what="sections", asked=len(action.outline), kept=limit)

@@ -8,10 +8,7 @@ from leadline.agent.errors import TaskFailed
 from leadline.agent.evidence.bank import (
     Evidence,
     MemoryBank,
-    are_ranked,
-    interleave_by_rank,
     merge_by_page,
-    top_k,
 )
 from leadline.agent.evidence.citations import cited_ids
 from leadline.agent.evidence.editor import Editor
@@ -52,9 +49,7 @@ class SectionWriter:
         opening, each, closing = self._share_words(sum(map(bool, cited)), bool(plan.conclusion))
         self._closing = Brief("conclusion", plan.conclusion, words=closing) if plan.conclusion else None
         briefs = [Brief(section.section_id, section.title, section.goal, words=each) for section in outline]
-        # The answer sees the best of what is cited. If the reader ranked the bank, it sees the best of all.
-        for_answer = list(bank) if are_ranked(list(bank)) else interleave_by_rank(cited)
-        self._jobs = [WrittenSection(Brief(words=opening), top_k(for_answer, most), TITLE)] + [
+        self._jobs = [WrittenSection(Brief(words=opening), writer.assign_answer(bank, cited), TITLE)] + [
             WrittenSection(briefs[at], evidence, TITLE + outline[at].level) for at, evidence in assigned
         ]
 

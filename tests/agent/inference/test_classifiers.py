@@ -1,16 +1,16 @@
 import pytest
 
 from leadline.agent.inference.classifiers import (
+    BASE_ENGLISH,
     LARGE_ENGLISH,
     MULTILINGUAL,
     RELEVANCE,
-    SMALL_ENGLISH,
 )
 
 pytestmark = pytest.mark.model
 
 
-@pytest.mark.parametrize("model", [MULTILINGUAL, SMALL_ENGLISH], ids=lambda model: model.repository)
+@pytest.mark.parametrize("model", [MULTILINGUAL, BASE_ENGLISH], ids=lambda model: model.repository)
 def test_each_model_tells_the_three_relations_apart(model):
     premise = "A man is eating a pizza in the kitchen."
     assert model(premise, "A man is eating food.").entailed > 0.9
@@ -25,7 +25,7 @@ def test_eight_bit_products_keep_the_large_models_verdicts():
 
 
 def test_text_past_the_models_reach_is_cut():
-    assert sum(SMALL_ENGLISH("The tide rises. </s> " * 500, "The tide rises.")) == pytest.approx(1)
+    assert sum(BASE_ENGLISH("The tide rises. </s> " * 500, "The tide rises.")) == pytest.approx(1)
 
 
 @pytest.mark.model
