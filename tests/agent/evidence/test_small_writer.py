@@ -122,7 +122,7 @@ def test_rewoo_ranks_its_evidence_by_the_question_and_not_by_a_steps_query(ask, 
         "agent=rewoo",
         "model.limits.sources=1",
         "model.limits.searches_question=true",
-        question="How much faster is the Sela ferry than the bridge?",
+        question="Why is the Sela ferry so much faster than the bridge?",
     )
     assert "Sela ferry" in answer.partition("Question:")[0]
 
