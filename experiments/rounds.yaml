@@ -1,8 +1,11 @@
 # @package _global_
-# Where does the gain from more outline rounds stop?
+# Do more outline rounds pay? Give dataset.path: HotpotQA's last 70 tasks, with its corpus.
 defaults:
-  - override /dataset: starter
+  - override /dataset: file
   - override /model: local_medium
+
+dataset:
+  path: ???
 
 agent:
   stop_early: false
@@ -10,4 +13,4 @@ agent:
 hydra:
   sweeper:
     params:
-      agent.max_rounds: 1,2,3,8
+      agent.max_rounds: 1,3

@@ -31,12 +31,19 @@ def ask(leadline, server):
     server.script.queries = 1
 
     def call(
-        *overrides, question=QUESTION, answer="It costs 14 crowns.", section="It sails.", cited=("ev_2",)
+        *overrides,
+        question=QUESTION,
+        answer="It costs 14 crowns.",
+        section="It sails.",
+        cited=("ev_2",),
+        restated="",
     ):
         def intercept(request):
             if "write_outline" in offered(request):
                 outline = [{"title": title, "citations": list(cited)} for title in ("Prices", "Costs")]
                 return message(request, [("write_outline", {"outline": outline})])
+            if restated and "Say the sentence again" in request["messages"][0]["content"]:
+                return {"content": restated}
             if not offered(request):
                 text = answer if "Question:" in request["messages"][-1]["content"] else section
                 return {"content": text} if isinstance(text, str) else text
@@ -101,6 +108,23 @@ def test_the_self_check_confirms_marks_or_drops_the_answer(ask, answer, checked)
 def test_a_sentence_goes_with_the_one_that_it_points_back_at(ask, first, kept):
     report, _ = ask("agent.self_check=true", section=f"{first} It sails from Osk.", cited=("ev_1",))
     assert ("It sails from Osk" in report) == kept
+
+
+@pytest.mark.parametrize(
+    ("restated", "repaired"),
+    [
+        ("An adult pays 14 crowns for a crossing on the Sela ferry.", "{} [1]."),
+        (
+            "A crossing on the Sela ferry costs 41 crowns.",
+            "“A crossing on the Sela ferry costs 14 crowns for an adult” [1].",
+        ),
+    ],
+    ids=["restated", "quoted"],
+)
+def test_a_false_sentence_is_written_again_from_one_of_the_sources(ask, restated, repaired):
+    false = "A crossing costs 12 crowns."
+    report, _ = ask("agent.self_check=true", section=false, cited=("ev_1",), restated=restated)
+    assert f"## Prices\n\n{repaired.format(restated[:-1])}\n" in report
 
 
 def test_without_clearing_a_section_sees_the_earlier_evidence_and_its_subject(ask):

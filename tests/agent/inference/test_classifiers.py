@@ -1,6 +1,7 @@
 import pytest
 
 from leadline.agent.inference.classifiers import (
+    ANSWER_SPAN,
     BASE_ENGLISH,
     LARGE_ENGLISH,
     MULTILINGUAL,
@@ -22,6 +23,13 @@ def test_eight_bit_products_keep_the_large_models_verdicts():
     premise = "The barrage, designed by Ada Quill, opened in 1987. The lock beside it was added in 1994."
     assert LARGE_ENGLISH(premise, "Quill's barrage dates from 1987.").entailed > 0.9
     assert LARGE_ENGLISH(premise, "The lock opened in 1987.").entailed < 0.1
+
+
+def test_the_span_model_finds_an_answer_or_doubts_that_there_is_one():
+    passage = "The barrage, designed by Zoë Quill, opened in 1987."
+    found, missing = (ANSWER_SPAN(f"Who {verb} the barrage?", passage) for verb in ("designed", "destroyed"))
+    assert found.text == "Zoë Quill"
+    assert missing.margin < 0 < found.margin
 
 
 def test_text_past_the_models_reach_is_cut():

@@ -156,3 +156,13 @@ def test_gold_pages_of_a_noisy_corpus_are_in_the_top_five(shared_data):
     tasks = map(json.loads, (folder / "tasks.jsonl").read_text().splitlines())
     recalls = [mean(url in urls(search, task["question"]) for url in task["sources"]) for task in tasks]
     assert mean(recalls) > 0.6
+
+
+def test_a_pages_last_fragment_is_shown_with_what_precedes_it(tmp_path):
+    text = (
+        "The old ferry of Varn sails at dawn from the northern quay. " * 10
+        + "It is painted in ochre and deep green."
+    )
+    corpus = write(tmp_path / "pages.jsonl", [{"url": "https://a.test/", "title": "Varn", "text": text}])
+    (hit,) = asyncio.run(CorpusSearch(path=str(corpus)).open(None).search("ochre", 1))
+    assert hit.snippet == text

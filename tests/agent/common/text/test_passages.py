@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from leadline.agent.common.text.markup import strip_footnotes
 from leadline.agent.common.text.passages import best_passages, best_sentences, split_passages
 from leadline.agent.common.text.terms import estimate_tokens
 
@@ -103,3 +104,8 @@ def test_any_text_keeps_its_budget_and_loses_nothing_in_splitting(text, budget):
     passages = split_passages(text)
     assert all(0 < len(passage.encode()) <= 1100 for passage in passages)
     assert "".join("".join(passages).split()) == "".join(best_passages(text, "", 10**6).split())
+
+
+def test_a_footnote_marker_goes_and_an_index_stays():
+    text = "It rose[1] in 1931 [2].[3] Add x[1], a[0][2] and my_list[3], e.g.[4] Ada's[5] [ev_1]."
+    assert strip_footnotes(text) == "It rose in 1931. Add x[1], a[0][2] and my_list[3], e.g. Ada's."
