@@ -13,7 +13,8 @@ from leadline.agent.common.text.values import Values
 Place = tuple[int, int]  # a page, and a sentence of it
 
 _MOST_COVERING = 6
-_FARTHEST_NEIGHBOR = 12
+_MOST_FURTHER = 8
+_CANDIDATES = 80
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def find_premise(claim: str, pages: Sequence[SentenceIndex], room: int, hints: s
         if place in overall:
             overall[place] += 0.3 * score
     matches = search.cover(wanted, overall)
-    best = sorted(overall, key=lambda place: (-overall[place], place))[:4]
+    more = search.cover_again(wanted, overall, matches)
     titles = [(page, 0) for page, _ in matches]
     by_worth = [
         *matches[:3],
@@ -39,13 +40,15 @@ def find_premise(claim: str, pages: Sequence[SentenceIndex], room: int, hints: s
         *filter(None, map(search.find_table_header, matches[:3])),
         *_shift(matches[:1], -1),
         *matches[3:],
-        *best[:2],
+        *more[:2],
         *_shift(matches[:1], 1),
         *_shift(matches[1:3], -1, 1),
-        *best[2:],
-        *(place for step in range(1, _FARTHEST_NEIGHBOR) for place in _shift(matches, -step, step)),
-        *((page, at) for at in range(_FARTHEST_NEIGHBOR) for page in range(len(pages))),
+        *more[2:5],
+        *_shift(matches[:2], -2, 2),
+        *more[5:],
     ]
+    if not matches or sum(page.size for page in pages) < 2 * room:  # a paraphrase may share no word
+        by_worth += [(page, at) for page, index in enumerate(pages) for at in range(len(index.sentences))]
     kept: dict[str, Place] = {}
     for place in by_worth:
         sentence = search.sentence(place)
@@ -92,6 +95,28 @@ class _Search:
             )
             chosen.append(min(ranks)[-1])
             missing -= self.terms(chosen[-1])
+        return chosen
+
+    def cover_again(self, wanted: set[str], overall: dict[Place, float], matches: list[Place]) -> list[Place]:
+        """The first sentence with a term may not be the one that was meant. Each further one counts half."""
+        worth = {term: max(self.score([term]).values(), default=0) for term in sorted(wanted)}
+        near = set(_shift(matches, *range(-4, 5)))
+        candidates = sorted(overall.keys() - matches, key=lambda place: (-overall[place], place))[
+            :_CANDIDATES
+        ]
+
+        def gain(place: Place) -> float:
+            held = sum(value for term, value in worth.items() if term in self.terms(place))
+            return held * (1.5 if place in near else 1) / math.sqrt(len(self.sentence(place)) + 150)
+
+        chosen: list[Place] = []
+        last = matches
+        for _ in range(min(_MOST_FURTHER, len(candidates))):
+            for term in (term for place in last for term in self.terms(place) & wanted):
+                worth[term] /= 2
+            last = [max(candidates, key=gain)]
+            candidates.remove(*last)
+            chosen += last
         return chosen
 
     def find_table_header(self, row: Place) -> Place | None:

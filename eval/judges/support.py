@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from leadline.agent.common.text.language import language_of
 from leadline.agent.common.text.sentence_index import SentenceIndex
 from leadline.agent.common.text.sentences import split_sentences
 from leadline.agent.common.text.values import missing_numbers, respell
@@ -14,7 +15,7 @@ from leadline.eval.judges.premise import Premise, find_premise
 
 Supports = Callable[[str, str], float]  # the probability that a premise supports a hypothesis
 
-ROOM = 1_100  # bytes of premise
+ROOM = {"en": 1_250, "zh": 950}  # bytes of premise: about 280 tokens in either
 SUPPORTED = 0.2
 DOUBTFUL = 0.1
 
@@ -27,7 +28,7 @@ def check_support(
     """A claim of several sentences is as strong as its weakest."""
     if not any(page.sentences for page in pages):
         return Verdict(label="unsupported", reason="The source has no text.", score=0)
-    if figure := _find_missing_figure(claim, pages):
+    if figure := find_missing_figure(claim, pages):
         passage = make_pair(claim, context, pages)[0].passage
         reason = f"The source does not give the figure {figure}."
         return Verdict(label="unsupported", passage=passage, reason=reason, score=0)
@@ -41,10 +42,9 @@ def check_support(
     return min(verdicts, key=lambda verdict: verdict.score or 0).model_copy(update={"passage": passage})
 
 
-def make_pair(
-    claim: str, context: Context, pages: Sequence[SentenceIndex], room: int = ROOM
-) -> tuple[Premise, str]:
-    premise = find_premise(claim, pages, room, hints=f"{context.heading} {context.before}")
+def make_pair(claim: str, context: Context, pages: Sequence[SentenceIndex]) -> tuple[Premise, str]:
+    room = ROOM.get(language_of(claim), ROOM["en"]) * (1.3 if len(pages) > 1 else 1)
+    premise = find_premise(claim, pages, int(room), hints=f"{context.heading} {context.before}")
     return premise, respell(claim, premise.text)
 
 
@@ -71,7 +71,7 @@ def _check_sentence(
     return together if alone.supported and read(lead).supported else alone
 
 
-def _find_missing_figure(claim: str, pages: Sequence[SentenceIndex]) -> str | None:
+def find_missing_figure(claim: str, pages: Sequence[SentenceIndex]) -> str | None:
     """Only a figure in digits is sure enough for a veto. The model reads the others."""
     claim = _STANDS_FOR_A_RANGE.sub("", claim)
     first, *others = (missing_numbers(claim, page.numbers) for page in pages)

@@ -154,11 +154,12 @@ def _is_like(ours: Figure | Date, theirs: Figure | Date) -> bool:
     if isinstance(ours, Date) or isinstance(theirs, Date):
         return True
     has_units = [any(reading.unit for reading in figure.readings) for figure in (ours, theirs)]
-    is_idiom = any(figure.in_words and figure.readings[0].value < 2 for figure in (ours, theirs))
+    # A model knows small numbers, and the same one may be anything: "third-party", "2008/10/02".
+    is_small = ours.readings[0].value <= 12
     return (
         ours.is_negative == theirs.is_negative
         and has_units[0] == has_units[1]
-        and (has_units[0] or not is_idiom)
+        and (has_units[0] or not is_small)
     )
 
 
