@@ -41,6 +41,7 @@ class _Reading(NamedTuple):
     outputs: list[float]
     tokens: list[int]
     decode: Callable[[list[int]], str]
+    embed: Callable[[], list[float]]
 
 
 Entails = Callable[[str, str], Entailment]
@@ -63,6 +64,10 @@ class PairModel:
     def outputs(self, first: str, second: str) -> list[float]:
         return self._read(first, second).outputs
 
+    def embed(self, first: str, second: str) -> list[float]:
+        """Return the mean state of the second text's tokens, read beside the first, before the last layer."""
+        return self._read(first, second).embed()
+
     def _read(self, first: str, second: str) -> _Reading:
         with _loading, stop_run_on_error():
             run = _load(self)
@@ -84,7 +89,7 @@ class RelevanceModel(PairModel):
 class SpanModel(PairModel):
     def __call__(self, question: str, passage: str) -> AnswerSpan:
         """Return the words of the passage that are likeliest to answer the question."""
-        scores, tokens, decode = self._read(question, passage)
+        scores, tokens, decode, _ = self._read(question, passage)
         starts, ends = scores[::2], scores[1::2]
         first, stop = tokens.index(tokens[-1]) + 2, len(tokens) - 1  # two separators precede the passage
         spans = (
@@ -136,8 +141,13 @@ def _load(model: PairModel) -> Callable[[str, str], _Reading]:
             padding=None,
             truncation=Truncation(model.longest_pair),
         )
-        outputs = session.run(None, {"tokens": np.array(pair.ids, np.int64)})[0][0]
-        return _Reading(outputs.tolist(), list(pair.ids), tokenizer.decode)
+        outputs = session.run(None, {"tokens": np.array(pair.ids, np.int64)})
+        return _Reading(
+            outputs[0][0].tolist(),
+            list(pair.ids),
+            tokenizer.decode,
+            lambda: outputs[1][np.array(pair.type_ids, bool)].mean(0).tolist(),
+        )
 
     return run
 
@@ -159,7 +169,6 @@ def _convert(model: PairModel, folder: Path) -> None:
         orjson.loads(config.read_bytes()),
         lambda name: tensors.get_tensor(name).astype(np.float32),
         model.quantized,
-        {},
     )
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         ready = Path(scratch) / "ready"

@@ -21,12 +21,11 @@ class _Graph:
         config: Mapping[str, Any],
         weight: Callable[[str], Array],
         quantized: bool,
-        adapter: Mapping[str, Array],
     ) -> None:
         self.config = config
         self.weight = weight
         self.quantized = quantized
-        self.adapter = adapter
+        self.layers: list[str] = []  # each one's output
         self.heads: int = config["num_attention_heads"]
         self.width: int = config["hidden_size"]
         self.marks_spans = config["architectures"][0].endswith("ForQuestionAnswering")
@@ -51,13 +50,8 @@ class _Graph:
     def linear(self, x: str, name: str) -> str:
         matrix, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
         if self.quantized and ".layer." in name:
-            y = self.op("Add", self._integer_product(x, matrix), bias)
-        else:
-            y = self.op("Gemm", x, matrix, bias, transB=1)
-        if f"{name}.down" not in self.adapter:
-            return y
-        down, up = (self.adapter[f"{name}.{part}"].astype(np.float32) for part in ("down", "up"))
-        return self.op("Gemm", self.op("Mul", self.op("MatMul", x, down), "adapted"), up, y)
+            return self.op("Add", self._integer_product(x, matrix), bias)
+        return self.op("Gemm", x, matrix, bias, transB=1)
 
     def _integer_product(self, x: str, matrix: Array) -> str:
         """Each token has its own scale. With one for all, a few tokens' outliers round the others to zero."""
@@ -92,7 +86,7 @@ class _Graph:
         x = self.norm(attended, f"{name}.attention.output")
         wide = self.op("Gelu", self.linear(x, f"{name}.intermediate.dense"))
         x = self.norm(self.op("Add", x, self.linear(wide, f"{name}.output.dense")), f"{name}.output")
-        self.nodes[-1].name = f"layer_{layer}"  # fitting reads the graph up to here
+        self.layers.append(x)
         return x
 
     def positions(self) -> str:
@@ -147,7 +141,7 @@ def _deberta(graph: _Graph) -> str:
     longest = graph.config["max_position_embeddings"]
     gaps = op("Sub", op("Unsqueeze", graph.positions(), np.array([1])), graph.positions())
     buckets = op(
-        "Gather", distance_rows(longest, graph.config["position_buckets"]), op("Add", gaps, np.array(longest))
+        "Gather", _buckets(longest, graph.config["position_buckets"]), op("Add", gaps, np.array(longest))
     )
     # A short text needs only the middle of the table of distances.
     low, high = (op("Reshape", op(kind, buckets), np.array([1])) for kind in ("ReduceMin", "ReduceMax"))
@@ -182,7 +176,7 @@ def _deberta(graph: _Graph) -> str:
     return graph.linear(op("Gelu", graph.linear(x, "pooler.dense")), "classifier")
 
 
-def distance_rows(longest: int, count: int) -> Array:
+def _buckets(longest: int, count: int) -> Array:
     """Map each distance from -longest up to its row: near ones exactly, far ones on a log scale."""
     gaps, near = np.arange(-longest, longest), count // 2
     far = np.ceil(np.log(np.abs(gaps).clip(near) / near) / math.log((longest - 1) / near) * (near - 1)) + near
@@ -196,27 +190,24 @@ _BERT_SEPARATOR = 102
 _ENCODERS = {"deberta-v2": _deberta, "roberta": _roberta, "bert": _bert}
 
 
-def build_graph(
-    config: Mapping[str, Any], weight: Callable[[str], Array], quantized: bool, adapter: Mapping[str, Array]
-) -> ModelProto:
+def build_graph(config: Mapping[str, Any], weight: Callable[[str], Array], quantized: bool) -> ModelProto:
     """Return a model from `tokens` to its one score, or to its labels' probabilities with entailment first.
 
-    `adapter` holds LoRA's `NAME.down` and `NAME.up`. They count where the input `adapted` is 1 and not where it
-    is 0, so that one copy of the weights serves both ways.
+    A second output has every token's state before the last layer.
     """
-    graph = _Graph(config, weight, quantized, adapter)
+    graph = _Graph(config, weight, quantized)
     output, labels = _ENCODERS[config["model_type"]](graph), config.get("label2id", {})
     if len(labels) > 1:
         order = [labels[label] for label in _LABELS if label in labels]
         output = graph.op("Gather", graph.op("Softmax", output), np.array(order), axis=1)
-    inputs = [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])]
-    if adapter:
-        inputs.append(helper.make_tensor_value_info("adapted", TensorProto.FLOAT, []))
     body = helper.make_graph(
         graph.nodes,
         "entailment",
-        inputs,
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, len(labels) or "scores"])],
+        [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])],
+        [
+            helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, len(labels) or "scores"]),
+            helper.make_tensor_value_info(graph.layers[-2], TensorProto.FLOAT, ["length", graph.width]),
+        ],
         graph.constants,
     )
     opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]

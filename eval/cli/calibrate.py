@@ -74,7 +74,7 @@ def _notes(report: CalibrationReport) -> list[str]:
     notes = {
         f"{skipped} skipped for want of evidence text or a label.": report.skipped,
         f"This judge was fitted on {report.fitted_on:,} of these claims, so the figures flatter it. "
-        "docs/judges.md has cross-validated ones.": report.fitted_on,
+        "docs/judges.md has figures on unseen claims.": report.fitted_on,
         "No row got a verdict. The reasons are in calibration-verdicts.jsonl.": not report.n,
         f"The judge's calls in this folder took {report.paid_tokens:,} tokens{spent}.": report.paid_tokens,
         f"The verdicts and {PLOT} are in {report.out}": True,

@@ -7,7 +7,7 @@ from leadline.agent.common.text.terms import words
 from leadline.eval.claims.context import Context
 
 _POINTS_BACK = re.compile(
-    r"(?:[^,.]{1,40}, )?\b(?i:he|she|it|they|his|her|its|their|this|these)\b"
+    r"(?:[^,.]{1,40}, )?\b(?i:he|she|it|they|his|her|its|their|this|these|that|those)\b"
     r"|(?:[^，。]{1,12}，|在)?(?:[他她它其该]|此人|这)"
 )
 _LONGEST_FRAGMENT = {"en": 4, "zh": 7}  # words, or characters

@@ -23,18 +23,14 @@ from leadline.eval.judges.base import (
     context_of,
 )
 from leadline.eval.judges.grading.by_entailment import GRADING_VERSION, grade_criterion
+from leadline.eval.judges.probe import estimate_support, load_probe
 from leadline.eval.judges.support import Supports, check_support
 
-VERSION = 3  # raise it whenever a change to the code could change a verdict
+VERSION = 4  # raise it whenever a change to the code could change a verdict
 LONGEST_CLAIM = 4_000  # characters
 LONGEST_SENTENCE = 200  # words, or Chinese characters; the model would not see the end of a longer one
-
-
-def _supports(premise: str, hypothesis: str) -> float:
-    return LARGE_ENGLISH(premise, hypothesis).entailed
-
-
-MODELS: Mapping[str, Supports] = {"en": _supports, "zh": _supports}
+# The large English model also reads Chinese claims better than the base-size multilingual one does.
+MODELS: Mapping[str, Supports] = {"en": estimate_support, "zh": estimate_support}
 
 
 class LocalJudge(Options):
@@ -44,7 +40,8 @@ class LocalJudge(Options):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.name, VERSION, GRADING_VERSION, LARGE_ENGLISH.identity, MULTILINGUAL.identity)
+        models = LARGE_ENGLISH.identity, MULTILINGUAL.identity, load_probe().model_dump()
+        return digest(self.name, VERSION, GRADING_VERSION, *models)
 
     @property
     def agreement(self) -> Sequence[Agreement]:

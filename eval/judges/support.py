@@ -16,8 +16,8 @@ from leadline.eval.judges.premise import Premise, find_premise
 Supports = Callable[[str, str], float]  # the probability that a premise supports a hypothesis
 
 ROOM = {"en": 1_250, "zh": 950}  # bytes of premise: about 280 tokens in either
-SUPPORTED = 0.2
-DOUBTFUL = 0.1
+SUPPORTED = 0.5
+DOUBTFUL = 0.3
 
 _STANDS_FOR_A_RANGE = re.compile(r"\d+(?:0['’]?s\b|0 ?年代|[多余])")  # "the 1980s"
 
@@ -57,7 +57,7 @@ def _check_sentence(
         label: Label = (
             "supported" if score >= SUPPORTED else "partial" if score >= DOUBTFUL else "unsupported"
         )
-        reason = f"The entailment model gives a probability of {score:.2f} that the passage supports "
+        reason = f"The judge gives a probability of {score:.2f} that the passage supports "
         reason += "the claim." if text == sentence else f"“{text}”"
         return Verdict(label=label, passage=premise.passage, reason=reason, score=score)
 

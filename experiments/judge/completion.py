@@ -17,8 +17,9 @@ from leadline.agent.search.corpus import IndexedCorpus, corpus_at
 from leadline.eval.cli.overrides import build_settings
 from leadline.eval.data.task_file import load_tasks
 from leadline.eval.runs.calibration.measure import calibrate
+from leadline.experiments.judge.measure import describe
 
-EVOUNA_ROWS = 600
+EVOUNA_ROWS = 400
 DEVELOPED_ON = 30  # hotpotqa's first tasks
 PAGES = 5
 
@@ -57,10 +58,7 @@ async def main() -> None:
     settings = build_settings([f"judge={given.judge}"])
     for path in [*given.labels, *(given.out / f"{name}.jsonl" for name in made)]:
         found = await calibrate(path, settings, given.out / f"{given.judge}-{path.stem}")
-        print(f"{path.stem}: {found.n} judged, {found.unscored} unscored")
-        for name, interval in found.intervals.items():
-            if interval:
-                print("  {} {:.3f} ({:.3f} to {:.3f})".format(name, getattr(found, name), *interval))
+        print(path.stem, describe(found), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The labelled claims, and which of them are for fitting, for choosing the threshold, and for reporting."""
+"""The labelled claims, and which of them are for fitting and which for reporting."""
 
 import random
 from dataclasses import dataclass
@@ -25,15 +25,11 @@ class Example:
     true: bool
     context: Context = Context()  # noqa: RUF009  (it is frozen)
 
-    @property
-    def is_for_choosing(self) -> bool:
-        return any(_share(f"choose {group}") < 0.25 for group in self.groups)
-
 
 def read_written(data: Path, name: str) -> list[Example]:
     """Claims that a model wrote and labelled, on the pages of the public corpora."""
     examples = []
-    for row in _read_rows(CLAIMS / f"{name}.jsonl"):
+    for row in read_rows(CLAIMS / f"{name}.jsonl"):
         claim, cells = row["claim"], ()
         if row.get("header"):  # as the report parser words a table row
             cells = tuple(zip(_cells(row["header"]), _cells(claim), strict=True))
@@ -47,7 +43,7 @@ def read_written(data: Path, name: str) -> list[Example]:
 
 def read_public(data: Path, name: str, *, reported: bool) -> list[Example]:
     """Claims that people labelled, in a fixed random order."""
-    rows = _read_rows(data / "support" / f"{name}-{'dev' if reported or name in HALVED else 'train'}.jsonl")
+    rows = read_rows(data / "support" / f"{name}-{'dev' if reported or name in HALVED else 'train'}.jsonl")
     examples = [
         Example(name, name, (group,), row["claim"], tuple(row["evidence"]), row["label"] == "supported")
         for row in rows
@@ -69,11 +65,11 @@ def read_pages(data: Path, corpus: str) -> dict[str, str]:
         page["url"]: page["text"]
         if page["text"].lstrip("# ").startswith(page["title"])
         else f"{page['title']}\n\n{page['text']}"
-        for page in _read_rows(data / "tasks" / corpus / "corpus.jsonl")
+        for page in read_rows(data / "tasks" / corpus / "corpus.jsonl")
     }
 
 
-def _read_rows(path: Path) -> list[dict]:
+def read_rows(path: Path) -> list[dict]:
     return [orjson.loads(line) for line in path.read_bytes().splitlines()]
 
 

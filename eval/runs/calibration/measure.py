@@ -26,9 +26,8 @@ from leadline.eval.runs.calibration.plot import draw
 from leadline.eval.runs.run import Cell, Run
 from leadline.eval.store.files import replace_file, write_json
 
-# Short hashes of the claims that the weights and thresholds of these judges were fitted on.
+# For each judge, short hashes of the claims that its weights or threshold were fitted on.
 FITTED_CLAIMS = Path(__file__).with_name("fitted_claims.json")
-FITTED_JUDGES = ("lexical", "local")
 PLOT = "calibration.png"
 
 Labelled = LabelledClaim | LabelledReport
@@ -67,7 +66,7 @@ async def calibrate(
         rulings = await _judge_all(labels.rows, judge, services, progress)
         paid = services.calls.journal.sum_payments()
     verdicts = (ruling.label if isinstance(ruling, Verdict) else None for ruling in rulings)
-    seen = set(orjson.loads(FITTED_CLAIMS.read_bytes())) if judge.name in FITTED_JUDGES else set()
+    seen = set(orjson.loads(FITTED_CLAIMS.read_bytes()).get(judge.name, ()))
     report = CalibrationReport(
         **dict(measure_agreement(zip((row.label for row in labels.rows), verdicts, strict=True))),
         labels=str(path),
