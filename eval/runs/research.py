@@ -14,6 +14,7 @@ from leadline.agent.common.clock import read_clock, timeout_at
 from leadline.agent.common.secrets import conceal, redact, remember_environment
 from leadline.agent.contract import Agent, Question, Report
 from leadline.agent.errors import LeadlineError, Outage, RunStopped, TaskFailed, TaskLost
+from leadline.agent.methods.outside.outages import is_outage
 from leadline.agent.runtime.injected_faults import InjectedFaults
 from leadline.agent.runtime.services import Services, is_judge
 from leadline.agent.runtime.session import Session
@@ -102,6 +103,8 @@ async def _run_agent(
             raise  # the run is stopping; any other cancellation came from the agent, and fails the task
         if deadline.expired():
             return TaskFailed("time_limit", f"The task reached its limit of {seconds:g} s.")
+        if is_outage(error):
+            return Outage(describe_error(error))
         return TaskFailed("exception", describe_error(error))
     if not report.markdown.strip():
         return TaskFailed("empty_report", "The agent returned an empty report.")

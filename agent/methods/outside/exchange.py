@@ -55,10 +55,6 @@ def check_budget(session: Session) -> None:
         raise limiter.stop(budget.make_error())
 
 
-def means_try_again(status: int) -> bool:
-    return status in (408, 429) or 500 <= status < 600
-
-
 def read_output(output: object, session: Session) -> Report:
     """Read Markdown, or a report row as an object or as JSON."""
     row = _parse_row(output)

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,8 +11,8 @@ from typing import ClassVar
 
 from leadline.agent.common.records import Json
 from leadline.agent.contract import Question, Report
-from leadline.agent.errors import InputError, Outage, TransientError
-from leadline.agent.methods.outside.exchange import check_budget, describe_task, means_try_again, read_output
+from leadline.agent.errors import InputError
+from leadline.agent.methods.outside.exchange import check_budget, describe_task, read_output
 from leadline.agent.runtime.session import Session
 
 
@@ -37,35 +36,12 @@ class Function:
         check_budget(session)
         facts = self._pick_facts(question, session)
         call = partial(self.function, (question if "turns" in facts else question.in_context()).text, **facts)
-        try:
-            output = call() if inspect.iscoroutinefunction(self.function) else await _run_in_thread(call)
-            if inspect.isawaitable(output):
-                output = await output
-        except Exception as error:
-            if _is_outage(error):
-                raise Outage(f"{type(error).__name__}: {error}") from None
-            raise
-        return read_output(output, session)
+        output = call() if inspect.iscoroutinefunction(self.function) else await _run_in_thread(call)
+        return read_output(await output if inspect.isawaitable(output) else output, session)
 
     def _pick_facts(self, question: Question, session: Session) -> Json:
         wanted = inspect.signature(self.function).parameters.keys() - getattr(self.function, "keywords", {})
         return {name: value for name, value in describe_task(question, session).items() if name in wanted}
-
-
-def _is_outage(error: BaseException) -> bool:
-    """HTTP libraries and providers' SDKs put the status on their errors, which frameworks wrap in their own."""
-    holders = (error, getattr(error, "response", None))
-    statuses = [getattr(holder, name, None) for holder in holders for name in ("status_code", "status")]
-    if status := next((status for status in statuses if isinstance(status, int)), None):
-        return means_try_again(status)
-    if isinstance(error, TransientError | ConnectionError | socket.gaierror):
-        return True
-    if isinstance(error, ExceptionGroup):
-        return all(map(_is_outage, error.exceptions))
-    # Network errors name their cause in their arguments. Any other may be a bug in the code that handled one.
-    named = error.__context__ if isinstance(error, OSError) or error.__context__ in error.args else None
-    cause = error.__cause__ or named
-    return cause is not None and _is_outage(cause)
 
 
 async def _run_in_thread(call: Callable[[], object]) -> object:

@@ -14,7 +14,8 @@ from leadline.agent.common.retry import with_retries
 from leadline.agent.common.secrets import conceal, read_key
 from leadline.agent.contract import Question, Report
 from leadline.agent.errors import Outage, RunStopped, TaskFailed, TransientError, make_server_error
-from leadline.agent.methods.outside.exchange import check_budget, describe_task, means_try_again, read_output
+from leadline.agent.methods.outside.exchange import check_budget, describe_task, read_output
+from leadline.agent.methods.outside.outages import means_try_again
 from leadline.agent.model.wire import LONGEST_WAIT_S, seconds_until
 from leadline.agent.runtime.session import Session
 from leadline.agent.search.addresses import LOOPBACK_HOSTS

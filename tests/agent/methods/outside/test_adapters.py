@@ -54,7 +54,7 @@ def troubled(question, repeat):
         time.sleep(60)
     error = RuntimeError("no")
     error.response = SimpleNamespace(status_code=[400, 429][repeat - 2])
-    raise error
+    raise error from error
 """
 
 
