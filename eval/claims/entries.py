@@ -109,6 +109,7 @@ def _continues(line: Line, first: Line, url: str | None) -> bool:
     return url is None or (first_url(line.text) is None and not line.text[0].isupper())
 
 
+@lru_cache(maxsize=4)  # several rules ask about each line
 def leading_labels(text: str) -> tuple[list[str], str]:
     labels: list[str] = []
     position = 0
