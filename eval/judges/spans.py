@@ -3,7 +3,8 @@
 import re
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -54,6 +55,11 @@ class SourceText:
         for sentence in (each for part in QUOTE_GAP.split(passage) for each in split_sentences(part)):
             found += self._find_sentence(sentence, found[-1][1] if found else 0)
         return self._merge(found)
+
+    def covers(self, spans: Sequence[TextSpan], passage: str) -> bool:
+        """Whether the spans hold every letter of the passage, in any order."""
+        marked = _letters("".join(self.read(*span) for span in spans))
+        return Counter(_letters(strip_footnotes(strip_markup(passage)))) <= Counter(marked)
 
     def _find_sentence(self, sentence: str, after: int) -> list[TextSpan]:
         start = self.visible.find(sentence, after)

@@ -61,8 +61,8 @@ on("click", "[data-criteria-link]", (button) => button.closest("[data-audit]").q
 on("click", "[data-give]", (button) => {
   const panel = button.closest("[data-panel]");
   const { audit: url, task, repeat } = panel.closest("[data-audit]").dataset;
-  showLabel(panel, button.dataset.give);
   saveLabel(url, { task, repeat: Number(repeat), claim: Number(panel.dataset.panel) }, { label: button.dataset.give || null });
+  showLabel(panel, button.dataset.give);
 });
 document.addEventListener("labels-settled", async () => {
   for (const audit of all("[data-audit]:has([data-give])")) {

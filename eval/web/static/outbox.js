@@ -54,7 +54,9 @@ async function readSettled(url) {
 
 // A key that is held down, or pressed while the next page loads, is not meant for the claim in view.
 let leftAt = -Infinity;
-on("click", "a[data-key]", () => (leftAt = performance.now()));
+on("click", "a[data-key]", (_, event) => {
+  if (!event.ctrlKey && !event.metaKey && !event.shiftKey) leftAt = performance.now();
+});
 on("keydown", "body:has([data-saving])", (_, event) => {
   const isLeaving = performance.now() - leftAt < LEAVING_MS;
   if ((isLeaving || event.repeat) && /^[0-9ad]$/.test(event.key)) event.stopImmediatePropagation();

@@ -98,6 +98,7 @@ class CitedSource:
     check: CitationCheck
     page: Page | None
     pieces: list[Piece]
+    is_covered: bool = False  # the marks hold all of the passage
 
     @property
     def is_marked(self) -> bool:
@@ -145,5 +146,6 @@ def _cited_source(attempt: Attempt, check: CitationCheck, context: int | None) -
     if page is None:
         return CitedSource(check, None, [])
     text = attempt.texts[check.url]
-    spans = check.spans or text.locate(check.passage)  # earlier releases stored none
-    return CitedSource(check, page, highlight(text, spans, context))
+    # Earlier releases stored no spans.
+    spans = check.spans if text.covers(check.spans, check.passage) else text.locate(check.passage)
+    return CitedSource(check, page, highlight(text, spans, context), text.covers(spans, check.passage))

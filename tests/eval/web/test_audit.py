@@ -2,7 +2,9 @@ import html
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
+from leadline.eval.store.folder import RunFolder
 from leadline.experiments.judge.examples import CLAIMS
 from support.cli import rows, write_rows
 from support.judging import LEXICAL, report
@@ -39,6 +41,25 @@ def test_the_audit_marks_every_passage_and_shows_each_criterion(leadline):
         "Ada Quill built the gates.",
     ]
     assert "A rubric needs judge=llm." in audit and "<b>Fish" not in audit
+
+
+def test_spans_that_miss_their_passage_are_found_again_and_a_part_that_is_absent_is_named(leadline):
+    page = "Visitors come daily. The dam opened in the spring of 1987."
+    leadline(
+        "score",
+        write_rows("in.jsonl", [report("The dam opened in 1987 [1].", page, id="t")]),
+        *LEXICAL,
+        "out=run",
+    )
+    (claim,) = RunFolder(Path("run")).claims
+    (check,) = claim.citations
+    with serving("--runs", ".", "judge=lexical") as app:
+        for change in ({"spans": ()}, {"spans": ((0, 38),)}, {"passage": f"Site menu {check.passage}"}):
+            changed = claim.model_copy(update={"citations": (check.model_copy(update=change),)})
+            Path("run/claims.jsonl").write_text(changed.model_dump_json() + "\n")
+            audit = app.get("/runs/run/report", params={"task": "t"}).text
+            assert re.findall("<mark>(.*?)</mark>", audit) == [check.passage]
+            assert ("The judge quoted: " in audit) == ("passage" in change)
 
 
 def write_real_claims(data, count):

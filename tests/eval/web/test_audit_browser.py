@@ -290,6 +290,9 @@ def test_the_queue_keeps_up_with_late_replies_and_a_change_of_mind(late_replies,
         page.keyboard.press(key)
     page.reload()
     expect(page.locator("[data-counter]")).to_have_text("4 of 100")
+    expect(page.locator("[data-id]")).to_be_visible()
+    page.dispatch_event("body", "keydown", {"key": "1", "repeat": True})  # a key that is held labels nothing
+    expect(page.locator("[data-counter]")).to_have_text("4 of 100")
     stored = {row["id"]: row["label"] for row in rows("depots/sample-labels.jsonl")}
     assert stored == dict(zip(given.values(), ("supported", "unclear", "partial"), strict=True))
     page.get_by_role("button", name="Previous claim").click()
