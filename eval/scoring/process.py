@@ -55,7 +55,7 @@ def process_metrics(case: Case, completion: Tally) -> dict[str, Tally]:
 
 
 def _reported_metrics(usage: Json, tools: Sequence[Span], completion: Tally) -> dict[str, Tally]:
-    metrics = {name: Tally(usage[name]) for name in ("steps", "tokens") if name in usage}
+    metrics: dict[str, Tally] = {name: Tally(usage[name]) for name in ("steps", "tokens") if name in usage}
     if "cost_usd" in usage:
         cost = Tally(usage["cost_usd"] + sum(span.cost_usd or 0.0 for span in tools))
         metrics |= {"cost_usd": cost, "list_cost_usd": cost}

@@ -71,10 +71,8 @@ class Relay:
         role = model if model in GATEWAY_ROLES else OUTSIDE_ROLE
         settings = self.session.model(role)
         if "tools" in request and settings.tool_calls != "native":
-            message = (
-                f"The request has tools, and {settings.name} makes no tool calls (tool_calls is not native)."
-            )
-            raise Refusal(400, "unsupported_parameter", message)
+            cause = f"{settings.name} makes no tool calls (tool_calls is not native)"
+            raise Refusal(400, "unsupported_parameter", f"The request has tools, and {cause}.")
         request = request | {"messages": [self._restore_reasoning(each) for each in request["messages"]]}
         request = orjson.loads(self._move_dates(orjson.dumps(request).decode()))
         with self.session.step("complete", role) as step:
@@ -85,7 +83,7 @@ class Relay:
                 raise Refusal(400, "context_length_exceeded" if overflowed else "invalid_request", span.error)
             if reply.finish_reason == "length":
                 span.fault, span.error = "context", "The reply was cut off at the length limit."
-            message = {"role": "assistant", "content": None} | reply.message
+            message: Message = {"role": "assistant", "content": None} | reply.message
             if isinstance(message["content"], list):
                 parts = [part for part in message["content"] if isinstance(part, dict)]
                 message["content"] = "".join(str(part.get("text", "")) for part in parts)

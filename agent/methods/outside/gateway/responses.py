@@ -143,7 +143,7 @@ def _to_response(completion: Completion, body: Json) -> Json:
         {"name": "", "arguments": ""} | to_call_item(call) | {"id": f"fc_{span.call}_{n}"}
         for n, call in enumerate(message.get("tool_calls") or ())
     ]
-    part = {"type": "output_text", "text": message["content"] or "", "annotations": []}
+    part: Json = {"type": "output_text", "text": message["content"] or "", "annotations": []}
     if message.get("refusal"):
         part = {"type": "refusal", "refusal": message["refusal"]}
     said = {"type": "message", "id": f"msg_{span.call}", "role": "assistant", "content": [part]}
@@ -167,7 +167,7 @@ def _to_response(completion: Completion, body: Json) -> Json:
 
 
 def _list_events(response: Json) -> Iterator[tuple[str, Json]]:
-    begun = {"response": response | {"status": "in_progress", "output": [], "usage": None}}
+    begun: Json = {"response": response | {"status": "in_progress", "output": [], "usage": None}}
     yield "response.created", begun
     yield "response.in_progress", begun
     for index, item in enumerate(response["output"]):

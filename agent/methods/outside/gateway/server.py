@@ -70,9 +70,10 @@ class Gateway:
     async def supervise(self, program: Awaitable[str], timeout_s: float) -> str:
         """Return the program's output, unless a call ends its task first: programs retry long after a refusal."""
         running = asyncio.ensure_future(program)
+        either: list[asyncio.Future[Any]] = [running, self._ending]
         deadline = read_clock() + timeout_s
         try:
-            await asyncio.wait([running, self._ending], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             await asyncio.wait([running], timeout=_LAST_WORDS_S)
         finally:
             running.cancel()

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 
 async def research(question: str) -> str:
-    from gpt_researcher import GPTResearcher
+    from gpt_researcher import GPTResearcher  # type: ignore[import-not-found]
 
     researcher = GPTResearcher(question, verbose=False)
     await researcher.conduct_research()
