@@ -64,6 +64,7 @@ class Attempts:
     on_usage: Callable[[Usage], None]
     on_hold: Callable[[float], None] = lambda seconds: None  # before each wait that the provider caused
     relayed: bool = False  # an outside program wrote the request
+    on_retry: Callable[[TransientError, float], None] = lambda error, seconds: None
     usages: list[Usage] = field(default_factory=list)
     retries: int = 0
     timeouts: int = 0
@@ -114,6 +115,7 @@ class ModelClient:
 
         def on_wait(error: TransientError, seconds: float) -> None:
             history.on_hold(seconds)
+            history.on_retry(error, seconds)
             if isinstance(error, RateLimited):
                 self._throttle.pause(seconds)
 

@@ -1,7 +1,7 @@
 """What all the tasks of one run share. Agents see it, so it holds no task and no gold answer."""
 
 import asyncio
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -17,7 +17,7 @@ from leadline.agent.runtime.call_cache import CallCache
 from leadline.agent.runtime.injected_faults import InjectedFaults
 from leadline.agent.runtime.journal import Journal
 from leadline.agent.runtime.search_cache import SearchCache
-from leadline.agent.runtime.trace import Listener
+from leadline.agent.runtime.trace import Listener, Wait
 from leadline.agent.search.base import Search
 
 
@@ -59,6 +59,7 @@ class Services:
     seed: int = 0
     as_of: date = field(default_factory=date.today)
     listeners: Sequence[Listener] = ()
+    on_wait: Callable[[Wait], None] = lambda wait: None
     search_cache: SearchCache | None = None
     notes: Path | None = None  # a folder for files that agents write
     key_variables: Set[str] = frozenset()  # the environment variables that hold the run's keys

@@ -43,7 +43,7 @@ class Session:
         self.task_id = task_id
         self.repeat = repeat
         self._blocks = blocks
-        self.trace = Trace(self._notify_listeners)
+        self.trace = Trace(self._notify_listeners, services.on_wait)
         self.pages: dict[str, Page] = {}  # all that this task retrieved, by URL
         self.guidance = Guidance()  # an agent sets it, for its planner and writer
         self._seed = int(digest(services.seed, task_id, repeat)[:7], 16)
@@ -118,7 +118,7 @@ class Session:
 
         history = Attempts(f"{role} {name}", partial(services.pay, role), self.hold, relayed=bool(relayed_as))
         with self.trace.span("model", name, role) as span:
-            span.call = call.key
+            span.call, history.on_retry = call.key, partial(self.trace.announce_retry, span)
             try:
                 answer, span.reused = await services.calls.answer(call, ask)
             except BaseException:  # a time limit cancels the call, and its earlier attempts still count

@@ -100,7 +100,8 @@ async def _attempts(
     is_provider = tool.remote and tool.name == "search"
     attempts = services.limits.search_attempts if is_provider else services.limits.tool_attempts
 
-    def on_wait(_: TransientError, seconds: float) -> None:
+    def on_wait(error: TransientError, seconds: float) -> None:
+        session.trace.announce_retry(span, error, seconds)
         if is_provider and not span.injected:
             session.hold(seconds)
 

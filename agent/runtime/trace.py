@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from leadline.agent.common.secrets import redact
+from leadline.agent.common.secrets import conceal, redact
 from leadline.agent.errors import LeadlineError, RunStopped, TaskLost
 
 # step: an action that the agent chose. model, tool: a call. note: anything else worth knowing.
@@ -56,6 +56,15 @@ class Event:
     span: Span
 
 
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """A model or tool call has begun, or with `error` has failed and will be tried again."""
+
+    span: Span
+    error: str = ""
+    retry_in_s: float = 0.0
+
+
 Listener = Callable[[Event], None]
 
 
@@ -67,10 +76,10 @@ class _Branch:
 
 
 class Trace:
-    def __init__(self, on_span: Callable[[Span], None]) -> None:
+    def __init__(self, on_span: Callable[[Span], None], on_wait: Callable[[Wait], None]) -> None:
         # Kept here, so that it counts even if an agent or a scorer swallows it.
         self.interruption: RunStopped | TaskLost | None = None
-        self._on_span = on_span
+        self._on_span, self._on_wait = on_span, on_wait
         self._started = time.perf_counter()
         self._root = _Branch()
         self._current: ContextVar[_Branch] = ContextVar("branch")
@@ -87,6 +96,8 @@ class Trace:
         if kind == "step":
             branch.step = span
         branch.entries.append((span, branch.step))
+        if kind in ("model", "tool"):
+            self._on_wait(Wait(span))
         try:
             yield span
         except LeadlineError as error:
@@ -114,6 +125,9 @@ class Trace:
     def note(self, name: str, /, *, fault: Fault | None = None, **detail: Any) -> None:
         with self.span("note", name, **detail) as span:
             span.fault = fault
+
+    def announce_retry(self, span: Span, error: Exception, seconds: float) -> None:
+        self._on_wait(Wait(span, conceal(str(error)), seconds))
 
     def fork(self, count: int) -> Sequence[Callable[[], object]]:
         """Make room for parallel branches. Each asyncio task calls its own function first."""

@@ -17,6 +17,8 @@ from leadline.agent.search.index import VERSION, open_index
 
 _log = logging.getLogger(__name__)
 
+_MOST_UNREAD = 100  # to keep with a run
+
 
 class IndexedCorpus:
     """Both a `Search` and a `Corpus`."""
@@ -29,6 +31,7 @@ class IndexedCorpus:
         self._corpus = corpus
         self._index = open_index(corpus)
         self.fingerprint = corpus.fingerprint
+        self.unread = corpus.unread[:_MOST_UNREAD] if isinstance(corpus, Documents) else []
         self.identity = digest("corpus", VERSION, self.fingerprint)
 
     def fingerprint_copies(self) -> tuple[str, ...]:

@@ -39,6 +39,7 @@ class Documents:
         self._encoding = encoding
         self._store = cache_folder("documents") / f"{digest(_VERSION, self._path.as_uri())}.sqlite"
         self._hashes: dict[str, str] = {}
+        self.unread: list[str] = []  # a sentence on each file that was skipped, or read in part
         self._task_file = task_file and task_file.resolve()
         with FileLock(self._store.with_suffix(".lock")), closing(self._connect()) as database:
             self._refresh(database)
@@ -69,10 +70,10 @@ class Documents:
     def _refresh(self, database: sqlite3.Connection) -> None:
         database.execute(_TABLE)
         known = {url: rest for url, *rest in database.execute("SELECT url, stamp, hash, fault FROM files")}
-        for file in _files_under(self._root) if self._root == self._path else [self._path]:
+        for file in self._list_files() if self._root == self._path else [self._path]:
             url = self._url_of(file)
             if file == self._task_file:
-                _skip(file, "it is the run's task file, and holds the answers")
+                self._skip(file, "it is the run's task file, and holds the answers")
                 known.pop(url, None)  # another run may be reading it
                 continue
             try:
@@ -88,12 +89,57 @@ class Documents:
             except OSError as error:
                 content_hash, fault = "", error.strerror
             if not content_hash:
-                _skip(file, fault)
+                self._skip(file, fault)
                 continue
             self._hashes[url] = content_hash
             if fault:
-                _log.warning("Read only part of %r: %s.", str(file), fault)
+                self._warn(f"Read only part of {self._name(file)}: {fault}.")
         database.executemany("DELETE FROM files WHERE url = ?", [(url,) for url in known])
+
+    def _list_files(self) -> Iterator[Path]:
+        """Yield the documents in a fixed order. What a link leads to inside the folder is found where it lies."""
+        root, others = self._root, []
+        for folder, subfolders, names in os.walk(
+            root, onerror=lambda error: self._skip(error.filename, error.strerror)
+        ):
+            subfolders[:] = sorted(
+                name for name in subfolders if not name.startswith(".") and name != "node_modules"
+            )
+            for name in subfolders + sorted(name for name in names if not name.startswith(_HIDDEN)):
+                path = Path(folder, name)
+                if os.path.islink(path):  # noqa: PTH114 (pathlib raises in a folder that cannot be entered)
+                    if not Path(os.path.realpath(path)).is_relative_to(root):
+                        self._skip(path, "it is a link that leaves the folder")
+                elif name in subfolders:
+                    continue
+                elif path.suffix.lower() not in KINDS:
+                    others.append(str(path.relative_to(root)))
+                elif (
+                    path.parent == root
+                    and path.stem.lower() == "tasks"
+                    and path.suffix.lower() in ROW_SUFFIXES
+                ):
+                    self._skip(
+                        path,
+                        "a task file has this name, and holds the answers. Rename it to have it searched",
+                    )
+                elif os.path.isfile(path):  # noqa: PTH113
+                    yield path
+                else:
+                    self._skip(path, "it cannot be opened as a file")
+        if others:
+            shown = ", ".join(map(repr, others[:_NAMES_SHOWN])) + (", ..." if others[_NAMES_SHOWN:] else "")
+            self._warn(f"Skipped files of a type that is not read ({len(others)} in all): {shown}")
+
+    def _skip(self, path: Path | str, reason: str | None) -> None:
+        self._warn(f"Skipped {self._name(path)}: {reason}.")
+
+    def _name(self, path: Path | str) -> str:
+        return repr(str(Path(path).relative_to(self._root)))
+
+    def _warn(self, text: str) -> None:
+        self.unread.append(text)
+        _log.warning("%s", text)
 
 
 def _extract(file: Path, url: str, encoding: str | None) -> tuple[str, str, str]:
@@ -109,36 +155,3 @@ def _extract(file: Path, url: str, encoding: str | None) -> tuple[str, str, str]
     title = page.title or os.fsencode(file.stem).decode(errors="replace")
     stored = page.model_copy(update={"title": title}).model_dump_json()
     return digest(stored), unread, stored
-
-
-def _files_under(root: Path) -> Iterator[Path]:
-    """Yield the documents in a fixed order. What a link leads to inside the folder is found where it lies."""
-    others = []
-    for folder, subfolders, names in os.walk(
-        root, onerror=lambda error: _skip(error.filename, error.strerror)
-    ):
-        subfolders[:] = sorted(
-            name for name in subfolders if not name.startswith(".") and name != "node_modules"
-        )
-        for name in subfolders + sorted(name for name in names if not name.startswith(_HIDDEN)):
-            path = Path(folder, name)
-            if os.path.islink(path):  # noqa: PTH114 (pathlib raises in a folder that cannot be entered)
-                if not Path(os.path.realpath(path)).is_relative_to(root):
-                    _skip(path, "it is a link that leaves the folder")
-            elif name in subfolders:
-                continue
-            elif path.suffix.lower() not in KINDS:
-                others.append(str(path.relative_to(root)))
-            elif path.parent == root and path.stem.lower() == "tasks" and path.suffix.lower() in ROW_SUFFIXES:
-                _skip(path, "a task file has this name, and holds the answers. Rename it to have it searched")
-            elif os.path.isfile(path):  # noqa: PTH113
-                yield path
-            else:
-                _skip(path, "it cannot be opened as a file")
-    if others:
-        shown = ", ".join(map(repr, others[:_NAMES_SHOWN])) + (", ..." if others[_NAMES_SHOWN:] else "")
-        _log.warning("Skipped files of a type that is not read (%d in all): %s", len(others), shown)
-
-
-def _skip(path: Path | str, reason: str | None) -> None:
-    _log.warning("Skipped %r: %s.", str(path), reason)

@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from leadline.agent.common.wording import pluralize
-from leadline.agent.runtime.trace import Event
+from leadline.agent.runtime.trace import Event, Wait
 from leadline.eval import api
 from leadline.eval.cli.overrides import add_overrides, build_settings
 from leadline.eval.cli.terminal import add_json_flag, print_status, printable, show_json, show_text
 from leadline.eval.runs.batch import Observer
 
+_LONG_WAIT_S = 3
 _SUBJECTS = ("query", "expression", "instruction", "title", "section")
 
 
@@ -21,6 +22,10 @@ class _Steps(Observer):
             print_status(f"{span.name}: {subject}" if subject else span.name, style="dim")
         elif span.name == "search_cache" and span.detail["cache_hits"]:
             print_status(f"from the search cache: {span.detail['matched']}", style="dim")
+
+    def waiting(self, wait: Wait) -> None:
+        if wait.retry_in_s >= _LONG_WAIT_S:
+            print_status(f"Trying again in {wait.retry_in_s:.0f} s. {wait.error}", style="dim")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -58,6 +58,8 @@ def server_for(arguments: argparse.Namespace, token: str) -> Server:
         raise InputError(f"{runs} is a file. Give --runs the folder that holds your runs.")
     run_index = RunIndex(runs)
     registry = JobRegistry(run_index, Choices(arguments.overrides, _compose, (CONFIGS, USER_CONFIGS)))
+    if problem := registry.setup.problem:
+        print_status(f"Research will fail with these settings. {problem}", style="yellow")
     labels = LabelFile((arguments.labels or runs / "labels.jsonl").expanduser())
     site = Site(run_index, registry, labels, (arguments.regressions or runs / "regressions").expanduser())
     return Server(site, RequestGuard(arguments.host, token), arguments.port)

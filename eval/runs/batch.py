@@ -14,7 +14,7 @@ from leadline.agent.model.client import RunLimiter
 from leadline.agent.model.hosts import ModelPool
 from leadline.agent.runtime.call_cache import SweepJournals
 from leadline.agent.runtime.journal import Journal
-from leadline.agent.runtime.trace import Event
+from leadline.agent.runtime.trace import Event, Wait
 from leadline.eval.data.task import TaskSet
 from leadline.eval.runs.signals import stop_on_signals
 from leadline.eval.store.folder import RunFolder
@@ -36,6 +36,9 @@ class Observer:
 
     def event(self, event: Event) -> None:
         """A step, call or note of an agent has ended."""
+
+    def waiting(self, wait: Wait) -> None:
+        """A call has begun, or will be tried again."""
 
     def researched(self, result: Result) -> None: ...
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
@@ -103,16 +104,14 @@ class _TaskLoop:
         self._scoring = Scoring(settings.judge.built, extra, finder, self._services)
 
     async def finish(self, cells: asyncio.Semaphore) -> None:
-        async with cells:
-            self._begin()
+        async with self._take_turn(cells):
             try:
                 await self._do_tasks(self._tasks)
             finally:
                 self.end()
 
     async def advance(self, cells: asyncio.Semaphore, task_ids: Iterable[str]) -> None:
-        async with cells:
-            self._begin()
+        async with self._take_turn(cells):
             await self._do_tasks(task_ids)
 
     def has_scored(self, task_ids: Iterable[str]) -> bool:
@@ -126,6 +125,14 @@ class _TaskLoop:
             summary = summary.model_copy(update={"stopped_early": early.kind, "stopped": early.reason})
         self._folder.write_summary(summary)
         self._batch.observer.run_ended(self._folder)
+
+    @asynccontextmanager
+    async def _take_turn(self, cells: asyncio.Semaphore) -> AsyncIterator[None]:
+        self._folder.mark_waiting(cells.locked())
+        async with cells:
+            self._folder.mark_waiting(False)
+            self._begin()
+            yield
 
     def _begin(self) -> None:
         if not self._has_begun:

@@ -100,7 +100,7 @@ def _reopen(batch: Batch, folder: RunFolder, changes: dict[str, Any], trust: boo
         corpus = default_corpus(settings) if info.fingerprints.get("corpus") else None
         given = TaskSet(info.dataset, tuple(folder.tasks()), corpus)
     typed = [f"{key}={_as_typed(value)}" for key, value in changed.items()]
-    cell = Cell(settings, "" if changed else info.name, [*info.overrides, *typed])
+    cell = Cell(settings, "" if changed and not info.own_tasks else info.name, [*info.overrides, *typed])
     run = Run(batch, cell, given, researches=info.kind == "agent")
     if differing := find_changed_inputs(info, run, has_begun):
         raise InputError(

@@ -53,7 +53,13 @@ class Run:
     services: Services
 
     def __init__(
-        self, batch: Batch, cell: Cell, tasks: TaskSet | None = None, *, researches: bool = True
+        self,
+        batch: Batch,
+        cell: Cell,
+        tasks: TaskSet | None = None,
+        *,
+        researches: bool = True,
+        gets_weights: bool = True,
     ) -> None:
         """`tasks` replaces `settings.dataset`. Without `researches`, the reports are given and only scored."""
         self._batch, self._cell, self._own_tasks = batch, cell, tasks is not None
@@ -77,7 +83,7 @@ class Run:
             and (method := scorer.built.prepare(self.tasks, settings.judge.built))
         }
         self.search = self._open_search(researches and needs_search(agent))
-        self.models = self._open_models()
+        self.models = self._open_models(gets_weights)
         batch.key_variables |= settings.find_key_variables()
 
     def open(self, folder: RunFolder) -> None:
@@ -113,6 +119,7 @@ class Run:
             seed=settings.seed,
             as_of=self._as_of,
             listeners=[batch.observer.event],
+            on_wait=batch.observer.waiting,
             notes=notes,
             key_variables=batch.key_variables,
         )
@@ -169,6 +176,7 @@ class Run:
             versions=versions(),
             fingerprints=self.fingerprints(),
             corpus_copies=self.corpus.fingerprint_copies() if self.corpus else (),
+            unread=self.corpus.unread if self.corpus else (),
             templates={
                 file: conceal(text) for file, text in self.prompts.templates.items() if self.researches
             },
@@ -209,7 +217,7 @@ class Run:
         self._batch.resources.push_async_callback(search.aclose)
         return search
 
-    def _open_models(self) -> dict[str, ModelClient]:
+    def _open_models(self, gets_weights: bool) -> dict[str, ModelClient]:
         settings, pool = self.settings, self._batch.models
         wanted = (settings.list_agent_models() if self.researches else {}) | settings.list_judge_models()
         clients = {role: pool.client(model, name, self._as_of) for role, (model, name) in wanted.items()}
@@ -225,7 +233,8 @@ class Run:
                     f"{client.setting}.price.output=..."
                 )
         for client in sorted(clients.values(), key=lambda client: bool(client.settings.weights)):
-            client.host.prepare()  # keys first: a missing one should not wait for a download
+            if gets_weights or not client.settings.weights:
+                client.host.prepare()  # keys first: a missing one should not wait for a download
         return clients
 
 

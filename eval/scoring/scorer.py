@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import RunStopped
 from leadline.agent.runtime.services import Services
 from leadline.agent.runtime.session import Session
@@ -59,6 +60,7 @@ class Scoring:
             tags=task.tags,
             has_criteria=task.has_criteria,
             judge_lost=session.trace.interruption is not None,
+            judge_error=conceal(str(session.trace.interruption or "")),
             failure=diagnose(case, metrics),
             served_models=served_models(spans),
             metrics=metrics,

@@ -10,6 +10,7 @@ from leadline.agent.runtime.journal import Journal
 from leadline.eval.scoring.catalogue import CORRECTED, describe, in_order
 from leadline.eval.scoring.sample import ClaimSample
 from leadline.eval.scoring.stats.intervals import Ratio
+from leadline.eval.store.files import count_rows
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Estimate, RunUsage, Score, Summary, Tally, TaskCounts
 
@@ -47,6 +48,7 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
     """The folder's rows must be in task order."""
     failures: Counter[str] = Counter()
     seen: Counter[str] = Counter()
+    judge_errors: Counter[str] = Counter()
     served: defaultdict[str, set[str]] = defaultdict(set)
     unread: list[str] = []
     awaiting: dict[str, None] = {}
@@ -54,11 +56,12 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
     def noted(score: Score) -> Score:
         if "agent" not in folder.info.settings and _has_unread_style(score):
             unread.append(score.task_id)
-        seen.update(scored=1, judge_lost=score.judge_lost)
+        seen.update(scored=1)
         if not score.has_criteria and score.value("task_completion") is not None:
             seen.update(without_criteria=1)
         elif not score.has_criteria and "task_completion" in score.metrics:
             awaiting[score.task_id] = None
+        judge_errors.update([score.judge_error] if score.judge_lost else [])
         failures.update([score.failure.type] if score.failure else [])
         for role, names in score.served_models.items():
             served[role].update(names)
@@ -73,13 +76,15 @@ def summarise(folder: RunFolder, journal: Journal, stopped: str = "") -> Summary
         if result.status == "lost":
             stopped = stopped or f"Task {result.task_id} was lost: {result.error}"
     total = folder.info.task_count * folder.info.repeats
-    if seen["judge_lost"]:
-        stopped = stopped or f"The judge's provider failed on {seen['judge_lost']} of the reports."
-    finished = seen["scored"] == total and not seen["judge_lost"]
+    if judge_errors and not stopped:
+        reports, commonest = pluralize(judge_errors.total(), "report"), judge_errors.most_common(1)[0][0]
+        stopped = f"The judge's provider failed on {reports}. {commonest}".strip()
+    finished = seen["scored"] == total and not judge_errors
     summary = Summary(
         status="finished" if finished else "incomplete",
         stopped="" if finished else stopped,
         tasks=TaskCounts(total=total, pending=total - statuses.total(), **statuses),
+        claims=count_rows(folder.claims.path)[0],
         metrics=totals.estimates(),
         usage=_usage(totals, journal),
         failures=dict(failures.most_common()),

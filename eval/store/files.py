@@ -4,6 +4,7 @@ import mmap
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -60,6 +61,16 @@ def read_json(path: Path, shape: type[M]) -> M:
         return _parse(path.read_bytes(), shape, str(path))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def count_rows(path: Path) -> tuple[int, bool]:
+    """Return how many whole lines the file has, and whether part of one follows them."""
+    count, chunk = 0, b"\n"
+    if path.is_file():
+        with path.open("rb") as file:
+            for chunk in iter(partial(file.read, 1 << 20), b""):
+                count += chunk.count(b"\n")
+    return count, not chunk.endswith(b"\n")
 
 
 def _parse(data: bytes, shape: type[M], where: str) -> M:

@@ -1,7 +1,7 @@
 """One run's folder. Reading it runs no code of its author's, and writing it takes a lock."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -26,8 +26,9 @@ CLAIMS = "claims.jsonl"
 SCORES = "scores.jsonl"
 SAMPLE_LABELS = "sample-labels.jsonl"
 SUMMARY = "summary.json"
-_JOURNAL = "journal.sqlite"
-_OWN_FILES = (INFO, SWEEP, TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS, SUMMARY, _JOURNAL)
+JOURNAL = "journal.sqlite"
+_WAITING = ".waiting"
+_OWN_FILES = (INFO, SWEEP, TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS, SUMMARY, JOURNAL)
 TEXT_FILES = (TASKS, RESULTS, CLAIMS, SCORES, SAMPLE_LABELS)  # those that can quote a task or a report
 
 
@@ -124,7 +125,7 @@ class RunFolder:
 
     def journal(self, *, write: bool = False) -> "closing[Journal]":
         """A run that has made no call, such as an import, has an empty one."""
-        path = self.path / _JOURNAL
+        path = self.path / JOURNAL
         return closing(Journal(path if write or path.is_file() else None, write=write))
 
     @property
@@ -132,17 +133,29 @@ class RunFolder:
         if not (self.path / ".lock").exists():
             return False
         try:
-            with lock_folder(self.path, wait_s=0):
+            with filelock.FileLock(self.path / ".lock", timeout=0):
                 return False
-        except InputError:
-            return True
+        except OSError as error:  # a read-only copy cannot be locked either
+            return isinstance(error, filelock.Timeout)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a running cell waits for its turn. A kill leaves the mark behind."""
+        return (self.path / _WAITING).exists()
+
+    def mark_waiting(self, is_waiting: bool) -> None:
+        with suppress(OSError):  # the mark is only for show
+            if is_waiting:
+                (self.path / _WAITING).touch()
+            else:
+                (self.path / _WAITING).unlink(missing_ok=True)
 
 
 def _hide_from_git(folder: Path) -> None:
     """Name the files one by one, since `out` may be a folder with other files in it."""
     file = folder / ".gitignore"
     kept = file.read_bytes().splitlines() if file.is_file() else []
-    names = (f"/{name}*".encode() for name in (*TEXT_FILES, _JOURNAL, "notes/", ".shards/"))
+    names = (f"/{name}*".encode() for name in (*TEXT_FILES, JOURNAL, "notes/", ".shards/"))
     replace_file(file, (line + b"\n" for line in [*kept, *(name for name in names if name not in kept)]))
 
 
@@ -152,9 +165,8 @@ def check_format(path: Path) -> None:
 
 
 def has_ended(folder: RunFolder) -> bool:
-    """It is finished, or was stopped early on purpose."""
     summary = folder.summary()
-    return summary is not None and (summary.status == "finished" or summary.stopped_early is not None)
+    return summary is not None and summary.has_ended
 
 
 def holds_a_run(path: Path) -> bool:

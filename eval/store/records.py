@@ -86,6 +86,7 @@ class RunInfo(Record):
     versions: dict[str, str] = Field(default_factory=dict)
     fingerprints: dict[str, str | None] = Field(default_factory=dict)  # tasks, corpus, prompts, judge, scorer
     corpus_copies: tuple[str, ...] = ()  # the corpus's fingerprints had it been saved in another way
+    unread: tuple[str, ...] = ()  # a sentence on each of the documents that was skipped, or read in part
     templates: dict[str, str] = Field(default_factory=dict)  # the text of the agent's prompts, by file name
     models: dict[str, str] = Field(default_factory=dict)  # each role's identity in the journal
     judge: JudgeInfo | None = None
@@ -187,6 +188,7 @@ class Score(Row):
     tags: tuple[str, ...] = ()
     has_criteria: bool = True
     judge_lost: bool = False  # the judge's provider failed, so `resume` scores it again
+    judge_error: str = ""  # how it failed
     failure: Failure | None = None
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by role
     metrics: dict[str, Tally]
@@ -271,6 +273,7 @@ class Summary(Record):
     stopped: _Message = ""  # why it is incomplete
     stopped_early: StoppedEarly | None = None  # on purpose, so that its tasks are a random sample
     tasks: TaskCounts
+    claims: int | None = None  # the rows of claims.jsonl
     metrics: dict[str, Estimate]
     usage: RunUsage = RunUsage()
     failures: dict[str, int] = Field(default_factory=dict)
@@ -283,3 +286,8 @@ class Summary(Record):
     published: dict[str, Method] = Field(default_factory=dict)
     self_checked: bool = False
     served_models: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+    @property
+    def has_ended(self) -> bool:
+        """It is finished, or was stopped early on purpose."""
+        return self.status == "finished" or self.stopped_early is not None

@@ -1,13 +1,19 @@
 """A sweep's folder: sweep.json, and a run folder for each cell."""
 
+import os
+from collections.abc import Callable
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from leadline.agent.common.records import Record
 from leadline.agent.errors import InputError
 from leadline.eval.store.files import read_json
 from leadline.eval.store.folder import INFO, SWEEP, RunFolder, check_format
 from leadline.eval.store.records import FORMAT
+
+T = TypeVar("T")
 
 MARGIN = 0.05  # the loss of quality that a comparison takes as small enough
 
@@ -28,6 +34,15 @@ class SweepInfo(Record):
     created: datetime
     cells: tuple[str, ...]  # folder names, in order
     pruning: Pruning | None = None
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each cell's letter by its folder's name. It keeps that letter whatever happens to the others."""
+        return {cell: make_label(place) for place, cell in enumerate(self.cells)}
+
+
+def make_label(place: int) -> str:
+    return (make_label(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
 
 
 def read_sweep(path: Path) -> SweepInfo | None:
@@ -51,3 +66,16 @@ def runs_at(path: Path) -> list[RunFolder]:
     """Return the run in a folder, or the cells of the sweep in it."""
     sweep = read_sweep(path)
     return [RunFolder.open(path / cell) for cell in sweep.cells] if sweep else [RunFolder.open(path)]
+
+
+def read_cells(path: Path, sweep: SweepInfo, read: Callable[[Path], T]) -> tuple[list[T], list[str]]:
+    """Return what `read` makes of each cell's folder, and a sentence on each cell that it cannot read."""
+    cells, problems = [], []
+    for name, label in sweep.labels.items():
+        try:
+            if not (path / name).is_dir():
+                raise InputError("Its folder was deleted or renamed.")
+            cells.append(read(path / name))
+        except InputError as error:
+            problems.append(f"Cell {label} ({name}) is left out. {str(error).replace(f'{path}{os.sep}', '')}")
+    return cells, problems

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter
 from fastapi import Query as FromUrl
-from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from fastapi.responses import HTMLResponse, Response
 
 from leadline.eval.web.labels import LabelFile
 from leadline.eval.web.links import Links
@@ -15,13 +15,11 @@ from leadline.eval.web.live.jobs import JobRegistry
 from leadline.eval.web.rendering import View, render
 from leadline.eval.web.run_index import NotFound, RunIndex
 from leadline.eval.web.share import saved_html
-from leadline.eval.web.task_index import entries
-from leadline.eval.web.views import audit, comparisons, queue, runs, trace
+from leadline.eval.web.views import audit, comparisons, queue, research, runs, trace
 from leadline.eval.web.views.audit import Attempt
 from leadline.eval.web.views.listing import Query
 
 LINKS = Links()
-_RECENT = 8
 
 
 @dataclass(frozen=True)
@@ -139,11 +137,12 @@ def comparison_pages(site: Site) -> APIRouter:
     @router.get("/sweeps/{key}")
     def sweep(key: str) -> Response:
         found = run_index.sweep(key)
-        return page_response(comparisons.sweep_page(found, run_index.cells(found)))
+        return page_response(comparisons.sweep_page(found, *run_index.cells(found)))
 
     @router.get("/sweeps/{key}/findings")
     def findings(key: str) -> Response:
-        return _part(comparisons.sweep_findings(run_index.cells(run_index.sweep(key))))
+        found = run_index.sweep(key)
+        return _part(comparisons.sweep_findings(found, *run_index.cells(found)))
 
     @router.get("/sweeps/{key}/saved")
     def saved(key: str) -> Response:
@@ -156,17 +155,12 @@ def research_pages(site: Site) -> APIRouter:
     router, registry = APIRouter(), site.registry
 
     @router.get("/research")
-    def ask() -> Response:
-        asked = [run for run in site.run_index.runs()[0] if run.info.dataset == "question"]
-        return page_response(
-            View("ask", "Research", {"choices": registry.choices, "recent": asked[:_RECENT]}), "research"
-        )
+    def ask(again: str = "") -> Response:
+        return page_response(research.ask_page(registry, site.run_index, again), "research")
 
     @router.get("/research/{key}")
-    def watch(key: str) -> Response:
-        if job := registry.jobs.get(key):
-            return page_response(View("live", job.cell.name, {"job": job}), "research")
-        tasks = entries(site.run_index.run(key))  # it was asked before this server started
-        return RedirectResponse(LINKS.task(key, "report", tasks[0].task_id) if tasks else LINKS.run(key), 303)
+    def question(key: str) -> Response:
+        found = research.Question.find(key, registry, site.run_index)
+        return page_response(research.question_page(found), "research")
 
     return router

@@ -67,6 +67,7 @@ def _templates() -> Environment:
         seconds=wording.seconds,
         along=lambda share: f"{min(max(share, 0), 1):.2%}",
         web_address=web_address,
+        as_place=wording.name_place,
         for_shell=lambda value: shlex.quote(str(value)),
     )
     environment.tests.update(

@@ -4,19 +4,25 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Literal
 
 from leadline.agent.common.records import digest
 from leadline.agent.errors import InputError
-from leadline.eval.store.folder import INFO, SCORES, SUMMARY, SWEEP, RunFolder
+from leadline.eval.store.damage import CHECKED_FILES, find_damage
+from leadline.eval.store.files import count_rows
+from leadline.eval.store.folder import CLAIMS, INFO, RESULTS, SUMMARY, SWEEP, RunFolder
 from leadline.eval.store.records import RunInfo, Summary
-from leadline.eval.store.sweep import SweepInfo, read_sweep
+from leadline.eval.store.sweep import SweepInfo, read_cells, read_sweep
+from leadline.eval.web.setup_names import name_agent, name_models
 
 _DEPTH = 3
 _probing = threading.Lock()  # asking whether a run is going takes its lock, which a second asker would see
 
+Status = Literal["finished", "running", "waiting", "sample", "pruned", "incomplete", "damaged"]
 Stamp = tuple[tuple[int, int], ...]
 
 
@@ -46,11 +52,44 @@ class IndexedRun:
     sweep: "Sweep | None"
 
     @cached_property
-    def status(self) -> str:
-        if self.summary:
-            return self.summary.status
+    def status(self) -> Status:
+        if self.summary and self.summary.status == "finished":
+            return "damaged" if self.damage else "finished"
         with _probing:
-            return "running" if self.folder.is_running else "incomplete"
+            is_running = self.folder.is_running
+        if is_running and self.folder.is_waiting:
+            return "waiting"
+        if self.summary:
+            return "damaged" if self.damage else self.summary.stopped_early or "incomplete"
+        return "running" if is_running else "incomplete"
+
+    @property
+    def is_going(self) -> bool:
+        return self.status in ("running", "waiting")
+
+    @cached_property
+    def damage(self) -> str:
+        return _find_damage(self.folder.path, stamp(self.folder.path, INFO, SUMMARY, *CHECKED_FILES))
+
+    @property
+    def stopped(self) -> str:
+        """Why a run that is not going has tasks left."""
+        if not self.summary:
+            return f"There is no {SUMMARY}: its process was killed, or the file was removed."
+        return self.summary.stopped
+
+    @property
+    def is_over_budget(self) -> bool:
+        return bool(self.info.settings.get("budget_usd")) and "budget_usd" in self.stopped
+
+    @property
+    def label(self) -> str:
+        """A cell's letter."""
+        return self.sweep.info.labels[self.folder.path.name] if self.sweep else ""
+
+    @property
+    def setup(self) -> list[str]:
+        return list(filter(None, [name_agent(self.info.settings), *name_models(self.info.settings)]))
 
     @property
     def total(self) -> int:
@@ -65,7 +104,7 @@ class IndexedRun:
 
     @property
     def version(self) -> tuple[Path, Stamp]:
-        return self.folder.path, stamp(self.folder.path, INFO, SUMMARY, SCORES)
+        return self.folder.path, stamp(self.folder.path, INFO, SUMMARY, *CHECKED_FILES)
 
     def value(self, metric: str) -> float | None:
         estimate = self.summary.metrics.get(metric) if self.summary else None
@@ -94,38 +133,45 @@ class RunIndex:
         runs, problems = [], []
         for path in self._scan().values():
             try:
-                runs += [self._run_at(path)] if (path / INFO).is_file() else []
+                if not read_sweep(path):
+                    runs.append(self._run_at(path))
             except InputError as error:
                 problems.append(str(error))
         runs.sort(key=lambda run: run.info.created.timestamp(), reverse=True)
         return runs, list(dict.fromkeys(problems))
 
     def run(self, key: str) -> IndexedRun:
-        return self._run_at(self._find(key, INFO))
+        return self._run_at(self._find(key, is_sweep=False))
 
     def sweep(self, key: str) -> Sweep:
-        sweep = self._sweep_at(self._find(key, SWEEP))
+        sweep = self._sweep_at(self._find(key, is_sweep=True))
         assert sweep
         return sweep
 
-    def cells(self, sweep: Sweep) -> list[IndexedRun]:
-        return [self._run_at(sweep.path / cell) for cell in sweep.info.cells]
+    def cells(self, sweep: Sweep) -> tuple[list[IndexedRun], list[str]]:
+        """Return the cells, and a sentence for each one that cannot be read."""
+        return read_cells(sweep.path, sweep.info, self._run_at)
 
-    def _find(self, key: str, marker: str) -> Path:
+    def _find(self, key: str, *, is_sweep: bool) -> Path:
         path = self._paths.get(key) or self._scan().get(key)
-        if path is None or not (path / marker).is_file():
-            raise NotFound(
-                f"There is no {Path(marker).stem} {key[:120]!r} here. It may have been moved or deleted."
-            )
+        if path is None or not path.is_dir() or (path / SWEEP).is_file() != is_sweep:
+            kind = "sweep" if is_sweep else "run"
+            raise NotFound(f"There is no {kind} {key[:120]!r} here. It may have been moved or deleted.")
         return path
 
     def _run_at(self, path: Path) -> IndexedRun:
         folder, info, summary = _read(path, stamp(path, INFO, SUMMARY))
-        sweep = self._sweep_at(path.parent) if path != self.root else None
-        return IndexedRun(self.key_of(path), folder, info, summary, sweep)
+        return IndexedRun(self.key_of(path), folder, info, summary, self._sweep_around(path))
+
+    def _sweep_around(self, path: Path) -> Sweep | None:
+        """A renamed cell, or one whose sweep cannot be read, is a run by itself."""
+        with suppress(InputError):
+            if path != self.root and (sweep := self._sweep_at(path.parent)):
+                return sweep if path.name in sweep.info.labels else None
+        return None
 
     def _sweep_at(self, path: Path) -> Sweep | None:
-        info = read_sweep(path)
+        info = _read_sweep(path, stamp(path, SWEEP))
         return Sweep(self.key_of(path), path, info) if info else None
 
     def _scan(self) -> dict[str, Path]:
@@ -138,7 +184,7 @@ class RunIndex:
                 entries = {entry.name: entry.is_dir() for entry in listing}
         except OSError:
             return
-        if INFO in entries or SWEEP in entries:
+        if INFO in entries or SWEEP in entries or {RESULTS, CLAIMS} <= entries.keys():
             yield path
         if depth and (INFO not in entries or path == self.root):
             for name in sorted(name for name, is_folder in entries.items() if is_folder and name[0] != "."):
@@ -152,8 +198,16 @@ def _read(path: Path, _: Stamp) -> tuple[RunFolder, RunInfo, Summary | None]:
 
 
 @lru_cache(maxsize=256)
+def _read_sweep(path: Path, _: Stamp) -> SweepInfo | None:
+    return read_sweep(path)
+
+
+@lru_cache(maxsize=4096)
+def _find_damage(path: Path, _: Stamp) -> str:
+    folder, _info, summary = _read(path, stamp(path, INFO, SUMMARY))
+    return find_damage(folder, summary)
+
+
+@lru_cache(maxsize=256)
 def _count_lines(path: Path, _: Stamp) -> int:
-    if not path.is_file():
-        return 0
-    with path.open("rb") as file:
-        return sum(chunk.count(b"\n") for chunk in iter(partial(file.read, 1 << 20), b""))
+    return count_rows(path)[0]

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from leadline.agent.common.secrets import redact
 from leadline.eval.store.records import Key
-from leadline.eval.store.sweep import read_sweep, runs_at
+from leadline.eval.store.sweep import read_sweep
 from leadline.eval.web.links import Links, SavedLinks, anchor
 from leadline.eval.web.rendering import STATIC, View, render
 from leadline.eval.web.run_index import IndexedRun, RunIndex
@@ -34,20 +34,19 @@ def saved_html(path: Path) -> Iterator[bytes]:
 
 
 def _render_parts(path: Path) -> Iterator[bytes]:
-    for folder in runs_at(path):
-        folder.check_shareable()
     run_index, urls = RunIndex(path), Links()
     pages: SavedPages = {}
     links, key = SavedLinks(pages), run_index.key_of(run_index.root)
     if read_sweep(path):
         sweep = run_index.sweep(key)
-        cells, title = run_index.cells(sweep), sweep.info.name
-        findings = render(comparisons.sweep_findings(cells), links)
-        pages[urls.sweep(key)] = partial(comparisons.sweep_page, sweep, cells, findings)
+        (cells, problems), title = run_index.cells(sweep), sweep.info.name
+        findings = render(comparisons.sweep_findings(sweep, cells, problems), links)
+        pages[urls.sweep(key)] = partial(comparisons.sweep_page, sweep, cells, problems, findings)
     else:
         cells = [run_index.run(key)]
         title = cells[0].info.name
     for cell in cells:
+        cell.folder.check_shareable()
         plots = render(comparisons.run_plots(cell), links) if cell.sweep is None else ""
         pages |= _pages_of(cell, plots, max(MOST_REPORTS // len(cells), _LEAST_REPORTS))
 

@@ -1,9 +1,9 @@
 """One short entry for each result of a run, worst first. Rows are not validated: 10,000 must be quick."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 
@@ -12,7 +12,11 @@ from leadline.eval.store.folder import RESULTS, SCORES, TASKS
 from leadline.eval.store.records import Key
 from leadline.eval.web.run_index import IndexedRun, Stamp, stamp
 
-SHOWN = ("task_completion", "citation_accuracy", "citation_recall", "steps", "tokens")
+T = TypeVar("T")
+Outcome = tuple[str, str, tuple[float | None, ...]]  # the end of a TaskEntry
+
+HEADLINES = ("task_completion", "citation_accuracy", "citation_recall", "race/overall", "fact/valid_rate")
+SHOWN = (*HEADLINES, "steps", "tokens")
 _LOST = b'"status":"lost"'
 
 
@@ -39,33 +43,41 @@ def task_line(run: IndexedRun, task_id: str) -> bytes | None:
 
 @lru_cache(maxsize=8)
 def _entries(path: Path, repeats: int, _: Stamp) -> list[TaskEntry]:
-    try:
-        return sorted(_read(path, repeats), key=_badness)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise InputError(
-            f"The tasks or scores in {path} are damaged. Restore them, or run it again."
-        ) from None
+    return sorted(_read(path, repeats), key=_badness)
 
 
 def _read(path: Path, repeats: int) -> Iterator[TaskEntry]:
-    scored: dict[Key, tuple[str, str, tuple[float | None, ...]]] = {}
-    for row in map(orjson.loads, _lines(path / SCORES)):
-        failure = row["failure"]["type"] if row.get("failure") else ""
-        values = tuple([_value(row["metrics"].get(name)) for name in SHOWN])
-        scored[row["task_id"], row["repeat"]] = (row["status"], failure, values)
+    scored = dict(_read_rows(path / SCORES, _read_score))
     lost: set[Key] | None = None
-    for task in map(orjson.loads, _lines(path / TASKS)):
+    for task_id, question, tags in _read_rows(path / TASKS, _read_task):
         for repeat in range(repeats):
-            outcome = scored.get(key := (task["id"], repeat))
+            outcome = scored.get(key := (task_id, repeat))
             if outcome is None:
-                lost = _lost(path) if lost is None else lost
+                lost = set(_read_rows(path / RESULTS, _read_key, _LOST)) if lost is None else lost
                 outcome = ("lost" if key in lost else "pending", "", (None,) * len(SHOWN))
-            yield TaskEntry(task["id"], repeat, task["question"], tuple(task.get("tags", ())), *outcome)
+            yield TaskEntry(task_id, repeat, question, tags, *outcome)
 
 
-def _lost(path: Path) -> set[Key]:
-    rows = (orjson.loads(line) for line in _lines(path / RESULTS) if _LOST in line[:1000])
-    return {(row["task_id"], row["repeat"]) for row in rows}
+def _read_rows(path: Path, read: Callable[[Any], T], marker: bytes = b"") -> list[T]:
+    """Only the rows with `marker` near their start are parsed."""
+    try:
+        return [read(orjson.loads(line)) for line in _lines(path) if line.find(marker, 0, 1000) >= 0]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged. Restore it, or run it again.") from None
+
+
+def _read_key(row: Any) -> Key:
+    return row["task_id"], row["repeat"]
+
+
+def _read_task(row: Any) -> tuple[str, str, tuple[str, ...]]:
+    return row["id"], row["question"], tuple(row.get("tags", ()))
+
+
+def _read_score(row: Any) -> tuple[Key, Outcome]:
+    failure = row["failure"]["type"] if row.get("failure") else ""
+    values = tuple([_value(row["metrics"].get(name)) for name in SHOWN])
+    return _read_key(row), (row["status"], failure, values)
 
 
 def _value(tally: Any) -> float | None:
@@ -73,8 +85,8 @@ def _value(tally: Any) -> float | None:
 
 
 def _badness(entry: TaskEntry) -> tuple[object, ...]:
-    completion, accuracy = (2 if value is None else value for value in entry.values[:2])
-    return entry.status == "pending", entry.status == "ok", not entry.failure, completion, accuracy
+    rates = [2 if value is None else value for value in entry.values[: len(HEADLINES)]]
+    return entry.status == "pending", entry.status == "ok", not entry.failure, rates
 
 
 def _lines(path: Path) -> Iterator[bytes]:

@@ -1,5 +1,7 @@
 """The words and signs that the pages use for names in a run's files."""
 
+from urllib.parse import unquote
+
 SIGNS = {
     "supported": "✓",
     "correct": "✓",
@@ -19,7 +21,11 @@ SIGNS = {
     "pending": "…",
     "lost": "!",
     "incomplete": "!",
+    "damaged": "✕",
     "running": "",
+    "waiting": "…",
+    "sample": "◐",
+    "pruned": "◐",
 }
 CRITERIA = {"answer": "Answer", "abstention": "Answer", "key_point": "Key point", "rubric": "Rubric"}
 FAILURES = {
@@ -33,10 +39,16 @@ FAILURES = {
     "loop": "Repeated itself, or hit a cap",
     "unclassified": "The trace does not show why",
 }
+STOPS = {
+    "no_evidence": "The agent found no evidence for an answer.",
+    "truncated": "The model's reply was cut off at its token limit.",
+}
 METRIC_NAMES = {
     "task_completion": "Completion",
     "citation_accuracy": "Citation accuracy",
     "citation_recall": "Citation recall",
+    "race/overall": "RACE",
+    "fact/valid_rate": "FACT",
     "source_recall": "Source recall",
     "steps": "Steps",
     "tokens": "Tokens",
@@ -46,7 +58,17 @@ METRIC_NAMES = {
 LAYERS = {"result": "Result", "process": "Process, a task", "cost": "Cost, a task", "published": "Published"}
 
 
+def name_column(metric: str) -> str:
+    return METRIC_NAMES[metric] + (" a task" if metric in ("tokens", "cost_usd") else "")
+
+
 def seconds(value: float) -> str:
     if value < 0.001:
         return "<1 ms"
     return f"{value * 1000:.0f} ms" if value < 1 else f"{value:,.1f} s"
+
+
+def name_place(url: str) -> str:
+    """One of the user's own documents goes by its file's name."""
+    file = url.removeprefix("corpus:///")
+    return url if file == url else unquote(file)

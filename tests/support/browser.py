@@ -1,9 +1,13 @@
-"""A real Chromium. Importing this skips the test module where Playwright is missing."""
+"""What the browser tests share. Importing it skips them where there is no Playwright."""
 
+import asyncio
 import shutil
+import threading
 from contextlib import contextmanager
 
 import pytest
+
+from leadline.experiments.loopback.script import offered
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
@@ -24,8 +28,11 @@ def launch_browser():
 
 
 @contextmanager
-def open_page(browser, url, width=1280, height=800):
-    """Any console error, dialog or request to another place fails the test. `page.problems` lists them."""
+def open_page(browser, url, width=1280, height=800, *, may_fail=False):
+    """Any console error, dialog or request to another place fails the test. `page.problems` lists them.
+
+    With `may_fail`, a request that fails is no problem.
+    """
     page = browser.new_page(base_url=url, viewport={"width": width, "height": height})
     problems = page.problems = []
     page.set_default_timeout(PATIENCE_MS)
@@ -33,6 +40,28 @@ def open_page(browser, url, width=1280, height=800):
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("dialog", lambda dialog: problems.append(dialog.message))
     page.on("request", lambda r: r.url.startswith((url, "file:", "data:")) or problems.append(r.url))
-    yield page
-    page.close()
-    assert problems == []
+    try:
+        yield page
+    finally:
+        page.close()
+    assert [text for text in problems if not (may_fail and text.startswith("Failed to load resource"))] == []
+
+
+def held_at(model, tool):
+    """Keep the model from answering with `tool` until the event is set."""
+    released = threading.Event()
+
+    async def intercept(request):
+        while tool in offered(request) and not released.is_set():
+            await asyncio.sleep(0.02)
+
+    model.intercept = intercept
+    return released
+
+
+def ask(page, question):
+    page.goto("/research")
+    page.get_by_label("Question").fill(question)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/research/*")
+    return page.url.rpartition("/")[2]

@@ -54,14 +54,20 @@ def serving(*arguments, token=""):
     server = serve.server_for(parser.parse_intermixed_args(["--port=0", *map(str, arguments)]), token)
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()
-    try:
-        with httpx2.Client(base_url=server.url, timeout=120, trust_env=False) as client:
-            client.url = server.url
-            yield client
-    finally:
+
+    def stop():
         server.should_exit = True
         thread.join()
 
+    try:
+        with httpx2.Client(base_url=server.url, timeout=120, trust_env=False) as client:
+            client.url, client.stop_server = server.url, stop
+            yield client
+    finally:
+        stop()
+
 
 def events_in(text):
-    return [json.loads(line[6:]) for line in text.split("\n") if line.startswith("data: ")]
+    """A `wait` is left out, since only a slow machine sends one."""
+    events = (json.loads(line[6:]) for line in text.split("\n") if line.startswith("data: "))
+    return [event for event in events if event["type"] != "wait"]

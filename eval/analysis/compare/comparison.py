@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leadline.agent.errors import InputError
 from leadline.agent.runtime.services import is_judge
-from leadline.eval.analysis.compare.cells import ComparedRun, read_runs
+from leadline.eval.analysis.compare.cells import ComparedRun, describe_runs, load_runs
 from leadline.eval.analysis.compare.conclusion import conclude
 from leadline.eval.analysis.compare.costs import DOLLARS, have_same_models, price_at_one_date, share_one_price
 from leadline.eval.analysis.compare.difference import two_sided
@@ -16,7 +16,7 @@ from leadline.eval.scoring.catalogue import describe
 from leadline.eval.scoring.stats.paired import ALPHA
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import SELF_CHECKED
-from leadline.eval.store.sweep import Pruning, read_sweep, runs_at
+from leadline.eval.store.sweep import Pruning, read_sweep
 
 _QUALITIES = ("task_completion", "race/overall", "citation_accuracy", "fact/valid_rate")
 _TESTED = (
@@ -29,6 +29,7 @@ _TESTED = (
     "steps",
     "latency_s",
 )
+_RANKED = ("finished", "pruned")
 _ALL_PAIRS_UP_TO = 5  # cells; past it the correction would drown every finding
 _COSTS = {
     "list_cost_usd": "Cost is in dollars at list price, with nothing reused or cached.",
@@ -48,25 +49,25 @@ def compare_runs(
     asked = (len(paths) == 1 and (sweep := read_sweep(paths[0])) and sweep.pruning) or Pruning()
     margin, metric = asked.margin if margin is None else margin, metric or asked.metric
     check_margin(margin)
-    folders = list({folder.path.resolve(): folder for path in paths for folder in runs_at(path)}.values())
-    if not folders:
-        raise InputError("Name the runs, or the sweep, to compare.")
-    snapshots, repriced = price_at_one_date([Snapshot.of(folder) for folder in folders])
+    loaded, left_out = load_runs(paths)
+    if not loaded:
+        raise InputError(" ".join(left_out[:3]) or "Name the runs, or the sweep, to compare.")
+    folders = [run.folder for run in loaded]
+    snapshots, repriced = price_at_one_date([run.scores for run in loaded])
     whole = [(folder, scores) for folder, scores in zip(folders, snapshots, strict=True) if scores.finished]
     quality = choose_quality([scores for _, scores in whole], metric)
-    read = read_runs(folders, snapshots, quality)
-    ended = [
-        (folder, run) for folder, run in zip(folders, read, strict=True) if run.cell.status != "incomplete"
-    ]
+    read = describe_runs(loaded, snapshots, quality)
+    ended = [(folder, run) for folder, run in zip(folders, read, strict=True) if run.cell.status in _RANKED]
     cost, cost_note = choose_cost([(folder, run.scores) for folder, run in ended])
     groups = _groups([run for _, run in ended])
     tested = list(dict.fromkeys(filter(None, (quality, *_TESTED, cost))))
     return Comparison(
-        status="finished" if len(ended) == len(folders) else "incomplete",
+        status="finished" if len(ended) == len(folders) and not left_out else "incomplete",
         quality=quality,
         cost=cost,
         margin=margin,
         cells=[run.cell for run in read],
+        left_out=left_out,
         differences=_differences([[run for run in group if run.scores.finished] for group in groups], tested),
         conclusions=[
             conclude(group, quality, cost, margin) for group in groups if quality and len(group) > 1
@@ -160,6 +161,8 @@ def _differences(groups: Sequence[Sequence[ComparedRun]], metrics: Sequence[str]
 def _warnings(runs: Sequence[ComparedRun], groups: Sequence[Sequence[ComparedRun]]) -> Iterator[str]:
     if unfinished := [run.cell.label for run in runs if run.cell.status == "incomplete"]:
         yield f"Incomplete, and left out of the tests, plots and conclusion: {list_some(unfinished)}."
+    for cell in (run.cell for run in runs if run.cell.status == "sample"):
+        yield f"{cell.label} is left out of the tests, plots and conclusion until it is resumed. {cell.stopped}"
     if pruned := [run.cell.label for run in runs if run.cell.status == "pruned"]:
         yield f"Pruned, so their figures are of a random sample and are not tested: {list_some(pruned)}."
     for group in groups[1:]:

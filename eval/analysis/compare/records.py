@@ -14,8 +14,8 @@ class ComparedCell(Record):
     name: str
     id: str
     folder: str
-    status: Literal["finished", "pruned", "incomplete"]
-    stopped: str = ""  # why it was pruned
+    status: Literal["finished", "pruned", "sample", "incomplete"]
+    stopped: str = ""  # why it was stopped early
     tasks: TaskCounts
     settings: dict[str, Any] = Field(default_factory=dict)  # those in which the cells differ
     metrics: dict[str, Estimate] = Field(default_factory=dict)  # with latency_s only if it ran alone
@@ -71,6 +71,7 @@ class Comparison(Record):
     cost: str | None
     margin: float
     cells: tuple[ComparedCell, ...]
+    left_out: tuple[str, ...] = ()  # a sentence on each cell of a sweep that cannot be read
     differences: tuple[CellDifference, ...] = ()
     conclusions: tuple[Conclusion, ...] = ()
     notes: tuple[str, ...] = ()

@@ -19,6 +19,8 @@ def comparison_blocks(comparison: Comparison, width: int | None = None) -> Itera
         for c in cells
     ]
     yield Grid(("Cell", "Name", "Status", "Results", "Ok", "Failed"), rows, labels=3)
+    if comparison.left_out:
+        yield Bullets(comparison.left_out)
     if names := _worth_showing(comparison):
         yield from _metric_blocks(cells, names, width)
     if comparison.differences:
@@ -29,8 +31,9 @@ def comparison_blocks(comparison: Comparison, width: int | None = None) -> Itera
     if comparison.notes:
         yield from (Heading("Notes"), Bullets(comparison.notes))
     yield Heading("Conclusion")
+    everyone = len(cells) + len(comparison.left_out)
     for conclusion in comparison.conclusions:
-        among = f"Among {', '.join(conclusion.cells)}: " if len(conclusion.cells) < len(cells) else ""
+        among = f"Among {', '.join(conclusion.cells)}: " if len(conclusion.cells) < everyone else ""
         yield among + conclusion.text
     if pruned := [f"{cell.title}: {cell.stopped}" for cell in cells if cell.status == "pruned"]:
         yield Bullets(pruned)

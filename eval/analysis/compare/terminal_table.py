@@ -1,15 +1,17 @@
 """A table for a terminal of any width, in which no word or figure is cut."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from rich import box
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions
-from rich.table import Table
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 
 _GAP = 2  # between columns
+_BOLD = Style(bold=True)
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class FittedTable:
     rows: Sequence[Sequence[str]]
     labels: int = 1  # how many columns hold words; the rest hold figures
 
-    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[Table | Text]:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment | Text]:
         columns = list(zip(self.headings, *self.rows, strict=True))
         whole = [max(1, *map(cell_len, column)) for column in columns]
         least = [max(map(cell_len, " ".join(column).split()), default=1) for column in columns[: self.labels]]
@@ -38,14 +40,27 @@ class FittedTable:
         for part in parts:
             figures = [whole[place] for place in part]
             widths = [*_widen(least, whole, room - _span([*least, *figures])), *figures]
-            places = [*range(self.labels), *part]
-            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-            for place, width in zip(places, widths, strict=True):
-                heading = Text(self.headings[place])
-                table.add_column(heading, width=width, justify="right" if place in part else "left")
-            for row in self.rows:
-                table.add_row(*(Text(row[place]) for place in places))
-            yield from (table,) if part is parts[0] else (Text(), table)
+            if part is not parts[0]:
+                yield Segment.line()
+            yield from self._lay_out(console, dict(zip([*range(self.labels), *part], widths, strict=True)))
+
+    def _lay_out(self, console: Console, widths: Mapping[int, int]) -> Iterator[Segment]:
+        """`widths` is by column. Rich's own table would measure each cell again, which is slow."""
+
+        def fill(text: str, place: int) -> list[str]:
+            width = widths[place]
+            if cell_len(text) > width:
+                return [set_cell_size(line.plain, width) for line in Text(text).wrap(console, width)]
+            padding = " " * (width - cell_len(text))
+            return [text + padding if place < self.labels else padding + text]
+
+        for row in (self.headings, *self.rows):
+            for line in zip_longest(*(fill(row[place], place) for place in widths)):
+                cells = (cell or " " * width for cell, width in zip(line, widths.values(), strict=True))
+                yield Segment((" " * _GAP).join(cells), _BOLD if row is self.headings else None)
+                yield Segment.line()
+            if row is self.headings:
+                yield from (Segment("─" * (_span(list(widths.values())) - _GAP)), Segment.line())
 
     def _stacked(self) -> Iterator[Text]:
         """For words too long to stand side by side: a line for each cell."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leadline.agent.common.wording import pluralize
 from leadline.eval.analysis.compare.costs import DOLLARS, have_same_models, share_one_price
@@ -77,15 +78,21 @@ def _worse_tasks(
 ) -> tuple[WorseTask, ...]:
     """Tasks that newly fail come first, then those that lost most in the metrics that regressed."""
     changes: dict[int, list[str]] = {}
+    repeats: dict[int, int] = {}
     weights: defaultdict[int, float] = defaultdict(float)
     for place in np.flatnonzero(candidate.ok.mean(axis=1) < baseline.ok.mean(axis=1)).tolist():
         changes[place] = [f"failed ({candidate.stops[place][~candidate.ok[place]][0]})"]
         weights[place] = np.inf
+        repeats[place] = _find_worst_repeat(1.0 - baseline.ok[place], 1.0 - candidate.ok[place])
     for guarded in sorted(metrics, key=lambda metric: not metric.regressed):
         name, metric = guarded.metric, describe(guarded.metric)
         old, new = (run.by_task(name, only_ok=is_effort(name)) for run in (baseline, candidate))
         losses = loss(name, 1) * (new - old)
+        tallies = [run.tallies(name, only_ok=is_effort(name)) for run in (baseline, candidate)]
+        before, after = (loss(name, 1) * t[..., 0] / np.where(t[..., 1], t[..., 1], np.nan) for t in tallies)
         for place in np.flatnonzero(losses > guarded.tolerance + 1e-12).tolist():
+            if place not in repeats:
+                repeats[place] = _find_worst_repeat(before[place], after[place])
             changes.setdefault(place, []).append(
                 f"{name} {metric.show(old[place])} to {metric.show(new[place])}"
             )
@@ -94,11 +101,19 @@ def _worse_tasks(
     return tuple(
         WorseTask(
             task_id=candidate.task_ids[place],
+            repeat=repeats[place],
             changes=changes[place],
             failure=", ".join(sorted(set(candidate.failures[place]) - {""})),
         )
         for place in sorted(changes, key=lambda place: (-weights[place], place))
     )
+
+
+def _find_worst_repeat(before: NDArray[np.float64], after: NDArray[np.float64]) -> int:
+    """Both hold one task's loss by repeat. The run with fewer repeats stands in with its last."""
+    repeats = np.arange(max(len(before), len(after)))
+    change = after.take(repeats, mode="clip") - before.take(repeats, mode="clip")
+    return int(np.nan_to_num(change, nan=-np.inf).argmax())
 
 
 def _find_changes(before: Origin, after: Origin) -> Iterator[SettingChange]:

@@ -33,6 +33,7 @@ class TagDifference(Difference):
 
 class WorseTask(Record):
     task_id: str
+    repeat: int = 0  # the one that lost most in the first of `changes`
     changes: tuple[str, ...]
     failure: str = ""
 

@@ -7,7 +7,7 @@ from matplotlib import rc_context
 
 from leadline.eval.analysis.compare.records import Comparison
 from leadline.eval.analysis.plots import breakdowns, tradeoffs
-from leadline.eval.analysis.plots.style import STYLE
+from leadline.eval.analysis.plots.style import NARROW_STYLE, STYLE
 
 PLOTS = {
     "quality_cost": tradeoffs.quality_against_cost,
@@ -19,7 +19,7 @@ PLOTS = {
 }
 
 
-def draw_all(comparison: Comparison, folder: Path) -> list[Path]:
+def draw_all(comparison: Comparison, folder: Path, *, is_narrow: bool = False) -> list[Path]:
     """Cells share a plot only if they can be compared, so each further group gets files of its own."""
     for name in PLOTS:  # those of an earlier comparison would pass for this one's
         for stale in (folder / f"{name}.png", *folder.glob(f"{name}-[0-9]*.png")):
@@ -29,7 +29,7 @@ def draw_all(comparison: Comparison, folder: Path) -> list[Path]:
     if len(comparison.cells) == 1 and finished:
         groups = [finished]
     paths = []
-    with rc_context(STYLE), warnings.catch_warnings():
+    with rc_context(NARROW_STYLE if is_narrow else STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the cell's letter still names it
         for number, cells in enumerate(groups, 1):
             for name, plot in PLOTS.items():

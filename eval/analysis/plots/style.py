@@ -1,15 +1,17 @@
 """What all plots share. Figures are made without pyplot, so they need no display and keep no global state."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from leadline.eval.analysis.compare.document import clip_middle
-from leadline.eval.analysis.compare.records import ComparedCell
+from leadline.eval.analysis.compare.records import ComparedCell, Comparison
 from leadline.eval.scoring.catalogue import describe
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -17,7 +19,9 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name or a price with $ in it is text
     "text.usetex": False,
+    "figure.figsize": (8.6, 4.4),
     "font.size": 10,
+    "legend.fontsize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -26,6 +30,9 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "savefig.dpi": 130,
 }
+# For the web app: its text is still 10 pixels high on a phone.
+NARROW_STYLE = STYLE | {"figure.figsize": (4.4, 4.4), "legend.fontsize": 10, "savefig.dpi": 180}
+_TITLE_CHARACTERS_AN_INCH = 9.3
 _LONGEST_NAME = 46
 _AXIS_NAMES = {
     "list_cost_usd": "Dollars a task, at list price",
@@ -39,13 +46,33 @@ _AXIS_NAMES = {
 def new_figure(
     title: str, panels: int = 1, *, height: float = 4.4, legend_entries: int = 0
 ) -> tuple[Figure, list[Axes]]:
-    figure = Figure((8.6, height + 0.22 * -(-legend_entries // 2)), layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
-    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
+    """Panels stand side by side, or in a narrow figure above each other."""
+    width, across = rcParams["figure.figsize"][0], 1 if is_narrow() else panels
+    down = panels // across
+    lines = textwrap.wrap(title, int(width * _TITLE_CHARACTERS_AN_INCH))
+    height *= 0.65 * down if is_narrow() and down > 1 else 1
+    legend_lines = -(-legend_entries // _count_legend_columns())
+    figure = Figure((width, height + 0.22 * (legend_lines + len(lines) - 1)), layout="constrained")
+    figure.suptitle("\n".join(lines), x=0.01, ha="left", fontweight="bold")
+    return figure, list(figure.subplots(down, across, squeeze=False).flat)
 
 
-def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]], columns: int = 2) -> None:
-    figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns, fontsize=9)
+def is_narrow() -> bool:
+    return bool(rcParams["figure.figsize"][0] < STYLE["figure.figsize"][0])
+
+
+def _count_legend_columns() -> int:
+    return 1 if is_narrow() else 2
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]], columns: int | None = None) -> None:
+    columns = columns or _count_legend_columns()
+    figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns)
+
+
+def cell_style(comparison: Comparison, cell: ComparedCell) -> dict[str, Any]:
+    """A cell looks the same in every plot."""
+    return series_style([each.label for each in comparison.cells].index(cell.label))
 
 
 def series_style(place: int) -> dict[str, Any]:

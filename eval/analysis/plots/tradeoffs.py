@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from leadline.eval.analysis.compare.difference import loss
+from leadline.agent.common.wording import pluralize
 from leadline.eval.analysis.compare.records import ComparedCell, Comparison
+from leadline.eval.analysis.plots.selection import choose_named, frontier, with_metrics
 from leadline.eval.analysis.plots.style import (
     add_legend,
     cell_name,
+    cell_style,
     error_bars,
+    is_narrow,
     label_axis,
     new_figure,
     series_style,
@@ -21,39 +25,31 @@ from leadline.eval.analysis.plots.style import (
 from leadline.eval.scoring.catalogue import describe
 
 
-def frontier(cells: Sequence[ComparedCell], quality: str, cost: str) -> list[ComparedCell]:
-    """The cells that no other beats on both, the cheapest first."""
-
-    def shortfall(cell: ComparedCell) -> float:
-        return loss(quality, cell.value(quality) or 0)
-
-    best: list[ComparedCell] = []
-    for cell in sorted(cells, key=lambda cell: (cell.value(cost), shortfall(cell))):
-        if not best or shortfall(cell) < shortfall(best[-1]):
-            best.append(cell)
-    return best
-
-
 def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) -> Figure | None:
     quality, cost = comparison.quality, comparison.cost
-    cells = _with_metrics(cells, quality, cost)
+    cells = with_metrics(cells, quality, cost)
     if not (quality and cost and len(cells) > 1):
         return None
-    figure, (axes,) = new_figure("Quality against cost, with 95% intervals", legend_entries=len(cells) + 2)
-    entries: list[tuple[object, str]] = []
-    for place, cell in enumerate(cells):
-        (x, across), (y, upright) = error_bars([cell], cost), error_bars([cell], quality)
-        drawn = axes.errorbar(
-            x, y, upright, across, ms=7, elinewidth=1, ls="", clip_on=False, zorder=3, **series_style(place)
-        )
-        entries.append((drawn[0], cell_name(cell)))
-    spots = sorted((cell.value(cost) or 0, cell.value(quality) or 0, cell.label) for cell in cells)
+    named = choose_named(comparison, cells)
+    figure, (axes,) = new_figure("Quality against cost, with 95% intervals", legend_entries=len(named) + 2)
+
+    def draw(group: Sequence[ComparedCell], **style: Any) -> object:
+        (x, across), (y, upright) = error_bars(group, cost), error_bars(group, quality)
+        return axes.errorbar(x, y, upright, across, elinewidth=1, ls="", clip_on=False, **style)[0]
+
+    entries = [
+        (draw([cell], ms=7, zorder=3, **cell_style(comparison, cell)), cell_name(cell)) for cell in named
+    ]
+    if others := [cell for cell in cells if cell not in named]:
+        entries.append((draw(others, marker=".", color="#c8c8c8"), pluralize(len(others), "other cell")))
+    spots = sorted((cell.value(cost) or 0, cell.value(quality) or 0, cell.label) for cell in named)
     for spot, same in groupby(spots, lambda spot: spot[:2]):
         axes.annotate(", ".join(label for *_, label in same), spot, (6, 6), textcoords="offset points")
+    cheapest, dearest = (extreme(error_bars(cells, cost)[0]) for extreme in (min, max))
     best = frontier(cells, quality, cost)
     costs, qualities = error_bars(best, cost)[0], error_bars(best, quality)[0]
     (line,) = axes.step(
-        [*costs, spots[-1][0]], [*qualities, qualities[-1]], where="post", color="#888888", ls="--", lw=1
+        [*costs, dearest], [*qualities, qualities[-1]], where="post", color="#888888", ls="--", lw=1
     )
     entries.append((line, "Frontier, as measured"))
     choices = {conclusion.choice for conclusion in comparison.conclusions}
@@ -68,11 +64,14 @@ def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) 
             clip_on=False,
         )
         entries.append((ring, "Cheapest shown to be enough"))
-    if spots[0][0] > 0 and spots[-1][0] > 8 * spots[0][0]:
+    if cheapest > 0 and dearest > 8 * cheapest:
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_locator(
+            LogLocator(subs=(1,) if is_narrow() and dearest > 100 * cheapest else (1, 3))
+        )
     else:
         axes.set_xlim(left=0)
+        axes.xaxis.set_major_locator(MaxNLocator(4 if is_narrow() else 8, steps=[1, 2, 5, 10]))
     axes.set_ylim(0, 1)
     label_axis(axes.xaxis, cost)
     label_axis(axes.yaxis, quality)
@@ -94,7 +93,7 @@ def latency_against_parallelism(_: Comparison, cells: Sequence[ComparedCell]) ->
 def _against(
     title: str, cells: Sequence[ComparedCell], key: str, metrics: Sequence[str], *, doubling: bool = False
 ) -> Figure | None:
-    cells = [cell for cell in _with_metrics(cells, *metrics) if isinstance(cell.settings.get(key), int)]
+    cells = [cell for cell in with_metrics(cells, *metrics) if isinstance(cell.settings.get(key), int)]
     ticks = sorted({cell.settings[key] for cell in cells})
     if len(ticks) < 2 or not metrics:
         return None
@@ -151,8 +150,4 @@ def _lines(cells: Sequence[ComparedCell], key: str) -> list[list[ComparedCell]]:
 
 def _shared_name(cells: Sequence[ComparedCell]) -> str:
     words = [word for word in cells[0].name.split() if all(word in cell.name.split() for cell in cells)]
-    return short_label(" ".join(words) or ", ".join(cell.label for cell in cells))
-
-
-def _with_metrics(cells: Sequence[ComparedCell], *metrics: str | None) -> list[ComparedCell]:
-    return [cell for cell in cells if all(cell.value(metric) is not None for metric in metrics)]
+    return short_label(f"{', '.join(cell.label for cell in cells)}  {' '.join(words)}")

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 
+@lru_cache(maxsize=4096)  # the pairs of a sweep ask for the same few
 def t_quantile(degrees: float, probability: float) -> float:
     from scipy.special import stdtrit  # late, and not scipy.stats, which is much slower to import
 

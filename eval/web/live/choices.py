@@ -15,6 +15,7 @@ from leadline.agent.search.corpus import CorpusSearch
 from leadline.eval.config.settings import Settings
 from leadline.eval.data.local import BundledDataset
 from leadline.eval.runs.run import Cell
+from leadline.eval.web.setup_names import name_source
 
 # Each group, with the overrides that a pick in it replaces: a typed key or URL must not follow another model.
 PICKABLE_GROUPS = {"agent": ("agent",), "model": ("model", "roles"), "search": ("search",)}
@@ -23,6 +24,7 @@ PICKABLE_GROUPS = {"agent": ("agent",), "model": ("model", "roles"), "search": (
 @dataclass(frozen=True)
 class Option:
     name: str
+    label: str
     missing_key: str = ""  # the variable that must be set first
 
 
@@ -39,27 +41,33 @@ class Choices:
         self.defaults = {
             "agent": self.settings.agent.name,
             "model": self.settings.model.name,
-            "search": self.settings.search.name.removesuffix("search"),
+            "search": name_source(self.settings.dump()),
         }
+        shipped = yaml.safe_load((folders[0] / "config.yaml").read_bytes())["defaults"]
+        self._started = {group: name for entry in shipped[1:] for group, name in entry.items()}
+        self._started |= read_picks(overrides)
         self.examples: list[str] = []  # questions that a bundled corpus can answer
         search, dataset = self.settings.search.built, self.settings.dataset.built
-        if isinstance(search, CorpusSearch) and search.path:
-            self.defaults["search"] = Path(search.path).name
-        elif isinstance(search, CorpusSearch) and isinstance(dataset, BundledDataset):
-            self.defaults["search"] = f"{dataset.name} corpus"
+        if isinstance(search, CorpusSearch) and not search.path and isinstance(dataset, BundledDataset):
             self.examples = [task.question for task in dataset.read().tasks[:3]]
         self.options = {group: self._list_options(group) for group in PICKABLE_GROUPS}
 
     def cell(self, picks: Mapping[str, str]) -> Cell:
-        """An empty pick keeps what the server was started with."""
+        """An empty pick keeps what the server was started with. Picking that same config keeps its overrides."""
         picks = {group: name for group, name in picks.items() if name}
         for group, name in picks.items():
             if name not in (names := [option.name for option in self.options[group]]):
                 raise InputError(f"That {group} cannot be picked here. Choose from: {', '.join(names)}.")
-        replaced = {key for group in picks for key in PICKABLE_GROUPS[group]}
+        replaced = {
+            key
+            for group, name in picks.items()
+            if name != self._started[group]
+            for key in PICKABLE_GROUPS[group]
+        }
         kept = [item for item in self._overrides if re.split(r"[.=]", item.lstrip("+"))[0] not in replaced]
+        picked = [f"{group}={name}" for group, name in picks.items()]
         with self._lock:
-            return self._compose([*kept, *(f"{group}={name}" for group, name in picks.items())])
+            return self._compose([*picked, *(item for item in kept if item not in picked)])
 
     def _list_options(self, group: str) -> list[Option]:
         shipped, *own = self._folders
@@ -76,8 +84,20 @@ class Choices:
             except InputError:
                 continue  # it needs a value typed, or `leadline doctor` says what is wrong with it
             if "command" not in (values := settings.model_dump()[group]):
-                options.append(Option(name, _find_missing_key(values)))
+                options.append(Option(name, self._label(group, name, values), _find_missing_key(values)))
         return options
+
+    def _label(self, group: str, name: str, values: dict[str, Any]) -> str:
+        """The config `corpus` does not say whose documents it means."""
+        if (group, name) != ("search", "corpus"):
+            return name
+        stored = self.settings.dump()
+        return name_source(stored if self._started[group] == name else stored | {group: values})
+
+
+def read_picks(overrides: Sequence[str]) -> dict[str, str]:
+    pairs = (item.partition("=") for item in overrides)
+    return {group: name for group, _, name in pairs if group in PICKABLE_GROUPS}
 
 
 def _find_missing_key(values: dict[str, Any]) -> str:

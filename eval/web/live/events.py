@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from leadline.agent.common.records import Json
-from leadline.agent.runtime.trace import Event, Span
+from leadline.agent.runtime.trace import Event, Span, Wait
 from leadline.eval.runs.batch import Observer
 from leadline.eval.scoring.catalogue import describe
+from leadline.eval.store.folder import RunFolder
 from leadline.eval.store.records import Result
+from leadline.eval.web.live.waits import Waits
 from leadline.eval.web.markup import as_html
 
 _STAGES = {
@@ -25,13 +27,21 @@ class EventTranslator(Observer):
         self._calls = self._tokens = 0
         self._usd: float | None = 0.0
         self.result: Result | None = None
+        self.waits = Waits()
 
     def progress(self, stage: str, percentage: int, text: str, **more: object) -> None:
         self._stage, self._percentage = stage, max(self._percentage, percentage)
         self._send({"type": "progress", "stage": stage, "percentage": self._percentage, "text": text, **more})
 
+    def run_started(self, folder: RunFolder, results: int, scores: int) -> None:
+        self.waits.end_set_up()
+
+    def waiting(self, wait: Wait) -> None:
+        self.waits.add(wait)
+
     def event(self, event: Event) -> None:
         span, detail = event.span, event.span.detail
+        self.waits.remove(span)
         match span.kind, span.name:
             case "note", "stage" if detail.get("stage") in _STAGES:
                 self._enter(detail["stage"], detail.get("done", 0), detail.get("total", 0))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import orjson
 
 from leadline.agent.common.records import Json
-from leadline.agent.common.secrets import redact
+from leadline.agent.common.secrets import conceal, redact
 from leadline.agent.errors import LeadlineError
 from leadline.eval.analysis.compare.document import flatten_lines
 from leadline.eval.data.task import TaskSet
@@ -20,6 +20,7 @@ from leadline.eval.runs.run import Cell
 from leadline.eval.store.folder import RunFolder
 from leadline.eval.web.live.choices import Choices
 from leadline.eval.web.live.events import EventTranslator
+from leadline.eval.web.live.setup import check_setup
 from leadline.eval.web.run_index import RunIndex
 
 MOST_AT_ONCE = 4
@@ -38,7 +39,8 @@ class Job(EventTranslator):
     def __init__(self, key: str, cell: Cell, tasks: TaskSet) -> None:
         super().__init__(self._add_event)
         self.key, self.cell, self.task = key, cell, tasks.tasks[0]
-        self.has_ended = False
+        self.has_ended = self.has_folder = False
+        self.error = ""
         self._tasks = tasks
         self._events: list[bytes] = []
         self._batch = Batch(self)
@@ -49,16 +51,24 @@ class Job(EventTranslator):
         self._batch.interrupt()
 
     async def stream(self, sent: int = 0) -> AsyncIterator[bytes]:
-        """Yield the events after the first `sent`, to the end, as server-sent events."""
-        quiet = 0
+        """Yield the events after the first `sent`, to the end, as server-sent events.
+
+        A `wait` tells only of the present, so it has no id and is never replayed.
+        """
+        quiet, wait = 0, ""
         while not self.has_ended or sent < len(self._events):
             if sent < len(self._events):
                 yield b"id: %d\ndata: %s\n\n" % (sent + 1, self._events[sent])
                 sent += 1
                 continue
+            if wait != (wait := self.waits.describe()):
+                yield b"data: %s\n\n" % orjson.dumps({"type": "wait", "text": wait})
             await asyncio.sleep(_POLL_S)
             if not (quiet := quiet + 1) % _KEEP_ALIVE_POLLS:
                 yield b": waiting\n\n"
+
+    def run_opened(self, folder: RunFolder) -> None:
+        self.has_folder = True
 
     def run_ended(self, folder: RunFolder) -> None:
         """The stream ends here, and does not wait for MLflow."""
@@ -78,6 +88,7 @@ class Job(EventTranslator):
     def _end(self, error: str) -> None:
         if self.has_ended:
             return
+        self.error = conceal(error)
         if error:
             self._add_event({"type": "error", "message": error, "stopped": self._batch.interrupted})
         else:
@@ -101,6 +112,7 @@ class JobRegistry:
 
     def __init__(self, run_index: RunIndex, choices: Choices) -> None:
         self.choices = choices
+        self.setup = check_setup(choices.settings)
         self.jobs: dict[str, Job] = {}
         self._run_index = run_index
         self._starting = threading.Lock()

@@ -2,8 +2,10 @@
 "use strict";
 
 const REFRESH_MS = 2500;
+const NARROW_PX = 560;
 const UNREACHABLE = "The server does not answer. Is `leadline serve` still running?";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
 
 function on(type, selector, handle) {
   document.addEventListener(type, (event) => {
@@ -79,24 +81,38 @@ on("click", "[data-step-link]", (bar) => {
   step.scrollIntoView();
 });
 
-const ticked = () => all(".pick :checked").sort((a, b) => a.dataset.created - b.dataset.created);
-function showTicked() {
+// Ticks are kept for the tab, as each run's key and start time, so that they outlast filtering and paging.
+const readTicks = () => JSON.parse(sessionStorage.ticks ?? "{}");
+const ticked = () => Object.entries(readTicks()).sort((a, b) => a[1] - b[1]).map(([key]) => key);
+function showTicks() {
   for (const button of all("[data-compare]")) {
-    button.disabled = ticked().length !== 2;
+    const [keys, line] = [ticked(), document.querySelector(".ticks")];
+    button.disabled = keys.length !== 2;
     button.textContent = button.disabled ? "Tick two to compare" : "Compare these two";
+    line.hidden = !keys.length;
+    line.firstChild.textContent = `Ticked: ${keys.join(", ")}`;
+    for (const box of all(".pick input")) box.checked = keys.includes(box.value);
   }
 }
-on("change", ".pick", showTicked);
+function storeTicks(ticks) {
+  sessionStorage.ticks = JSON.stringify(ticks);
+  showTicks();
+}
+on("change", ".pick input", (box) => storeTicks({ ...readTicks(), [box.value]: box.checked ? box.dataset.created : undefined }));
+on("click", "[data-untick]", () => storeTicks({}));
 on("click", "[data-compare]", () => {
-  const [baseline, candidate] = ticked().map((box) => box.value);
+  const [baseline, candidate] = ticked();
+  storeTicks({});
   location.href = `/compare?${new URLSearchParams({ baseline, candidate })}`;
 });
+addEventListener("pageshow", showTicks);
 
 async function load(part) {
   const url = part.dataset.load;
   delete part.dataset.load;
   try {
     part.innerHTML = await (await request(url)).text(); // the server's own templates, which escape all text
+    fitTables();
     if (new URLSearchParams(location.search).has("page")) part.querySelector("#worse")?.scrollIntoView();
   } catch (error) {
     part.replaceChildren(element("p", error.message, "notice is-failed"));
@@ -104,37 +120,67 @@ async function load(part) {
 }
 on("toggle", "details[open]", (details) => all("[data-load]", details).forEach(load));
 
+// A table is stacked where it would otherwise scroll sideways.
+function fitTables() {
+  for (const table of all(".stacks")) {
+    table.classList.remove("is-stacked");
+    table.classList.toggle("is-stacked", table.scrollWidth > table.clientWidth || table.clientWidth < NARROW_PX);
+  }
+}
+for (const type of ["resize", "hashchange"]) addEventListener(type, fitTables);
+
 function settle() {
   all("[data-load]").filter((part) => !part.closest("details")).forEach(load);
   const format = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
   for (const time of all("time")) {
     Object.assign(time, { title: time.dateTime, textContent: format.format(new Date(time.dateTime)) });
   }
-  showTicked();
+  showTicks();
+  fitTables();
+}
+
+// The page as the server would show it now, which may be an error page. Null if the server does not answer.
+async function fetchMain() {
+  const text = await fetch(location.href).then((reply) => reply.text()).catch(() => "");
+  const main = new DOMParser().parseFromString(text, "text/html").querySelector("main");
+  showOffline(!main);
+  return main;
+}
+
+// With no server, nobody knows whether a run is still going.
+function showOffline(isOffline) {
+  Object.assign(document.querySelector(".offline"), { hidden: !isOffline, textContent: `${UNREACHABLE} This page may be out of date.` });
+  if (!isOffline) return;
+  for (const badge of all(".badge:is(.is-running, .is-waiting)")) badge.replaceWith(element("span", "unknown", "badge is-pending"));
+  for (const notice of all(".notice:is(.is-running, .is-waiting)")) notice.remove();
+}
+
+function showMain(main) {
+  document.querySelector("main").replaceWith(main);
+  start();
 }
 
 async function keepFresh(region) {
   let shown = region.innerHTML;
-  while (region.hasAttribute("data-refresh")) {
-    await new Promise((resume) => setTimeout(resume, REFRESH_MS));
-    const text = document.hidden ? "" : await request(location.href).then((reply) => reply.text(), () => "");
-    const main = new DOMParser().parseFromString(text, "text/html").querySelector("main");
+  while (region.isConnected) {
+    await sleep(REFRESH_MS);
+    if (document.hidden) continue;
+    const main = await fetchMain();
     const fresh = main?.querySelector("[data-refresh]");
-    if (!main || fresh?.innerHTML === shown || region.querySelector("input[type=search]:focus, select:focus")) continue;
-    if (!fresh) return location.reload(); // the run has ended
-    const identity = (control) => control.href ?? control.value;
-    const focused = region.contains(document.activeElement) && identity(document.activeElement);
-    const chosen = ticked().map(identity);
-    region.innerHTML = shown = fresh.innerHTML;
-    for (const control of all("a, input", region)) {
-      if (control.type === "checkbox") control.checked = chosen.includes(control.value);
-      if (identity(control) === focused) control.focus({ preventScroll: true });
+    if (!main) shown = null;
+    else if (!fresh) showMain(main); // the run is gone, or cannot be read
+    else if (fresh.innerHTML !== shown && !region.querySelector("input[type=search]:focus, select:focus")) {
+      const identity = (control) => control.href ?? control.value;
+      const focused = region.contains(document.activeElement) && identity(document.activeElement);
+      region.innerHTML = shown = fresh.innerHTML;
+      all("a, input", region).find((control) => identity(control) === focused)?.focus({ preventScroll: true });
+      settle();
     }
-    settle();
   }
 }
 
-document.addEventListener("DOMContentLoaded", () => {
+function start() {
   all("[data-refresh]").forEach(keepFresh);
   settle();
-});
+}
+document.addEventListener("DOMContentLoaded", start);

@@ -42,24 +42,28 @@ function watch(root) {
     slots.status.textContent = text;
   }
 
-  function end(next) {
+  // How it ended is told by the run's folder, as it is to anyone who opens the page later.
+  async function end(cause) {
     stream.close();
-    slots.stop.hidden = slots.status.hidden = true;
-    slots[next].hidden = false;
+    let main;
+    while (!(main = await fetchMain())) {
+      showLost(cause);
+      await sleep(REFRESH_MS);
+    }
+    showMain(main);
   }
 
-  function fail(message, wasStopped) {
-    Object.assign(slots.error, { hidden: false, textContent: message });
-    slots.error.className = `notice ${wasStopped ? "is-incomplete" : "is-failed"}`;
-    slots.draft.parentElement.hidden = !slots.draft.textContent;
-    end("again");
+  function showLost(cause) {
+    slots.cause.textContent = cause || "The connection was lost.";
+    slots.lost.hidden = false;
+    slots.stop.hidden = slots.status.hidden = slots.wait.hidden = true;
   }
 
   // An event's `html` is the server's rendering, with the text of models and pages escaped.
   const handlers = {
     progress({ stage, text }) {
       enter(stage, text);
-      if (stage === "completed") end("audit");
+      if (stage === "completed") end("The research is done.");
     },
     plan({ data }) {
       slots.round.textContent = `round ${++rounds}`;
@@ -93,19 +97,20 @@ function watch(root) {
     },
     report({ html }) {
       slots.draft.innerHTML = html;
-      slots.download.hidden = false;
       enter("checking", "Checking each citation against its source");
     },
-    error: ({ message, stopped }) => fail(message, stopped),
+    wait: ({ text }) => Object.assign(slots.wait, { hidden: !text, textContent: text }),
+    error: ({ message }) => end(message),
   };
   stream.onmessage = ({ data }) => {
     const event = JSON.parse(data);
     handlers[event.type](event);
   };
-  stream.onerror = () => {
-    if (stream.readyState === EventSource.CLOSED) fail("The server no longer knows this question. Look for it under Runs.");
-    else slots.status.textContent = "The connection was lost. Trying again";
+  stream.onopen = () => {
+    slots.lost.hidden = true;
+    slots.stop.hidden = slots.status.hidden = false;
   };
+  stream.onerror = () => (stream.readyState === EventSource.CLOSED ? end() : showLost());
 }
 
 all("[data-live]").forEach(watch);

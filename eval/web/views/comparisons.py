@@ -19,7 +19,7 @@ from leadline.eval.web.run_index import IndexedRun, Stamp, Sweep
 from leadline.eval.web.task_index import entries
 from leadline.eval.web.views.audit import Attempt, report_html
 from leadline.eval.web.views.listing import Query, list_rows
-from leadline.eval.web.views.runs import by_layer
+from leadline.eval.web.views.runs import by_layer, describe_table
 
 _WORSE_A_PAGE = 10
 _drawing = threading.Lock()  # Matplotlib's style is global
@@ -60,27 +60,42 @@ def task_pair(baseline: IndexedRun, candidate: IndexedRun, task_id: str, repeat:
         "task": attempts["Candidate"].task,
         "runs": {"baseline": baseline.key, "candidate": candidate.key},
         "repeat": repeat,
-        "repeats": max(baseline.info.repeats, candidate.info.repeats),
+        "repeats": range(max(baseline.info.repeats, candidate.info.repeats)),
+        "failures": {e.repeat: e.failure for e in entries(candidate) if e.task_id == task_id and e.failure},
     }
     return View("task_pair", f"Compare {task_id}", values)
 
 
-def sweep_page(sweep: Sweep, cells: Sequence[IndexedRun], findings: str | None = None) -> View:
+def sweep_page(
+    sweep: Sweep, cells: Sequence[IndexedRun], problems: Sequence[str], findings: str | None = None
+) -> View:
     """`findings` is the HTML of `sweep_findings`. Without it, the page fetches them once it is shown."""
-    listing = list_rows(cells, Query(), {}, len(cells))
-    values = {"sweep": sweep, "listing": listing, "findings": findings, "mlflow": Link.read(sweep.path)}
-    return View("sweep", sweep.info.name, values)
+    values = {
+        "sweep": sweep,
+        "listing": list_rows(cells, Query(), {}, len(cells)),
+        "problems": problems,
+        "findings": findings,
+        "mlflow": Link.read(sweep.path),
+    }
+    return View("sweep", sweep.info.name, values | describe_table(cells, cells))
 
 
-def sweep_findings(cells: Sequence[IndexedRun]) -> View:
-    comparison, plots = _compare(tuple(cell.version for cell in cells))
-    *rest, (_, conclusion) = sections(comparison_blocks(comparison)).items()
-    return View("findings", values={"conclusion": conclusion, "plots": plots, "sections": rest})
+def sweep_findings(sweep: Sweep, cells: Sequence[IndexedRun], problems: Sequence[str]) -> View:
+    comparison, plots = _compare(sweep.path, tuple(cell.version for cell in cells))
+    _cells, *rest, (_, conclusion) = sections(comparison_blocks(comparison)).items()
+    values = {
+        "conclusion": conclusion,
+        "left_out": [note for note in comparison.left_out if note not in problems],
+        "plots": plots,
+        "sections": rest,
+        "names": {cell.label: cell.name for cell in comparison.cells},
+    }
+    return View("findings", values=values)
 
 
 def run_plots(run: IndexedRun) -> View:
-    plots = _compare((run.version,))[1] if run.status == "finished" else {}
-    return View("findings", values={"conclusion": None, "plots": plots, "sections": ()})
+    plots = _compare(run.folder.path, (run.version,))[1] if run.status == "finished" else {}
+    return View("findings", values={"conclusion": None, "left_out": (), "plots": plots, "sections": ()})
 
 
 @lru_cache(maxsize=16)
@@ -89,10 +104,10 @@ def _gate(runs: Versions) -> GateResult:
 
 
 @lru_cache(maxsize=16)
-def _compare(runs: Versions) -> tuple[Comparison, dict[str, str]]:
+def _compare(path: Path, _: Versions) -> tuple[Comparison, dict[str, str]]:
     from leadline.eval.analysis.plots.gallery import draw_all
 
-    comparison = compare_runs(*(path for path, _ in runs))
+    comparison = compare_runs(path)
     with _drawing, TemporaryDirectory() as scratch:
-        files = draw_all(comparison, Path(scratch))
+        files = draw_all(comparison, Path(scratch), is_narrow=True)
         return comparison, {file.stem: base64.b64encode(file.read_bytes()).decode() for file in files}

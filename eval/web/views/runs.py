@@ -1,25 +1,26 @@
 """The list of runs, and one run's tasks, metrics and settings."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from leadline.eval.config.flat import flatten
 from leadline.eval.scoring.catalogue import describe, in_order
 from leadline.eval.tracking.address import Link
 from leadline.eval.web.rendering import View
-from leadline.eval.web.run_index import IndexedRun, RunIndex
-from leadline.eval.web.task_index import SHOWN, TaskEntry, entries
+from leadline.eval.web.run_index import IndexedRun, RunIndex, Status
+from leadline.eval.web.task_index import HEADLINES, SHOWN, TaskEntry, entries
 from leadline.eval.web.views.listing import Query, list_rows
 
 RUNS_A_PAGE, TASKS_A_PAGE = 100, 50
-_HEADLINES = ("task_completion", "citation_accuracy", "citation_recall", "race/overall", "fact/valid_rate")
+_COSTS = ("tokens", "cost_usd")
 _RUN_COLUMNS: dict[str, Callable[[IndexedRun], Any]] = {
     "name": lambda run: run.info.name.casefold(),
     "created": lambda run: run.info.created.timestamp(),
     "tasks": lambda run: run.total,
-    **{name: partial(IndexedRun.value, metric=name) for name in (*_HEADLINES, "tokens", "cost_usd")},
+    **{name: partial(IndexedRun.value, metric=name) for name in (*HEADLINES, *_COSTS)},
 }
 
 
@@ -38,13 +39,27 @@ def run_list(run_index: RunIndex, query: Query) -> View:
     found = [
         run
         for run in runs
-        if query.show in ("", run.status)
-        and query.finds(run.key, run.info.name, run.info.dataset, *run.info.overrides)
+        if query.finds(run.key, run.info.name, run.info.dataset, *run.setup, *run.info.overrides)
+        and (not query.show or query.show == run.status)
     ]
     listing = list_rows(found, query, _RUN_COLUMNS, RUNS_A_PAGE)
-    return View(
-        "runs", "Runs", {"listing": listing, "count": len(runs), "problems": problems, "root": run_index.root}
-    )
+    values = {"listing": listing, "count": len(runs), "problems": problems, "root": run_index.root}
+    return View("runs", "Runs", values | describe_table(listing.rows, runs) | {"statuses": get_args(Status)})
+
+
+def describe_table(rows: Sequence[IndexedRun], among: Sequence[IndexedRun]) -> dict[str, Any]:
+    """The columns that any row has a value for, and the overrides that tell each from others of its name."""
+    namesakes = defaultdict(list)
+    for run in among:
+        namesakes[run.info.name].append(set(run.info.overrides))
+    shared = {name: set.intersection(*typed) for name, typed in namesakes.items()}
+
+    def list_own_overrides(run: IndexedRun) -> list[str]:
+        shown = shared[run.info.name] | set(run.info.name.split())
+        return [typed for typed in run.info.overrides if typed not in shown and not typed.startswith("out=")]
+
+    measured = [name for name in (*HEADLINES, *_COSTS) if any(run.value(name) is not None for run in rows)]
+    return {"columns": measured, "overrides": {run.key: list_own_overrides(run) for run in rows}}
 
 
 def overview(run: IndexedRun, query: Query, size: int = TASKS_A_PAGE) -> View:
@@ -55,12 +70,13 @@ def overview(run: IndexedRun, query: Query, size: int = TASKS_A_PAGE) -> View:
         and (not query.q or query.finds(entry.task_id, entry.question, *entry.tags))
     ]
     cost = "cost_usd" if run.value("cost_usd") else "tokens"
-    headlines = [name for name in _HEADLINES if run.summary and name in run.summary.metrics][:3]
+    headlines = [name for name in HEADLINES if run.summary and name in run.summary.metrics]
+    measured = run.summary.metrics if run.summary else (*HEADLINES[:3], "steps", "tokens")
     return _tab(
         run,
         "run",
         listing=list_rows(found, query, _TASK_COLUMNS, size),
-        columns=SHOWN,
+        columns={name: place for place, name in enumerate(SHOWN) if name in measured},
         headlines=[*headlines, *([cost] if run.value(cost) is not None else [])],
     )
 

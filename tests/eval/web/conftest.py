@@ -44,3 +44,19 @@ def world(tmp_path_factory):
 def app(world):
     yield world.client
     world.model.intercept, world.model.script = None, Script()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import launch_browser
+
+    with launch_browser() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, app):
+    from support.browser import open_page
+
+    with open_page(browser, app.url) as opened:
+        yield opened

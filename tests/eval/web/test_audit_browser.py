@@ -12,7 +12,7 @@ from leadline.eval.cli.main import main
 from leadline.eval.store.folder import RunFolder, lock_folder
 from leadline.eval.web.guard import RequestGuard
 from leadline.experiments.loopback.server import LoopbackServer
-from support.browser import expect, launch_browser, open_page
+from support.browser import expect, open_page
 from support.cli import on, rows, write_rows
 from support.judging import LEXICAL, JudgeScript, judged_by, report
 from support.web_app import HOSTILE, serving
@@ -43,7 +43,6 @@ def depots():
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    """Made before the browser starts, since a command needs the thread's event loop for itself."""
     home = tmp_path_factory.mktemp("audit")
     task = {"id": "town", "question": "How many live in Harbour ward?", "answers": ["4,100"]}
     task |= {"key_points": ["Nobody has counted the cats", "Fish pass."], "rubric": ["Says: 540 GWh"]}
@@ -70,12 +69,6 @@ def made(tmp_path_factory):
         }.items():
             assert main([*map(str, command), f"out=runs/{name}"]) == 0
     return home / "runs"
-
-
-@pytest.fixture(scope="module")
-def browser(made):
-    with launch_browser() as launched:
-        yield launched
 
 
 @pytest.fixture

@@ -1,49 +1,14 @@
-import asyncio
 import shutil
-import threading
 from urllib.parse import urlencode
 
 import pytest
 
-from leadline.eval.store.folder import RunFolder, lock_folder
-from leadline.experiments.loopback.script import offered
-from support.browser import expect, launch_browser, open_page
+from leadline.eval.store.folder import lock_folder
+from support.browser import ask, expect, held_at
 from support.cli import rows
 from support.web_app import HOSTILE
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launch_browser() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser, app):
-    with open_page(browser, app.url) as opened:
-        yield opened
-
-
-def held_at(model, tool):
-    """Keep the model from answering with `tool` until the event is set."""
-    released = threading.Event()
-
-    async def intercept(request):
-        while tool in offered(request) and not released.is_set():
-            await asyncio.sleep(0.02)
-
-    model.intercept = intercept
-    return released
-
-
-def ask(page, question):
-    page.goto("/research")
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-    page.wait_for_url("**/research/*")
-    return page.url.rpartition("/")[2]
 
 
 def test_from_a_question_to_a_corrected_verdict_and_a_regression_case(page, world):
@@ -87,17 +52,6 @@ def test_from_a_question_to_a_corrected_verdict_and_a_regression_case(page, worl
     page.keyboard.press("t")
     page.locator("summary", has_text="planner").first.click()
     expect(page.locator("details[open]")).to_contain_text(question)
-
-
-def test_stopping_leaves_a_run_that_can_be_resumed(page, world):
-    released = held_at(world.model, "write_outline")
-    key = ask(page, "Who designed the Tarnwick Bridge?")
-    expect(page.locator("[data-slot=searches] li").first).to_be_visible()
-    page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_role("status").filter(has_text="Stopping")).to_be_visible()
-    released.set()
-    expect(page.get_by_role("alert")).to_have_text("The research was stopped.")
-    assert RunFolder(world.runs / key).summary().status == "incomplete"
 
 
 def test_two_ticked_runs_are_compared(page):

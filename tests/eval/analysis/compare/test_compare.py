@@ -6,7 +6,7 @@ import pytest
 
 from leadline.eval import api
 from leadline.eval.analysis.compare.snapshot import Snapshot
-from leadline.eval.analysis.plots.tradeoffs import frontier
+from leadline.eval.analysis.plots.selection import frontier
 from leadline.eval.store.folder import RunFolder
 from support.cli import on
 from support.scored_runs import every, scored_run
