@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leadline.agent.common.files.cells import InputRow, cell_data, cell_text, is_blank
+from leadline.agent.common.files.cells import BrokenCell, InputRow, cell_data, cell_text, is_blank
 from leadline.agent.common.files.columns import plain_name, quote_names
 from leadline.agent.common.files.rows import read_rows
 from leadline.agent.errors import InputError
@@ -163,7 +163,7 @@ def _flatten(row: InputRow) -> InputRow:
     for name, value in row.others.items():
         if _HOLDS_FEEDBACK.fullmatch(plain_name(name)) and isinstance(inner := cell_data(value), dict):
             others |= {f"{name}.{key}": item for key, item in inner.items()}
-        elif value is not None:
+        elif value is not None and not isinstance(value, BrokenCell):  # a #NAME? is no comment
             others[name] = value
     return replace(row, others=others)
 

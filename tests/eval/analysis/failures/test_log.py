@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from support.cli import on, rows, save, write_rows
@@ -184,3 +185,12 @@ def test_a_teams_own_log_keeps_its_meaning_when_every_row_is_said_to_fail(leadli
         "Seen twice",
         False,
     )
+
+
+def test_a_spreadsheets_error_is_no_comment(leadline):
+    book = openpyxl.Workbook()
+    for cells in (["query", "stars", "comment"], ["Why?", 1, "#NAME?"], ["How?", 5]):
+        book.active.append(cells)
+    book.save("log.xlsx")
+    (task,) = leadline("mine", "log.xlsx", "--out", "set", "--json").json["added"]
+    assert (task["question"], task["rubric"]) == ("Why?", [])
