@@ -128,7 +128,7 @@ def _list_values(key: str, parsed: hydra.Override) -> list[str]:
     if not parsed.is_discrete_sweep() or (isinstance(sweep, hydra.RangeSweep) and not sweep.step):
         raise InputError(f"{key} has a continuous range, which cannot be swept. List its values with commas.")
     if isinstance(sweep, hydra.RangeSweep):
-        if not all(abs(number) < math.inf for number in (sweep.start, sweep.stop, sweep.step)):
+        if not all(abs(number or 0) < math.inf for number in (sweep.start, sweep.stop, sweep.step)):
             raise InputError(f"The range of {key} needs finite numbers, such as {key}=range(0,5).")
         check_cell_count(len(list(islice(sweep.range(), MAX_CELLS + 1))))
     return [_decode(text) for text in parsed.sweep_string_iterator()]
