@@ -101,7 +101,8 @@ class SourceText:
 
     def _choose(self, letters: str, after: int) -> int:
         """Of several occurrences, prefer a whole line or sentence, and then the one after the part before."""
-        page, breaks, found = self._index.letters, self._breaks, []
+        page, breaks = self._index.letters, self._breaks
+        found: list[int] = []
         for since, until in ((after, len(page)), (0, after + len(letters))):
             found += islice(_find_all(page, letters, since, until), _MOST_OCCURRENCES)
         return max(found, key=lambda start: (start in breaks) + (start + len(letters) in breaks))
