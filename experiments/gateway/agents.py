@@ -43,7 +43,9 @@ def reply(request: Json) -> Json:
         results = [each["content"] for each in messages if each["role"] == "tool"]
         if not results:
             return message(request, [("search", {"query": last.strip()})])
-        url = re.findall(URL, results[0])[0]
+        if not (found := re.search(URL, results[0])):
+            return {"content": "The sources do not answer the question."}
+        url = found[0]
         if len(results) == 1:
             return message(request, [("read", {"url": url})])
         return {"content": cite(last.rpartition('"raw_content": "')[2], url)}
@@ -84,7 +86,7 @@ def check(name: str, tasks: int) -> bool:
         server.intercept = reply
         settings += ["model=api", "model.name=scripted", f"model.base_url={server.url}"]
         settings += ["model.api_key_env=CANARY_KEY", "judge=lexical", "tracking.enabled=false"]
-        settings += [f"dataset.limit={tasks}", "parallel.tasks=1"]
+        settings += [f"dataset.limit={tasks}", "parallel.tasks=4"]
         live = run_leadline([], *settings, f"out={name}")
     replayed = run_leadline(LATER, *settings, f"replay={name}", f"out={name}-replay")
     reports = zip(read_reports(name), read_reports(f"{name}-replay"), strict=False)
