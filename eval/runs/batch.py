@@ -65,7 +65,7 @@ class Batch(ExitStack):
         self.siblings: defaultdict[str, SweepJournals] = defaultdict(SweepJournals)
         self.resources = AsyncExitStack()  # locks, journals and connections, closed when the work ends
         self.resources.push_async_callback(self.models.aclose)
-        self.interrupted = False
+        self.interrupted, self._reason = False, ""
         self.interruption = asyncio.Event()
         self._limiters: list[RunLimiter] = []
         self._recordings: dict[Path, Journal] = {}
@@ -98,9 +98,9 @@ class Batch(ExitStack):
             self._stop_runs()
         return self._limiters[-1]
 
-    def interrupt(self) -> None:
+    def interrupt(self, reason: str = "Interrupted.") -> None:
         """Start no more calls. Those in flight are paid for, and get a few seconds. Any thread may call this."""
-        self.interrupted = True
+        self.interrupted, self._reason = True, reason
         if self._loop:
             with suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._stop_runs)
@@ -108,7 +108,7 @@ class Batch(ExitStack):
     def _stop_runs(self) -> None:
         self.interruption.set()
         for limiter in self._limiters:
-            limiter.stop(Interrupted("Interrupted."))
+            limiter.stop(Interrupted(self._reason))
 
     def _stop_gently(self) -> bool:
         """Before any run is open there is nothing to wait for."""

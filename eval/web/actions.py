@@ -68,7 +68,7 @@ def action_routes(site: Site) -> APIRouter:
 
     @router.post("/research/{key}/stop")
     def stop(key: str) -> dict[str, str]:
-        job_at(key).stop()
+        job_at(key).stop("It was stopped from its page.")
         return {"message": "Stopping. Calls in flight get a few seconds to finish."}
 
     @router.post("/runs/{key}/labels")

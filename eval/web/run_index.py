@@ -89,7 +89,9 @@ class IndexedRun:
 
     @property
     def setup(self) -> list[str]:
-        return list(filter(None, [name_agent(self.info.settings), *name_models(self.info.settings)]))
+        return list(
+            filter(None, [name_agent(self.info.settings), *name_models(self.info.settings, self.info.models)])
+        )
 
     @property
     def total(self) -> int:

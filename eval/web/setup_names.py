@@ -1,9 +1,10 @@
 """Short names for the agent, models and source in a run's stored settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from leadline.agent.runtime.services import is_judge
 from leadline.eval.config.component import TARGET
 
 StoredSettings = Mapping[str, Any]
@@ -13,9 +14,10 @@ def name_agent(settings: StoredSettings) -> str:
     return _name_class(settings.get("agent"))
 
 
-def name_models(settings: StoredSettings) -> list[str]:
-    """The run's model, and those of roles that have their own."""
-    models = (settings.get("model"), *settings.get("roles", {}).values()) if "agent" in settings else ()
+def name_models(settings: StoredSettings, roles: Iterable[str]) -> list[str]:
+    """The models that fill these roles of the agent's."""
+    own = settings.get("roles") or {}
+    models = (own.get(role) or settings.get("model") for role in roles if not is_judge(role))
     return list(dict.fromkeys(model["name"] for model in models if model))
 
 

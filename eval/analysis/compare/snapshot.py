@@ -108,6 +108,7 @@ class Snapshot:
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by task
     finished: bool = True
     judged: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # see `count_judged`
+    stopped_early: str = ""  # why, if it was on purpose
 
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
@@ -116,7 +117,8 @@ class Snapshot:
         tasks = folder.tasks() if summary or (folder.path / TASKS).exists() else []
         finished = summary is not None and summary.status == "finished"
         origin, scores = describe_origin(info, tasks, summary), RowFile(folder.scores.path, _PlainScore)
-        return cls.from_scores(origin, (task.id for task in tasks), scores, finished=finished)
+        snapshot = cls.from_scores(origin, (task.id for task in tasks), scores, finished=finished)
+        return replace(snapshot, stopped_early=summary.stopped if summary and summary.stopped_early else "")
 
     @classmethod
     def from_scores(

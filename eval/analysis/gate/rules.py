@@ -49,9 +49,8 @@ def incompatibilities(
     for side, run in (("baseline", baseline), ("candidate", candidate)):
         if not run.finished and not (is_planned and run is candidate):
             scored = f"{(run.stops != '').sum():,} of {pluralize(run.stops.size, 'result is', 'results are')} scored"
-            yield cannot_tell(
-                "complete", f"The {side} is incomplete: {scored}. Finish it with `leadline resume`."
-            )
+            state = f"a sample. {run.stopped_early}" if run.stopped_early else f"incomplete: {scored}."
+            yield cannot_tell("complete", f"The {side} is {state} Finish it with `leadline resume`.")
     for key, sentence in mismatches(baseline, candidate):
         yield cannot_tell(key, f"{sentence} {_MENDS[key]}")
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
@@ -24,6 +24,10 @@ from leadline.eval.analysis.plots.style import (
 )
 from leadline.eval.scoring.catalogue import describe
 
+Point = tuple[float, float]
+
+_NEAR = 0.05  # of an axis
+
 
 def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) -> Figure | None:
     quality, cost = comparison.quality, comparison.cost
@@ -42,9 +46,6 @@ def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) 
     ]
     if others := [cell for cell in cells if cell not in named]:
         entries.append((draw(others, marker=".", color="#c8c8c8"), pluralize(len(others), "other cell")))
-    spots = sorted((cell.value(cost) or 0, cell.value(quality) or 0, cell.label) for cell in named)
-    for spot, same in groupby(spots, lambda spot: spot[:2]):
-        axes.annotate(", ".join(label for *_, label in same), spot, (6, 6), textcoords="offset points")
     cheapest, dearest = (extreme(error_bars(cells, cost)[0]) for extreme in (min, max))
     best = frontier(cells, quality, cost)
     costs, qualities = error_bars(best, cost)[0], error_bars(best, quality)[0]
@@ -73,10 +74,23 @@ def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) 
         axes.set_xlim(left=0)
         axes.xaxis.set_major_locator(MaxNLocator(4 if is_narrow() else 8, steps=[1, 2, 5, 10]))
     axes.set_ylim(0, 1)
+    _label_points(axes, [((cell.value(cost) or 0, cell.value(quality) or 0), cell.label) for cell in named])
     label_axis(axes.xaxis, cost)
     label_axis(axes.yaxis, quality)
     add_legend(figure, entries)
     return figure
+
+
+def _label_points(axes: Axes, points: Sequence[tuple[Point, str]]) -> None:
+    """Points that lie close together share a label, since their own would cover each other."""
+    axes.autoscale_view()
+    place = (axes.transData + axes.transAxes.inverted()).transform
+    groups: dict[Point, list[str]] = {}
+    for point, label in sorted(points):
+        near = (other for other in groups if abs(place(other) - place(point)).max() < _NEAR)
+        groups.setdefault(next(near, point), []).append(label)
+    for point, labels in groups.items():
+        axes.annotate(", ".join(labels), point, (6, 6), textcoords="offset points")
 
 
 def against_rounds(comparison: Comparison, cells: Sequence[ComparedCell]) -> Figure | None:

@@ -47,8 +47,8 @@ class Job(EventTranslator):
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.progress("planning", 10, "Planning", run=key)
 
-    def stop(self) -> None:
-        self._batch.interrupt()
+    def stop(self, reason: str) -> None:
+        self._batch.interrupt(reason)
 
     async def stream(self, sent: int = 0) -> AsyncIterator[bytes]:
         """Yield the events after the first `sent`, to the end, as server-sent events.
@@ -75,12 +75,8 @@ class Job(EventTranslator):
         summary = folder.summary()
         if self.result and self.result.status != "ok":
             self._end(self.result.error)
-        elif summary and summary.status == "finished":
-            self._end("")
-        elif (
-            stopped := "The research was stopped." if self._batch.interrupted else summary and summary.stopped
-        ):
-            self._end(stopped)
+        elif summary and (summary.status == "finished" or summary.stopped):
+            self._end(summary.stopped)
 
     def _add_event(self, event: Json) -> None:
         self._events.append(redact(orjson.dumps(event, default=str).decode()).encode())
@@ -139,6 +135,6 @@ class JobRegistry:
     def close(self) -> None:
         """Leave every folder whole, so that `leadline resume` can finish it."""
         for job in self.running():
-            job.stop()
+            job.stop("The server was shut down.")
         for job in self.jobs.values():
             job.thread.join()

@@ -56,7 +56,8 @@ function watch(root) {
   function showLost(cause) {
     slots.cause.textContent = cause || "The connection was lost.";
     slots.lost.hidden = false;
-    slots.stop.hidden = slots.status.hidden = slots.wait.hidden = true;
+    slots.stop.hidden = slots.status.hidden = true;
+    slots.wait.textContent = "";
   }
 
   // An event's `html` is the server's rendering, with the text of models and pages escaped.
@@ -99,7 +100,7 @@ function watch(root) {
       slots.draft.innerHTML = html;
       enter("checking", "Checking each citation against its source");
     },
-    wait: ({ text }) => Object.assign(slots.wait, { hidden: !text, textContent: text }),
+    wait: ({ text }) => (slots.wait.textContent = text),
     error: ({ message }) => end(message),
   };
   stream.onmessage = ({ data }) => {

@@ -41,7 +41,8 @@ class Question:
 
     @property
     def setup(self) -> list[str]:
-        return [name_agent(self.settings), *name_models(self.settings), name_source(self.settings)]
+        models = name_models(self.settings, self.run.info.models if self.run else self.settings["roles"])
+        return [name_agent(self.settings), *models, name_source(self.settings)]
 
 
 def ask_page(registry: JobRegistry, run_index: RunIndex, again: str) -> View:

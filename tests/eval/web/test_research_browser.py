@@ -59,7 +59,7 @@ def test_a_stopped_question_is_finished_by_its_command(serve, server, leadline):
     ask(page, QUESTION)
     expect(page.locator("[data-slot=searches] li").first).to_be_visible()
     page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_role("alert")).to_contain_text("The research did not finish. Interrupted.")
+    expect(page.get_by_role("alert")).to_contain_text("It was stopped from its page.")
     released.set()
     finish_as_told(page, leadline)
 
@@ -82,7 +82,7 @@ def test_a_question_outlives_its_server(serve, server, leadline):
     expect(page.locator(".notice pre:visible")).to_contain_text("leadline resume")
     released.set()
     serve(port=page.app.url.rpartition(":")[2])
-    expect(page.get_by_role("alert")).to_contain_text("The research did not finish")
+    expect(page.get_by_role("alert")).to_contain_text("The server was shut down.")
     finish_as_told(page, leadline)
 
 

@@ -217,6 +217,7 @@ def test_runs_that_stopped_early_are_samples_and_say_why(page, runs, server, lea
         ("/runs/new", "The verdict was settled on a random sample of 24"),
         (f"/runs/sweep~{pruned.name}", json.loads((pruned / "summary.json").read_text())["stopped"]),
         ("/sweeps/sweep", "Pruned after"),
+        (f"/compare?baseline=sweep~{whole.name}&candidate=new", "The candidate is a sample."),
     ):
         page.goto(url)
         expect(page.locator("main")).to_contain_text(words)
