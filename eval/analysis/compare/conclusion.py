@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import groupby
 from typing import Literal
+
+import numpy as np
 
 from leadline.agent.common.wording import pluralize
 from leadline.eval.analysis.compare.cells import ComparedRun
@@ -12,7 +14,7 @@ from leadline.eval.analysis.compare.records import Conclusion, Standing
 from leadline.eval.analysis.compare.snapshot import MOST_UNSCORED
 from leadline.eval.analysis.compare.unscored import fill_unscored
 from leadline.eval.scoring.catalogue import describe
-from leadline.eval.scoring.stats.paired import ALPHA, MOST_TASKS, Paired
+from leadline.eval.scoring.stats.paired import ALPHA, MOST_TASKS, Paired, pair_each
 
 _MOST_EXPLAINED = 2
 _FINDINGS = ("within", "undecided", "behind")  # from the easiest rival to the hardest
@@ -66,7 +68,6 @@ def _standings(runs: Sequence[ComparedRun], quality: str, margin: float) -> dict
     def offer(run: ComparedRun, rival: ComparedRun, paired: Paired | None) -> None:
         names = {"cell": run.cell.label, "rival": rival.cell.label}
         so_far = hardest.get(run.cell.label)
-        standing = Standing(finding="undecided", **names)
         if paired:
             shortfall, margin_of_error = loss(quality, paired.change), paired.margin_of_error(alpha)
             finding, needed = _finding(shortfall, margin_of_error, margin), None
@@ -85,14 +86,27 @@ def _standings(runs: Sequence[ComparedRun], quality: str, margin: float) -> dict
             standing = Standing(
                 finding=finding, shortfall=shortfall, at_most=at_most, tasks_needed=needed, **names
             )
+        else:
+            standing = Standing(finding="undecided", **names)
         hardest[run.cell.label] = max(so_far or standing, standing, key=_difficulty)
 
-    for first, second in combinations(runs, 2):
-        is_trusted = untrusted.isdisjoint((first.cell.label, second.cell.label))
-        paired = second.scores.against(first.scores, quality) if is_trusted else None
+    for first, second, paired in _pair_all(runs, quality):
+        paired = paired if untrusted.isdisjoint((first.cell.label, second.cell.label)) else None
         offer(second, first, paired)
         offer(first, second, paired and paired.swap_sides())
     return hardest
+
+
+def _pair_all(
+    runs: Sequence[ComparedRun], quality: str
+) -> Iterator[tuple[ComparedRun, ComparedRun, Paired | None]]:
+    """Each run is paired with many later ones at once, since a large sweep has thousands of pairs."""
+    tallies, is_rate = [run.scores.tallies(quality) for run in runs], describe(quality).is_rate
+    for place, first in enumerate(runs):
+        later = iter(runs[place + 1 :])
+        for _, alike in groupby(tallies[place + 1 :], np.shape):  # runs may differ in their repeats
+            for paired in pair_each(tallies[place], np.stack(list(alike)), is_rate=is_rate):
+                yield first, next(later), paired
 
 
 def _holds_if_wrong(run: ComparedRun, rival: ComparedRun, quality: str, alpha: float, margin: float) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from statistics import NormalDist
@@ -128,45 +128,63 @@ def mask_counted(tallies: Tallies) -> NDArray[np.bool_]:
 
 def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
     """Compare the tasks that count on both sides. None if either side's ratio is undefined on them."""
-    kept = [mask_counted(before), mask_counted(after)]
-    both = kept[0].any(axis=1) & kept[1].any(axis=1)
-    kept = [mask[both] for mask in kept]
+    return next(pair_each(before, after[None], is_rate=is_rate))
+
+
+def pair_each(before: Tallies, afters: Tallies, *, is_rate: bool) -> Iterator[Paired | None]:
+    """Pair one run with several, which are stacked on a first axis. A task that does not count becomes zeros."""
+    kept = [mask_counted(before), mask_counted(afters)]
+    both = kept[0].any(axis=-1) & kept[1].any(axis=-1)
+    kept = [mask & both[..., None] for mask in kept]
     results = [
-        np.where(mask[..., None], side[both, :, :2], 0.0)
-        for side, mask in zip((before, after), kept, strict=True)
+        np.where(mask[..., None], side[..., :2], 0.0)
+        for side, mask in zip((before, afters), kept, strict=True)
     ]
-    repeats = [mask.sum(axis=1) for mask in kept]
+    repeats = [mask.sum(axis=-1) for mask in kept]
     # A task weighs the same on both sides, however many of its repeats count.
-    rows = np.hstack([side.sum(axis=1) / n[:, None] for side, n in zip(results, repeats, strict=True)])
-    rows = rows[rows.any(axis=1)]
-    sums = rows.sum(axis=0)
-    if not sums[1] or not sums[3]:
-        return None
-    tasks, old, new = len(rows), sums[0] / sums[1], sums[2] / sums[3]
-    differs = (abs(rows[:, 2:] - rows[:, :2]) > 1e-9 * abs(rows[:, :2])).any(axis=1)
-    influence = (rows[:, 2] - new * rows[:, 3]) / sums[3] - (rows[:, 0] - old * rows[:, 1]) / sums[1]
-    weights = rows[:, 1] / sums[1] + rows[:, 3] / sums[3]
-    effective_tasks = float(weights.sum() ** 2 / (weights @ weights))
-    variance = float(influence @ influence) * (1 + 1 / degrees_of_freedom(effective_tasks))
-    pooled = np.concatenate(results, axis=1)
-    if (repeats[0] != repeats[1]).any():
-        variance = max(variance, _permutation_variance(pooled, np.hstack(kept), repeats, sums))
-    totals, counts = pooled[pooled[..., 1] > 0].T
-    values = totals / counts
-    is_pass_or_fail = is_rate and bool(((values == 0) | (values == 1)).all())
-    spread = float(np.ptp(values))
-    return Paired(
-        before=float(old),
-        after=float(new if differs.any() else old),
-        tasks=tasks,
-        effective_tasks=effective_tasks,
-        is_rate=is_rate,
-        is_pass_or_fail=is_pass_or_fail,
-        variance=variance,
-        reach=1.0 if is_rate and (is_pass_or_fail or not spread) else spread,
-        changed=rows[differs],
-        sums=sums,
-    )
+    means = [
+        side.sum(axis=-2) / np.maximum(n, 1)[..., None] for side, n in zip(results, repeats, strict=True)
+    ]
+    rows = np.concatenate(means, axis=-1)  # by run and task: total and n before, total and n after
+    sums, tasks = rows.sum(axis=1), rows.any(axis=-1).sum(axis=1)
+    differs = (abs(means[1] - means[0]) > 1e-9 * abs(means[0])).any(axis=-1)
+    pooled = np.concatenate(results, axis=2)
+    with np.errstate(divide="ignore", invalid="ignore"):  # an undefined ratio gives no pair, below
+        old_n, new_n = sums[:, 1:2], sums[:, 3:4]
+        old, new = sums[:, 0:1] / old_n, sums[:, 2:3] / new_n
+        influence = (rows[..., 2] - new * rows[..., 3]) / new_n - (rows[..., 0] - old * rows[..., 1]) / old_n
+        weights = rows[..., 1] / old_n + rows[..., 3] / new_n
+        effective_tasks = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
+        values = pooled[..., 0] / pooled[..., 1]
+    is_valued = pooled[..., 1] > 0
+    is_binary = ((values == 0) | (values == 1)).all(axis=(1, 2), where=is_valued)
+    highest = values.max(axis=(1, 2), where=is_valued, initial=-np.inf)
+    spreads = highest - values.min(axis=(1, 2), where=is_valued, initial=np.inf)
+    squares, is_uneven = (influence**2).sum(axis=1), (repeats[0] != repeats[1]).any(axis=1)
+
+    for run, counted in enumerate(both):
+        if not sums[run, 1] or not sums[run, 3]:
+            yield None
+            continue
+        variance = squares[run] * (1 + 1 / degrees_of_freedom(effective_tasks[run]))
+        if is_uneven[run]:
+            masks, counts = ([side[run, counted] for side in sides] for sides in (kept, repeats))
+            variance = max(
+                variance, _permutation_variance(pooled[run, counted], np.hstack(masks), counts, sums[run])
+            )
+        is_pass_or_fail, changed = is_rate and bool(is_binary[run]), rows[run, differs[run]]
+        yield Paired(
+            before=old[run].item(),
+            after=(new if len(changed) else old)[run].item(),
+            tasks=int(tasks[run]),
+            effective_tasks=float(effective_tasks[run]),
+            is_rate=is_rate,
+            is_pass_or_fail=is_pass_or_fail,
+            variance=float(variance),
+            reach=1.0 if is_rate and (is_pass_or_fail or not spreads[run]) else float(spreads[run]),
+            changed=changed,
+            sums=sums[run],
+        )
 
 
 def _permutation_variance(
