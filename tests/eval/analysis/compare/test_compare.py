@@ -6,7 +6,7 @@ import pytest
 
 from leadline.eval import api
 from leadline.eval.analysis.compare.snapshot import Snapshot
-from leadline.eval.analysis.plots.selection import frontier
+from leadline.eval.analysis.plots.selection import MOST_NAMED, choose_named, frontier
 from leadline.eval.store.folder import RunFolder
 from support.cli import on
 from support.scored_runs import every, scored_run
@@ -180,3 +180,11 @@ def test_each_of_many_cells_stands_against_its_hardest_rival(tmp_path, margin):
         rivals = {rival: difficulty(standing.cell, rival) for rival in cells if rival != standing.cell}
         assert standing.rival == max(rivals, key=rivals.get)
         assert (standing.tasks_needed or math.inf, standing.at_most) == rivals[standing.rival][1:]
+
+
+def test_plots_of_many_cells_name_the_frontier_and_the_best_of_the_rest(tmp_path):
+    good = [tier(tmp_path / str(n), 1000 + n, tasks=4) for n in range(MOST_NAMED)]
+    poor_and_dear, poor_and_cheap = (tier(tmp_path / f"poor-{n}", n, 2, tasks=4) for n in (5000, 10))
+    comparison = api.compare(poor_and_dear, *good, poor_and_cheap)
+    named = [cell.name for cell in choose_named(comparison, comparison.cells)]
+    assert named == [*map(str, range(MOST_NAMED - 1)), "poor-10"]
