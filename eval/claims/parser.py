@@ -9,6 +9,7 @@ from leadline.agent.common.text.sentences import STOPS
 from leadline.agent.common.text.terms import STOP_WORDS, words
 from leadline.agent.errors import InputError
 from leadline.eval.claims.asides import hide_asides
+from leadline.eval.claims.contents import find_contents
 from leadline.eval.claims.context import Context, Position
 from leadline.eval.claims.inline import CITE, Cite, MaskedText, mask_markup
 from leadline.eval.claims.lines import GIVES_ANSWER, Line, LineKind, read_lines
@@ -108,13 +109,14 @@ def _read_blocks(blocks: list[Line], masks: list[MaskedText]) -> tuple[list[tupl
     position = Position()
     prose: list[str] = []
     header: list[str] = []
+    contents = find_contents(blocks, masks)
     for index, (block, masked) in enumerate(zip(blocks, masks, strict=True)):
         if block.kind is not LineKind.TABLE_ROW:
             header = cells_of(masked, block.text) if block.kind is LineKind.TABLE_HEAD else []
         is_last = block is blocks[-1]
         if block.kind is LineKind.HEADING:
             position.start_section(unmasked_text(masked.mask))
-        if block.kind in (LineKind.HEADING, LineKind.TABLE_HEAD):
+        if block.kind in (LineKind.HEADING, LineKind.TABLE_HEAD) or index in contents:
             continue
         if not is_last and _is_bold_title(block, masked, blocks[index - 1].text if index else ""):
             if index == 0 and len(words(block.text)) <= 4:  # perhaps the answer, as in "**Paris**"

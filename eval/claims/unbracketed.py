@@ -19,7 +19,12 @@ _RAISED = re.compile(
 )
 _CHEMISTRY = re.compile(r"[A-Z]\b|[⁺⁻]")  # ¹⁴C, Ca²⁺
 _IN_PARENTHESES = re.compile(r"[(（]((?:(?i:sources?|refs?\.?) |来源)?\d[\d,，、 –-]{0,40}+)[)）]")
-_BARE = re.compile(r"[1-9](?<![A-Za-z\d].)\d{0,2}+(?:,[1-9]\d?+(?!\d)){0,20}+(?![\d%]|[.,]\d)")
+_BARE = re.compile(
+    r"[1-9](?<![A-Za-z\d].)\d{0,2}+"
+    r"(?:(?:(?:, ?|[–-])[1-9]\d?+){1,20}+(?=\x00*+(?: [A-ZÀ-ÞА-Я]| ?\||$))"  # "1, 3-5" before the next sentence
+    r"|(?:,[1-9]\d?+(?!\d)){0,20}+(?![\d%]|[.,]\d))"
+)
+_AFTER_CAPITAL = re.compile(rf"\.(?<=[ .°][A-Z]\.)({_BARE.pattern})(?=\x00*+(?: [A-Z]|$))")
 _AFTER_STOP = re.compile(
     r"(?:(?:[^\W\d]|[)%\"”’\]])\x00*[.!?,;:]|(?<![\d.])(?:1[89]|20)\d\d\x00*\.|[)”])[\"”’)\x00]*$|[。！？；।؟][”）」\x00]*$"
 )
@@ -34,7 +39,7 @@ _CHINESE_WORD = re.compile(
 )
 _WORD_AND_SPACE = re.compile(r"(?:\b([a-zß-ÿа-я]{3,}|[A-Z]{2,}[a-z]*s|(?:19|20)\d\d)|[)%\x00”다]) $")
 _TAKES_A_NUMBER = STOP_WORDS | frozenset(
-    """about age aged around approximately chapter day equals exactly figure grade just least level most
+    """about age aged annex appendix around approximately chapter day equals exactly figure grade just least level most
     nearly number only page perhaps phase possibly reached roughly score section stage step table tier type
     version week year abbildung artikel auf bei kapitel klasse platz rund seite stufe tabelle teil und von""".split()  # noqa: SIM905
 )
@@ -56,6 +61,8 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
         if not (known and bracketed):
             mark_author_years(masks, references.entries)
         return
+    if style is _find_superscripts and _runs_digits_together(masks, known):
+        style = _find_raised_digits
     header: list[str] = []
     for block, masked in zip(blocks, masks, strict=True):
         found = list(style(masked.mask))
@@ -64,7 +71,8 @@ def mark_unbracketed(blocks: list[Line], masks: list[MaskedText], references: Re
         elif block.kind is LineKind.TABLE_ROW:
             found += _find_in_source_column(masked.mask, header)
         if style is _find_bare:
-            found += [(span, text) for span, text in _find_bare_in_mid_sentence(masked.mask) if text in known]
+            weak = [*_find_bare_in_mid_sentence(masked.mask), *_find_bare_after_capital(masked.mask)]
+            found += [(span, text) for span, text in weak if all(n in known for n in labels_in(text, known))]
         labelled = [(span, labels_in(text, known)) for span, text in sorted(found)]
         marked = [(span, tuple(labels)) for span, labels in labelled if labels]
         masked.cites += [Cite(masked.start + a, masked.start + b, None, labels) for (a, b), labels in marked]
@@ -91,6 +99,19 @@ def _find_superscripts(mask: str) -> Iterator[tuple[Offsets, str]]:
         is_chemistry = _CHEMISTRY.match(mask, found.end())
         if before.strip() and not before.endswith("⁻") and not is_power(before) and not is_chemistry:
             yield found.span(), fold(found[0].replace("˒", ",").strip("^"))
+
+
+def _runs_digits_together(masks: list[MaskedText], known: Collection[str]) -> bool:
+    """Tell whether "²³" means 2 and 3. If the list was only cut short, some marker has a digit that it lacks."""
+    digits = {
+        c for masked in masks for _, text in _find_superscripts(masked.mask) for c in text if c.isdigit()
+    }
+    return all(len(label) == 1 for label in known) and digits.issubset(known)
+
+
+def _find_raised_digits(mask: str) -> Iterator[tuple[Offsets, str]]:
+    for span, text in _find_superscripts(mask):
+        yield span, ",".join(text) if text.isdigit() and len(set(text)) == len(text) else text
 
 
 def _find_parenthesised(mask: str) -> Iterator[tuple[Offsets, str]]:
@@ -125,6 +146,14 @@ def _find_bare_in_mid_sentence(mask: str) -> Iterator[tuple[Offsets, str]]:
         before = mask[max(found.start() - 25, 0) : found.start(1)]
         word = _WORD_AND_SPACE.search(before.lower() if is_german else before)
         if word and word[1] not in _TAKES_A_NUMBER:
+            yield found.span(1), found[1]
+
+
+def _find_bare_after_capital(mask: str) -> Iterator[tuple[Offsets, str]]:
+    """Find "in the U.S.4 Next" and "15 °C.4". A name such as "Table A.4" would need a full stop after it."""
+    for found in _AFTER_CAPITAL.finditer(mask):
+        word = mask[max(found.start() - 25, 0) : found.start() - 2].rpartition(" ")[2].lower()
+        if word in STOP_WORDS or word not in _TAKES_A_NUMBER:
             yield found.span(1), found[1]
 
 

@@ -414,3 +414,43 @@ def test_titles_page_numbers_and_chips_are_no_part_of_a_claim(report):
 )
 def test_numbers_and_names_are_kept_only_where_the_sentence_needs_them(report, expected):
     assert read(report) == expected
+
+
+@pytest.mark.parametrize(
+    ("report", "claims"),
+    [
+        ("$1.1, 2 $2.2", [(f"{DAM}.", A, B), BOTH[1]]),
+        ("$1.1 $2.1–2", [BOTH[0], (f"{LAKE}.", A, B)]),
+        ("It runs at -15 °C.1, 2 $2.2", [("It runs at -15 °C.", A, B), BOTH[1]]),
+        ("It is in the U.S.1 $2.2", [("It is in the U.S.", A), BOTH[1]]),
+        ("$1.1 It lacks vitamin D.2", [BOTH[0], ("It lacks vitamin D.", B)]),
+        ("$1.1 See Appendix C.2 Methods.", [BOTH[0], ("See Appendix C.2 Methods.",)]),
+        ("$1.1 It uses H.264 Baseline.", [BOTH[0], ("It uses H.264 Baseline.",)]),
+        ("In the north (Varn)1, 20 dams stand.2", [("In the north (Varn), 20 dams stand.", A, B)]),
+        ("$1¹². $2².", [(f"{DAM}.", A, B), BOTH[1]]),
+        ("$1¹. $2¹⁰. It is old¹².", [BOTH[0], (f"{LAKE}.", "10"), ("It is old.", "12")]),
+        ("$1 [[1](#r1), [2](#r2)]. $2 [[2](@2); [1](@1)].", [(f"{DAM}.", A, B), (f"{LAKE}.", B, A)]),
+    ],
+)
+def test_several_markers_together_and_markers_after_a_capital(report, claims):
+    assert read(report + LIST) == claims
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "- [The dam](#the-dam)\n  - [Its lake](#its-lake)",
+        "1. **[The dam](#a)**\n2. [Sources](#b)",
+        "[1. The dam 2](#_Toc1)\n\n[1.1 Its lake 3](#_Toc2)",
+        "1. The Dam\n2. Its Lake",
+        "1. The dam\n   - 1.1 Its lake\n2. References",
+    ],
+)
+def test_a_table_of_contents_is_no_claim(contents):
+    body = "\n\n## 1. The dam\n\n$1 [1].\n\n[Back to top](#top)\n\n### 1.1 Its lake\n\n$2 [2]."
+    assert read("## Contents\n\n" + contents + body + LIST) == BOTH
+
+
+def test_a_finding_that_is_also_a_heading_or_links_to_one_is_a_claim():
+    report = "- Costs fell\n- The [lake](#lake) is deep\n\n## Costs fell\n\n$1 [1]." + LIST
+    assert read(report) == [("Costs fell",), ("The lake is deep",), BOTH[0]]
