@@ -12,10 +12,10 @@ from leadline.eval.analysis.plots.style import (
     COLOURS,
     add_legend,
     cell_name,
-    cell_style,
     is_narrow,
     label_axis,
     new_figure,
+    series_style,
 )
 from leadline.eval.store.records import FailureType
 
@@ -55,9 +55,9 @@ def context_by_step(comparison: Comparison, among: Sequence[ComparedCell]) -> Fi
         title_for("Context size by step", cells, among), height=4, legend_entries=len(cells)
     )
     entries = []
-    for cell in cells:
+    for place, cell in enumerate(cells):
         (line,) = axes.plot(
-            *zip(*cell.context_by_step.items(), strict=True), ms=4, alpha=0.85, **cell_style(comparison, cell)
+            *zip(*cell.context_by_step.items(), strict=True), ms=4, alpha=0.85, **series_style(place)
         )
         entries.append((line, cell_name(cell)))
     label_axis(axes.yaxis, "tokens")

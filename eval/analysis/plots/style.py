@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from leadline.eval.analysis.compare.document import clip_middle
-from leadline.eval.analysis.compare.records import ComparedCell, Comparison
+from leadline.eval.analysis.compare.records import ComparedCell
 from leadline.eval.scoring.catalogue import describe
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -68,11 +68,6 @@ def _count_legend_columns() -> int:
 def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]], columns: int | None = None) -> None:
     columns = columns or _count_legend_columns()
     figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns)
-
-
-def cell_style(comparison: Comparison, cell: ComparedCell) -> dict[str, Any]:
-    """A cell looks the same in every plot."""
-    return series_style([each.label for each in comparison.cells].index(cell.label))
 
 
 def series_style(place: int) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from leadline.eval.analysis.plots.selection import choose_named, frontier, with_
 from leadline.eval.analysis.plots.style import (
     add_legend,
     cell_name,
-    cell_style,
     error_bars,
     is_narrow,
     label_axis,
@@ -42,7 +41,7 @@ def quality_against_cost(comparison: Comparison, cells: Sequence[ComparedCell]) 
         return axes.errorbar(x, y, upright, across, elinewidth=1, ls="", clip_on=False, **style)[0]
 
     entries = [
-        (draw([cell], ms=7, zorder=3, **cell_style(comparison, cell)), cell_name(cell)) for cell in named
+        (draw([cell], ms=7, zorder=3, **series_style(n)), cell_name(cell)) for n, cell in enumerate(named)
     ]
     if others := [cell for cell in cells if cell not in named]:
         entries.append((draw(others, marker=".", color="#c8c8c8"), pluralize(len(others), "other cell")))

@@ -134,7 +134,7 @@ def pair(before: Tallies, after: Tallies, *, is_rate: bool) -> Paired | None:
 def pair_each(before: Tallies, afters: Tallies, *, is_rate: bool) -> Iterator[Paired | None]:
     """Pair one run with several, which are stacked on a first axis. A task that does not count becomes zeros."""
     kept = [mask_counted(before), mask_counted(afters)]
-    both = kept[0].any(axis=-1) & kept[1].any(axis=-1)
+    both = np.asarray(kept[0].any(axis=-1) & kept[1].any(axis=-1))
     kept = [mask & both[..., None] for mask in kept]
     results = [
         np.where(mask[..., None], side[..., :2], 0.0)
