@@ -31,7 +31,11 @@ STYLE: dict[Any, Any] = {
     "savefig.dpi": 130,
 }
 # For the web app: its text is still 10 pixels high on a phone.
-NARROW_STYLE = STYLE | {"figure.figsize": (4.4, 4.4), "legend.fontsize": 10, "savefig.dpi": 180}
+NARROW_STYLE: dict[Any, Any] = STYLE | {
+    "figure.figsize": (4.4, 4.4),
+    "legend.fontsize": 10,
+    "savefig.dpi": 180,
+}
 _TITLE_CHARACTERS_AN_INCH = 9.3
 _LONGEST_NAME = 46
 _AXIS_NAMES = {

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from leadline.agent.common.records import Json
 from leadline.agent.errors import InputError
 from leadline.eval.data.task import Task
 from leadline.eval.web.live.choices import read_picks
@@ -84,7 +85,7 @@ def _find_lost_sections(attempt: Attempt) -> list[str]:
         return []
     with attempt.run.folder.journal() as journal:
         outlines = [span.detail.get("outline") for span in journal.trace(*attempt.key)]
-    last = next(filter(None, reversed(outlines)), [])
+    last: list[Json] = next(filter(None, reversed(outlines)), [])
     headings = _keep_letters("".join(re.findall(r"^#.*", attempt.result.report, re.MULTILINE)))
     return [section["title"] for section in last if _keep_letters(section["title"]) not in headings]
 
