@@ -2,7 +2,7 @@
 
 python -m leadline.experiments.judge.completion DATA OUT [--judge lexical] [LABELS ...]
 
-DATA holds answers/evouna-dev.jsonl and tasks/hotpotqa/. Each of LABELS is a file for `leadline calibrate`.
+DATA holds answers/evouna-dev.jsonl and tasks/. Each of LABELS is a file for `leadline calibrate`.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from leadline.agent.search.corpus import IndexedCorpus, corpus_at
 from leadline.eval.cli.overrides import build_settings
 from leadline.eval.data.task_file import load_tasks
 from leadline.eval.runs.calibration.measure import calibrate
+from leadline.experiments.judge.examples import CLAIMS, read_rows
 from leadline.experiments.judge.measure import describe
 
 EVOUNA_ROWS = 400
@@ -26,9 +27,20 @@ PAGES = 5
 
 def sample_evouna(data: Path) -> list[Json]:
     """Half right and half wrong, since 78% of the set is right."""
-    rows = list(map(orjson.loads, (data / "answers/evouna-dev.jsonl").read_bytes().splitlines()))
+    rows = read_rows(data / "answers/evouna-dev.jsonl")
     sides = ([row for row in rows if row["correct"] == label] for label in (True, False))
     return [row for side in sides for row in random.Random(0).sample(side, EVOUNA_ROWS // 2)]
+
+
+def read_key_points(data: Path) -> list[Json]:
+    """A model wrote these reports, and another labelled them blind."""
+    tasks = {task.id: task for task in load_tasks(data / "tasks/wildgraph-technology/tasks.jsonl")}
+    return [
+        {"question": task.question, "key_point": point, "response": row["report"], "made": made}
+        for row in read_rows(CLAIMS / "heldout-keypoints.jsonl")
+        for task in [tasks[row["task"]]]
+        for point, made in zip(task.key_points, row["made"], strict=True)
+    ]
 
 
 async def paste_pages(data: Path) -> list[Json]:
@@ -52,7 +64,11 @@ async def main() -> None:
     parser.add_argument("--judge", default="local")
     given = parser.parse_intermixed_args()
     given.out.mkdir(parents=True, exist_ok=True)
-    made = {"evouna": sample_evouna(given.data), "pasted": await paste_pages(given.data)}
+    made = {
+        "key-points": read_key_points(given.data),
+        "evouna": sample_evouna(given.data),
+        "pasted": await paste_pages(given.data),
+    }
     for name, rows in made.items():
         (given.out / f"{name}.jsonl").write_bytes(b"\n".join(map(orjson.dumps, rows)))
     settings = build_settings([f"judge={given.judge}"])

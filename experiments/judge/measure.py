@@ -29,7 +29,7 @@ from leadline.experiments.judge.examples import (
 PUBLIC = ("gensearch", "hagrid", "factcheck", "summedits", "wice", "expertqa", "citecheck")
 REPORTS = {"reports-en": "en", "reports-zh": "zh"}
 OWN = "heldout-own"
-SIZE = 200  # claims of each public set, as near half true as there are
+SIZE = 160  # claims of each public set, as near half true as there are
 
 
 def measure_reports(data: Path, out: Path, language: str, judge: str) -> Calibration:
