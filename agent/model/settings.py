@@ -3,13 +3,10 @@
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-import yaml
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.presets import merge_settings, read_preset
 from leadline.agent.common.records import Options
-
-UNSET = "???"  # in a config file, a value that the user must give
 
 _OF_THE_ENDPOINT = ("api_key_env", "api_key_header", "headers", "extra_body", "price", "price_provider")
 
@@ -88,10 +85,10 @@ class ModelSettings(Options):
     @classmethod
     def _expand_preset(cls, given: Any) -> Any:
         if isinstance(given, str):
-            return _read_preset(given)
+            return read_preset("model", given)
         if isinstance(given, dict) and "preset" in given:
             changes = dict(given)
-            return merge_settings(_read_preset(changes.pop("preset")), changes)
+            return merge_settings(read_preset("model", changes.pop("preset")), changes)
         return given
 
     @model_validator(mode="after")
@@ -143,23 +140,3 @@ class ModelSettings(Options):
         elif other_name:
             kept["price"] = None
         return merge_settings(kept, changes)
-
-
-def merge_settings(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in changes.items():
-        both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merge_settings(base[key], value) if both else value
-    return result
-
-
-def _read_preset(name: str) -> dict[str, Any]:
-    folder = bundled_folder("configs") / "model"
-    presets = {file.stem: file for file in folder.glob("*.yaml")}
-    if name not in presets:
-        raise ValueError(f"there is no model preset {name!r}; choose from {', '.join(sorted(presets))}")
-    settings: dict[str, Any] = yaml.safe_load(presets[name].read_text("utf-8"))
-    settings = {key: value for key, value in settings.items() if value != UNSET}
-    parents = settings.pop("defaults", [])
-    parent = next((entry for entry in parents if entry != "_self_"), None)
-    return merge_settings(_read_preset(parent), settings) if parent else settings

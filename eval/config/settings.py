@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from leadline.agent.common.presets import read_preset
 from leadline.agent.common.records import Options
 from leadline.agent.common.secrets import conceal, remember_env_files, remember_environment
 from leadline.agent.contract import Agent, DeclaresRoles
@@ -117,6 +118,11 @@ class Settings(Options):
     def _defer_function(cls, agent: Any) -> Any:
         """A function that still needs an argument takes the question. Any other builds the agent."""
         return agent | {"_partial_": True} if isinstance(agent, dict) and lacks_argument(agent) else agent
+
+    @field_validator("agent", "dataset", "search", "judge", mode="before")
+    @classmethod
+    def _expand_preset(cls, given: Any, info: ValidationInfo) -> Any:
+        return read_preset(str(info.field_name), given) if isinstance(given, str) else given
 
     @field_validator("agent")
     @classmethod

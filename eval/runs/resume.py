@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
+from leadline.agent.common.presets import merge_settings
 from leadline.agent.common.records import digest
 from leadline.agent.common.secrets import HIDDEN, conceal
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import merge_settings
 from leadline.eval.config.component import is_built_in
 from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings

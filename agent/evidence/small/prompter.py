@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from leadline.agent.common.presets import merge_settings
 from leadline.agent.common.records import Json
 from leadline.agent.common.text.terms import terms, words
 from leadline.agent.contract import Question
@@ -9,7 +10,6 @@ from leadline.agent.dialogue.actions import Action
 from leadline.agent.evidence.bank import Evidence
 from leadline.agent.evidence.prompter import EXAMPLE_NAMES, EXAMPLE_TITLE, Prompter, T
 from leadline.agent.evidence.small.follow_up import FollowUp, plan_follow_up
-from leadline.agent.model.settings import merge_settings
 
 _QUERY, _TITLE = {"maxLength": 100}, {"maxLength": 70}
 

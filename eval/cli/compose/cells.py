@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from leadline.agent.common.presets import merge_settings
 from leadline.agent.common.secrets import conceal, conceal_override
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import merge_settings
 from leadline.eval.cli.compose.configs import GROUPS, compose_configs, escape, is_model_pick, resolve
 from leadline.eval.cli.compose.experiment import read_experiment
 from leadline.eval.cli.compose.grammar import Override, check_cell_count, parse_overrides, to_overrides

@@ -16,9 +16,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.presets import UNSET, merge_settings
 from leadline.agent.common.secrets import conceal
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import UNSET, merge_settings
 from leadline.eval.config.component import TARGET
 from leadline.eval.config.flat import flatten, nest, select
 

@@ -9,9 +9,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from leadline.agent.common.paths import bundled_folder
+from leadline.agent.common.presets import UNSET
 from leadline.agent.common.records import Options
 from leadline.agent.errors import InputError
-from leadline.agent.model.settings import UNSET
 from leadline.eval.cli.compose.configs import USER_CONFIGS, resolve
 from leadline.eval.cli.compose.grammar import Override, parse_overrides, to_overrides
 from leadline.eval.config.flat import flatten

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from leadline.agent.common.presets import merge_settings
 from leadline.agent.common.secrets import HIDDEN, conceal
 from leadline.agent.errors import InputError, RunStopped
 from leadline.agent.model.budget import Budget
-from leadline.agent.model.settings import merge_settings
 from leadline.eval.config.flat import flatten
 from leadline.eval.config.settings import Settings
 from leadline.eval.runs.batch import Batch

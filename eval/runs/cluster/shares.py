@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from leadline.agent.common.presets import merge_settings
 from leadline.agent.model.budget import Budget
-from leadline.agent.model.settings import merge_settings
 from leadline.eval.config.flat import nest
 from leadline.eval.config.settings import Settings
 from leadline.eval.store.files import replace_file
