@@ -8,6 +8,7 @@ fact:
   model:
     preset: openai
     name: gpt-5.4-mini
+    api: chat
     reasoning_effort: low
     max_tokens: 64000
     context_tokens: 400000
@@ -23,6 +24,7 @@ race:
   model:
     preset: ${scorers.fact.model.preset}
     name: gpt-5.5
+    api: chat
     reasoning_effort: medium
     max_tokens: 64000
     context_tokens: 400000

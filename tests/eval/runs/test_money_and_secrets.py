@@ -34,7 +34,7 @@ def test_a_budget_holds_is_mostly_used_and_can_be_raised(leadline, server, budge
         "run", *on(server, *PRICE, "parallel.calls=64", f"budget_usd={budget}", "out=run"), "--json"
     )
     assert outcome.code == 1 and "budget_usd" in outcome.err
-    assert 0.8 * budget <= sum(bill) <= budget
+    assert budget - 0.015 <= sum(bill) <= budget  # what is left is less than one call could cost
     assert outcome.json["usage"]["spent_usd"] == pytest.approx(sum(bill))
 
     assert leadline("resume", "run").code == 1 and sum(bill) <= budget

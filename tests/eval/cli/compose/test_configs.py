@@ -125,8 +125,8 @@ def test_an_experiment_interpolates_configs_and_overrides_and_records_the_result
     )
     cells = build_cells(["+experiment=study.yaml", "seed=1,2", "roles.writer=openai"], sweep=True)
     assert [(cell.settings.repeats, cell.settings.out.name) for cell in cells] == [
-        (2, "gpt-6-sol-1"),
-        (2, "gpt-6-sol-2"),
+        (2, "gpt-6.2-sol-1"),
+        (2, "gpt-6.2-sol-2"),
     ]
     assert build_settings(cells[1].overrides).dump() == cells[1].settings.dump()
 
@@ -141,7 +141,7 @@ def test_an_override_inside_an_interpolated_mapping_changes_only_the_copy():
     save("configs/judge/same.yaml", "defaults: [llm, _self_]\nmodel: ${model}")
     settings = build_settings(["model=openai", "judge=same", "judge.model.max_tokens=9", "model.name=m"])
     judge = settings.judge.built.model
-    assert (judge.name, judge.max_tokens, settings.model.max_tokens) == ("m", 9, 16384)
+    assert (judge.name, judge.max_tokens, settings.model.max_tokens) == ("m", 9, 32768)
 
 
 @pytest.mark.parametrize("model", ["ours", "{preset: ours}"])

@@ -76,7 +76,7 @@ def test_an_abstention_in_french_is_no_hallucination_and_no_claim(score, answera
     }
     outcome, row = score("Je ne sais pas qui est le maire.", task=task)
     assert values(outcome)["task_completion"] == (not answerable)
-    assert (row["failure"] or {}).get("type") == ("omission" if answerable else None)
+    assert (row["failure"] or {}).get("type") == ("unclassified" if answerable else None)
     assert rows("run/claims.jsonl") == []
 
 
