@@ -45,7 +45,10 @@ class LocalJudge(Options):
 
     @property
     def agreement(self) -> Sequence[Agreement]:
-        return (Agreement(labels="model-labelled claims", sensitivity=0.9, specificity=0.92),)
+        return (  # from docs/judges.md
+            Agreement(labels="model-labelled English reports", sensitivity=0.914, specificity=0.93),
+            Agreement(labels="model-labelled Chinese reports", sensitivity=0.771, specificity=0.896),
+        )
 
     async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:
         texts = digest(sources)
