@@ -14,7 +14,9 @@ from leadline.eval.store.sweep import read_sweep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exits 0 when done, 1 if a run is incomplete, and 2 if no two runs can be compared."
+    parser.epilog = (
+        "Exits 0 when done, 1 if a run is incomplete or left out, and 2 if no two runs can be compared."
+    )
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a run's folder, or a sweep's")
     parser.add_argument(
         "--margin",
