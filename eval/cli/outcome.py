@@ -10,11 +10,11 @@ from rich import box
 from rich.table import Column, Table
 
 from leadline.agent.common.files.columns import quote_names
-from leadline.agent.common.wording import pluralize
 from leadline.eval.cli.progress import ProgressDisplay
 from leadline.eval.cli.terminal import print_status, printable, show, show_json
 from leadline.eval.runs.batch import Batch
 from leadline.eval.scoring.catalogue import describe
+from leadline.eval.scoring.spend import describe_spend
 from leadline.eval.store.folder import RunFolder, has_ended
 from leadline.eval.store.records import SELF_CHECKED, Summary
 from leadline.eval.store.sweep import read_sweep, runs_at
@@ -127,15 +127,7 @@ def _progress(summary: Summary) -> Iterator[str]:
 
 def _spend(summary: Summary) -> Iterator[str]:
     usage = summary.usage
-    # With no call of the agent's seen, it is an outside agent's cost that is missing.
-    is_unreported = usage.paid_calls == usage.judge_calls and usage.judge_usd is not None
-    cause = "the agent reported no cost; see agent.gateway" if is_unreported else "set model.price"
-    spent = (
-        f"an unknown sum ({cause})" if usage.spent_usd is None else describe("cost_usd").show(usage.spent_usd)
-    )
-    estimated = f" and about {usage.estimated_tokens:,} unreported" if usage.estimated_tokens else ""
-    calls = f"{pluralize(usage.paid_calls, 'model call')} for {usage.paid_tokens:,} tokens{estimated}"
-    yield f"This run made {calls}, and spent {spent}."
+    yield describe_spend(usage)
     if usage.unanswered_calls:
         most = describe("cost_usd").show(usage.unanswered_usd)
         counted = f" The spend counts the most that they can cost, {most}." if usage.unanswered_usd else ""

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from leadline.agent.common.wording import pluralize
 from leadline.eval.analysis.compare.document import Block, Bullets, Diff, Grid, Heading
 from leadline.eval.scoring.catalogue import describe
+from leadline.eval.scoring.spend import describe_spend
 from leadline.eval.web import wording
 from leadline.eval.web.links import Links
 from leadline.eval.web.markup import web_address
@@ -60,7 +61,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(describe=describe, wording=wording)
+    environment.globals.update(describe=describe, describe_spend=describe_spend, wording=wording)
     environment.filters.update(
         number="{:,}".format,
         pluralize=pluralize,

@@ -107,3 +107,13 @@ def test_its_children_end_with_it(tmp_path, ending):
 def test_a_bad_command_stops_before_the_run(leadline, command):
     outcome = leadline("run", "agent=command", *command, *QUIET, "out=run")
     assert outcome.code == 2 and "agent.command" in outcome.err and not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("usage", "spent"), [({"cost_usd": 0.5}, "$0.50"), ({}, "an unknown sum (the agent reported no cost")]
+)
+def test_the_spend_does_not_deny_a_programs_own_calls(leadline, usage, spent):
+    Path("my_agent.py").write_text(f"print({json.dumps({'article': 'Yes.', 'usage': usage})!r})")
+    command = shlex.join([sys.executable, "-S", "my_agent.py"])
+    done = leadline("run", "agent=command", f"agent.command={command}", "dataset.limit=1", *QUIET)
+    assert f"0 tokens through Leadline, and spent {spent}" in done.out
