@@ -27,6 +27,8 @@ _LARGEST_STREAM_BYTES = 64_000_000  # each token comes wrapped in some 300 bytes
 _CLOSING_S = 1.0
 _LAST_EVENT = (b"\ndata: [DONE]\n\n", b"\ndata: [DONE]\r\n\r\n")
 _CONNECT_S = 10
+# llama.cpp drops a connection after a stream without saying so, and the next call on it would fail.
+_NO_REUSE = {"Connection": "close"}
 # The SDK's transport lets the last through as it is, where what answers does not speak HTTP.
 _NO_SERVER = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientResponseError)
 
@@ -67,7 +69,7 @@ class Endpoint:
             self._headers[model.api_key_header or "Authorization"] = (
                 key if model.api_key_header else f"Bearer {key}"
             )
-        self._headers |= model.headers
+        self._headers |= model.headers | (_NO_REUSE if model.weights else {})
         self._url = address._replace(netloc=address.netloc.rpartition("@")[2], query="", fragment="").geturl()
         self._query = dict(parse_qsl(address.query))
         self._client = _Client(
@@ -94,6 +96,8 @@ class Endpoint:
                 )
                 assert isinstance(response, httpx2.Response)
                 beat()
+                if response.headers.get("server") == "llama.cpp":
+                    self._headers |= _NO_REUSE
                 await _read_bounded(response, content, beat)
         except openai.APIStatusError as error:
             response, content = error.response, bytearray(error.response.content)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import socket
@@ -10,9 +11,12 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 
-from leadline.agent.errors import InputError
+from leadline.agent.common.clock import read_clock
+from leadline.agent.errors import InputError, TransientError
 from leadline.agent.inference.gguf_weights import Weights, resolve_weights
 from leadline.agent.inference.llama_server import EmbeddedServer
+from leadline.agent.model.endpoint import Endpoint
+from leadline.agent.model.settings import ModelSettings
 from support.checkpoints import write_checkpoint
 
 OWNER = """
@@ -130,3 +134,25 @@ def test_the_real_small_model_answers_repeatably_and_keeps_to_a_schema():
         assert len(filled["ids"]) in (2, 3)
         assert set(filled["ids"]) <= {"ev_41", "ev_97"}
         assert len(filled["note"] or "") <= 12
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(("is_embedded", "most_dropped"), [(True, 0), (False, 1)])
+def test_streams_follow_each_other_with_no_dropped_connection(is_embedded, most_dropped):
+    embedded = ModelSettings.preset("local_small")
+    body = b'{"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 2, "stream": true}'
+
+    async def count_dropped(server):
+        model = embedded if is_embedded else ModelSettings(name="own", base_url=server.base_url)
+        endpoint, dropped = Endpoint(model, server.base_url, server.api_key), 0
+        for _ in range(20):
+            try:
+                await endpoint.post("/chat/completions", body, lambda: None, lambda: read_clock() + 60)
+            except TransientError:
+                dropped += 1
+        await endpoint.aclose()
+        return dropped
+
+    weights = resolve_weights(embedded.weights, embedded.quantization)
+    with closing(EmbeddedServer(weights, 512, 1, 1)) as server:
+        assert asyncio.run(count_dropped(server)) <= most_dropped
