@@ -69,7 +69,9 @@ class Endpoint:
             self._headers[model.api_key_header or "Authorization"] = (
                 key if model.api_key_header else f"Bearer {key}"
             )
-        self._headers |= model.headers | (_NO_REUSE if model.weights else {})
+        self._headers |= model.headers
+        if model.weights:
+            self._headers |= _NO_REUSE
         self._url = address._replace(netloc=address.netloc.rpartition("@")[2], query="", fragment="").geturl()
         self._query = dict(parse_qsl(address.query))
         self._client = _Client(

@@ -48,6 +48,7 @@ class LocalJudge(Options):
         return (  # from docs/judges.md
             Agreement(labels="model-labelled English reports", sensitivity=0.914, specificity=0.93),
             Agreement(labels="model-labelled Chinese reports", sensitivity=0.771, specificity=0.896),
+            Agreement(labels="small models' sentences, model-labelled", sensitivity=0.95, specificity=0.659),
         )
 
     async def check(self, claims: Sequence[str], sources: Sequence[str], session: Session) -> list[Ruling]:

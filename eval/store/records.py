@@ -41,11 +41,15 @@ class JudgeInfo(Record):
     def caveat(self) -> str:
         if not self.agreement:
             return f"Judge: {self.name}, not measured; see leadline calibrate."
-        first = self.agreement[0]
-        rates = (
-            f"passes {first.sensitivity:.0%} of true claims and rejects {first.specificity:.0%} of false ones"
-        )
-        return f"Judge: {self.name}, which {rates} ({first.labels})."
+        passes = _show_range([each.sensitivity for each in self.agreement])
+        rejects = _show_range([each.specificity for each in self.agreement])
+        labels = self.agreement[0].labels if len(self.agreement) == 1 else "by labelled set"
+        rates = f"passes {passes} of true claims and rejects {rejects} of false ones"
+        return f"Judge: {self.name}, which {rates} ({labels})."
+
+
+def _show_range(rates: list[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{rate:.0%}" for rate in (min(rates), max(rates))))
 
 
 class Method(Record):

@@ -8,6 +8,7 @@ from leadline.agent.runtime.session import Session
 from leadline.eval.claims.context import Context
 from leadline.eval.judges.base import ClaimInContext, JudgeFailure
 from leadline.eval.judges.local import LocalJudge, check_claim
+from leadline.eval.store.records import JudgeInfo
 
 MENU = "\n".join(f"* [Section {number}](https://example.org/{number})" for number in range(300))
 ENGLISH = (
@@ -124,3 +125,8 @@ def test_rewordings_pass_and_inventions_do_not(claim, source, supported):
 )
 def test_context_says_what_a_claim_is_about(claim, context, supported):
     assert judge(claim, ENGLISH, **context).supported == supported
+
+
+def test_a_run_states_the_judges_best_and_worst_rates():
+    caveat = JudgeInfo(name="local", agreement=tuple(LocalJudge().agreement)).caveat
+    assert "passes 77% to 95% of true claims and rejects 66% to 93% of false ones" in caveat
