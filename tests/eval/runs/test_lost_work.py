@@ -181,9 +181,11 @@ def test_a_run_resumed_through_an_outage_gives_the_reports_of_a_calm_one(leadlin
     monkeypatch.setattr("leadline.agent.common.retry.FIRST_WAIT_S", 0)
     settings = on(server, "dataset.limit=3", "agent.max_rounds=1", api)
     leadline("run", *settings, "out=calm")
+    answers = iter(range(4))  # at 80%, a whole run may get through by luck
+    server.intercept = lambda _: error(503, "Overloaded.") if next(answers, None) is None else None
+    assert leadline("run", *settings, "out=run").code == 1
     chance = random.Random(0)
     server.intercept = lambda _: error(503, "Overloaded.") if chance.random() < 0.8 else None
-    assert leadline("run", *settings, "out=run").code == 1
     assert any(leadline("resume", "run").code == 0 for _ in range(30))
     calm, stormy = ([row["report"] for row in rows(f"{name}/results.jsonl")] for name in ("calm", "run"))
     assert stormy == calm
